@@ -1,0 +1,122 @@
+import type { Column } from "../../data/schema.ts";
+import type { JobIdentity } from "../source.ts";
+import type { DatabaseSettings } from "./settings.ts";
+
+/** One `table(...)` call of a job. Several requests may name the same table. */
+export interface TableRequest {
+  /** As the user typed it: `orders`, `sales.orders`, or a pattern for sharded tables. */
+  readonly table: string | RegExp;
+  readonly columns: readonly string[] | undefined;
+  /** With `"latest"`, the snapshot is begun and left empty. */
+  readonly from: "snapshot" | "latest";
+}
+
+/** One physical table, as it was when its snapshot was taken. It is stored with the rows. */
+export interface TableSchema<Definition = unknown> {
+  readonly database: string;
+  /** PostgreSQL's schema; null on MySQL. */
+  readonly schema: string | null;
+  readonly table: string;
+  /** The columns that are read: at least the requested ones and the key, or all where there is no key. */
+  readonly columns: readonly Column[];
+  /** Indexes into `columns`. Empty for a table without a key, which may hold equal rows. */
+  readonly key: readonly number[];
+  /** Plain data of the reader's own, such as what it needs to decode this table's log rows. */
+  readonly definition: Definition;
+}
+
+/**
+ * A row's values, in the order of `TableSchema.columns` and in the forms of `ValueKind`.
+ * `undefined` stands for a value that the log left out. The table keeps the array.
+ */
+export type Values = unknown[];
+
+/**
+ * The source's own copy of one table. Writing to it emits the changes.
+ *
+ * Between `Capture.snapshot` and `Capture.publish` nothing is emitted, an insert or update of a keyed row
+ * is an upsert, and deleting a missing row does nothing. So log rows can be replayed over a snapshot.
+ * At other times a change that does not fit the stored rows stops the job.
+ */
+export interface CapturedTable<Definition = unknown> {
+  readonly schema: TableSchema<Definition>;
+  insert(values: Values): void;
+  /** `before` needs only the key, and is null when `after` has the same key. Without a key it needs all. */
+  update(before: Values | null, after: Values): void;
+  delete(before: Values): void;
+  truncate(): Promise<void>;
+}
+
+/** A transaction in the log. */
+export interface Transaction {
+  /** The commit time in epoch milliseconds. */
+  readonly time: number;
+  readonly id: string;
+  /** Debezium's `source` fields for this database. Read at each change, so they may be updated in place. */
+  readonly source: Record<string, unknown>;
+}
+
+/** The runtime, as a database reader sees it. */
+export interface Capture<Position = unknown, Definition = unknown> {
+  readonly signal: AbortSignal;
+
+  /** The tables that earlier snapshots stored for a request. */
+  tables(request: number): readonly CapturedTable<Definition>[];
+  /**
+   * Begins a table's snapshot, with no rows. `source` holds Debezium's fields for the snapshot's position.
+   *
+   * Once the job has started this is a repair, and `reason` says why the log did not suffice. It throws if
+   * the job reads the table's events and has not opted in. Checkpoints do not count until `publish`.
+   */
+  snapshot(
+    request: number,
+    schema: TableSchema<Definition>,
+    source: Record<string, unknown>,
+    reason: string,
+  ): CapturedTable<Definition>;
+  /**
+   * Emits the difference that the begun snapshots made. Call it after a checkpoint at which all tables
+   * are at the same point of the log, and in every run before following the log. The first time, it waits
+   * for the job's other sources, which can take hours.
+   */
+  publish(): Promise<void>;
+
+  /** Says which transaction the next changes belong to. */
+  begin(transaction: Transaction): void;
+  /**
+   * Ends a transaction, or a chunk of a snapshot. A restart resumes from `position`, which is plain data and
+   * must not change later. Call it too when only the position moved. Epochs close only here, so a snapshot
+   * calls it every few thousand rows, with a position that says that the snapshot is unfinished.
+   */
+  checkpoint(position: Position): void;
+  /** A promise while the reader must stop reading. Call it after every message, inside transactions too. */
+  ready(): Promise<void> | undefined;
+
+  /** The server has shown that all of its log up to `time`, by its own clock, has been read. */
+  quiet(time: number): void;
+  /** All that the log held when this reader was created has been read and checkpointed. */
+  caughtUp(): void;
+  log(message: string): void;
+}
+
+/** Reads one database: snapshots, then its log. Failures are `JobError`s, as for any `Source`. */
+export interface DatabaseReader<Position = unknown, Definition = unknown> {
+  /** Tests settings, grants and tables, changes nothing, and leaves no connection open. One list a request. */
+  check(position: Position | undefined): Promise<TableSchema<Definition>[][]>;
+  /**
+   * Reads until the signal aborts, then closes its connections and returns. With no position it starts
+   * afresh, and replaces whatever an earlier history of this job left on the server.
+   */
+  run(capture: Capture<Position, Definition>, position: Position | undefined): Promise<void>;
+  /** The position is durable. The last call comes just before the abort, and should still reach the server. */
+  acknowledge?(position: Position): void;
+  /** Removes what the reader keeps on the server for this job. */
+  drop?(): Promise<void>;
+}
+
+/** What `mysql/reader.ts` and `postgres/reader.ts` export as `createReader`. */
+export type CreateReader = (
+  settings: DatabaseSettings,
+  requests: readonly TableRequest[],
+  job: JobIdentity,
+) => DatabaseReader;

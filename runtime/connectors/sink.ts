@@ -1,0 +1,79 @@
+import type { RowChange } from "../data/change.ts";
+import type { Shape } from "../data/schema.ts";
+import type { JobIdentity } from "./source.ts";
+
+/** A sink as the plan holds it. Making one opens nothing. */
+export interface SinkDefinition {
+  /** Names the sink in messages and in stored state. Holds no host and no password. */
+  readonly name: string;
+  /** What is written to. It is never shown or stored. */
+  readonly address: string;
+  /** Whether several outputs may have this address. They then share a thread, and never interleave. */
+  readonly shared?: boolean;
+  /** Whether the sink runs the job's own code, which may read any parameter. */
+  readonly custom?: boolean;
+  /**
+   * Whether the sink can replace all that its target holds. If it cannot, a rebuild reaches it as the
+   * difference between the old result and the new.
+   */
+  readonly replaces?: boolean;
+  /** The columns that identify a row. */
+  readonly key?: readonly string[] | undefined;
+  /** Called in the sink's thread. */
+  create(context: SinkContext): Promise<Sink>;
+}
+
+/** What a sink is told about its job. */
+export interface SinkContext {
+  readonly job: JobIdentity;
+  readonly input: "table" | "stream";
+  /** The rows' shape, as far as it is known. */
+  readonly shape: Shape;
+  /** Random, and new in every process. It tells a second copy of the job from this one. */
+  readonly owner: string;
+  log(message: string): void;
+}
+
+/** One commit's output. Epoch numbers repeat after a lost or restored state folder; tokens do not. */
+export interface Commit {
+  readonly epoch: number;
+  readonly token: string;
+}
+
+/** The committed output of one epoch. */
+export interface EpochOutput extends Commit {
+  /**
+   * Read from disk as they are iterated, because an epoch may be larger than memory.
+   * Where the sink has a key, a table's epoch has at most one change for each key, deletes first.
+   * The first epoch of a history is delivered even if it is empty.
+   */
+  batches(): Iterable<readonly RowChange[]>;
+}
+
+/** What the job's state knows of a sink's deliveries. */
+export interface SinkHistory<Receipt = unknown> {
+  /** The last delivery on record, or undefined before the first. The target may be ahead of it. */
+  readonly delivered: (Commit & { readonly receipt: Receipt }) | undefined;
+  /** The commits after it, in order. A crash may have hidden the delivery of some of them. */
+  readonly pending: readonly EpochOutput[];
+  /** The history began with a rebuild: its first delivery replaces what the target holds, whoever wrote it. */
+  readonly rebuilt: boolean;
+}
+
+/**
+ * A running sink. Failures are `JobError`s. After a `transient` one the sink is closed and opened again.
+ */
+export interface Sink<Receipt = unknown> {
+  /**
+   * Tests settings and changes nothing. Refuses a target that another history wrote.
+   * May give the key to use when the definition has none.
+   */
+  check?(history: SinkHistory<Receipt>): Promise<readonly string[] | undefined>;
+  /** Takes over the target, and gives the number of `history.pending` epochs that it already holds. */
+  open?(history: SinkHistory<Receipt>): Promise<number>;
+  /** Writes one or more consecutive epochs. The receipt comes back in a later history. */
+  deliver(epochs: readonly EpochOutput[]): Promise<Receipt>;
+  close?(): Promise<void>;
+  /** Removes what the sink keeps beside its target for this job. The target's rows stay. */
+  drop?(): Promise<void>;
+}

@@ -1,0 +1,28 @@
+/**
+ * The form of a column's values in a job.
+ *
+ * `number`, `bigint`, `boolean` and `binary` (a `Uint8Array`) are what they say. The rest are strings:
+ * `decimal` keeps its scale, `timestamp` is ISO text with six fraction digits, `json` is the server's text.
+ */
+export type ValueKind =
+  "number" | "bigint" | "decimal" | "boolean" | "text" | "timestamp" | "json" | "binary";
+
+/** One column. The values of an `array` column are arrays, nested to any depth, of `kind`. */
+export interface Column {
+  readonly name: string;
+  readonly kind: ValueKind;
+  readonly array?: boolean;
+}
+
+/** What is known of a table's or stream's rows before any row flows. */
+export interface Shape {
+  readonly columns: readonly Column[];
+  /** False after a job's function, which may add or drop columns: then `columns` only hints at kinds. */
+  readonly exact: boolean;
+}
+
+/** The shape of rows that nothing describes. */
+export const UNKNOWN_SHAPE: Shape = { columns: [], exact: false };
+
+/** A row whose columns are read by name. */
+export type Row = Record<string, unknown>;

@@ -1,0 +1,43 @@
+/**
+ * What a failure means for the job.
+ *
+ * - `settings`: the user must change a flag, a URL or a server. Exit status 2.
+ * - `transient`: a lost connection or a dead thread. Retried with back-off.
+ * - `fatal`: would happen again on a retry. Exit status 1, with all state kept.
+ */
+export type ErrorKind = "settings" | "transient" | "fatal";
+
+/** A failure whose message says what happened, where, and what to do. It is shown without a stack. */
+export class JobError extends Error {
+  override readonly name = "JobError";
+  readonly kind: ErrorKind;
+
+  constructor(kind: ErrorKind, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.kind = kind;
+  }
+}
+
+/** An error as plain data, to cross a thread boundary. */
+export interface Failure {
+  readonly kind: ErrorKind;
+  readonly message: string;
+}
+
+/** Anything but a `JobError` is a bug of ours, so it keeps its stack. */
+export function toFailure(error: unknown): Failure {
+  if (error instanceof JobError) {
+    return { kind: error.kind, message: error.message };
+  }
+  return { kind: "fatal", message: (error instanceof Error && error.stack) || String(error) };
+}
+
+/** The message of whatever was thrown. */
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Whether trying again may help. */
+export function isTransient(error: unknown): error is JobError {
+  return error instanceof JobError && error.kind === "transient";
+}
