@@ -1,7 +1,18 @@
 import { afterAll, setDefaultTimeout } from "bun:test";
 import { removeSharedServers } from "./servers.ts";
 
-// Tests start real servers and threads, often on a busy machine. The limit only has to catch a hang.
-setDefaultTimeout(60_000);
+/** Tests start real servers and threads, often on a busy machine. The limit only has to catch a hang. */
+const TEST_TIMEOUT_MS = 60_000;
+
+// Bun resets the default after each file and bunfig.toml has no such setting, so set it as each file loads.
+Bun.plugin({
+  name: "default test timeout",
+  setup(build) {
+    build.onLoad({ filter: /\.test\.ts$/ }, async ({ path }) => {
+      setDefaultTimeout(TEST_TIMEOUT_MS);
+      return { contents: await Bun.file(path).text(), loader: "ts" };
+    });
+  },
+});
 
 afterAll(removeSharedServers);
