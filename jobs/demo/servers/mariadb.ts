@@ -97,12 +97,14 @@ function requirePassword(password: string): string {
   return `SET sql_log_bin = 0;\n${statements.join("")}`;
 }
 
-function clientOptions(port: number, password: string): string {
+/** An option file that lets the command-line client in as root. */
+export function clientOptions(port: number, password: string): string {
   const options = [`host=${LOOPBACK}`, `port=${port}`, "user=root", `password=${password}`];
   return ["[client]", ...options, "default-character-set=utf8mb4", ""].join("\n");
 }
 
-function formatSettings(settings: Settings): string[] {
+/** Settings as flags of the server. */
+export function formatSettings(settings: Settings): string[] {
   return Object.entries(settings)
     .filter(([, value]) => value !== null)
     .map(([name, value]) => (value === true ? `--${name}` : `--${name}=${value === false ? "OFF" : value}`));
