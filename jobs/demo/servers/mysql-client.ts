@@ -6,6 +6,8 @@ export async function connectToMysql(url: string): Promise<Session> {
   const connection = await createConnection({
     uri: url,
     charset: "utf8mb4",
+    // MySQL's default login needs its public key, and the server is our own, on loopback.
+    allowPublicKeyRetrieval: true,
     multipleStatements: true,
     dateStrings: true,
     supportBigNumbers: true,

@@ -52,7 +52,11 @@ export async function startMySql(options: MySqlOptions = {}): Promise<Server> {
 
 /** Gives the folder that holds the programs. It blocks, so that two starts never install at once. */
 function install(version: string): string {
-  const prefix = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "livejoin", `mysql-${version}`);
+  const prefix = join(
+    process.env.XDG_CACHE_HOME || join(homedir(), ".cache"),
+    "livejoin",
+    `mysql-${version}`,
+  );
   if (existsSync(join(prefix, "bin", "mysqld"))) return prefix;
 
   const packages = [`mysql-server=${version}`, `mysql-client=${version}`];
@@ -109,7 +113,11 @@ function describeMySql(prefix: string, settings: Settings): Product {
 
 function initializeArguments(settings: Settings): string[] {
   // These shape the data files, so they must not differ between creating them and serving them.
-  const { innodb_redo_log_capacity = null, innodb_page_size = null, lower_case_table_names = null } = settings;
+  const {
+    innodb_redo_log_capacity = null,
+    innodb_page_size = null,
+    lower_case_table_names = null,
+  } = settings;
 
   return [
     "--initialize-insecure",
