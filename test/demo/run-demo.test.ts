@@ -1,7 +1,7 @@
 import { afterEach, expect, test } from "bun:test";
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { chmodSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { eventually } from "../support/eventually.ts";
@@ -50,11 +50,26 @@ async function launchKept() {
   return run;
 }
 
+/** Minimal Linux systems have no `ps`, and macOS has no /proc. */
+function commandLines() {
+  if (process.platform !== "linux") {
+    return spawnSync("ps", ["-A", "-ww", "-o", "args="], { encoding: "utf8" }).stdout.split("\n");
+  }
+
+  return readdirSync("/proc").flatMap((id) => {
+    try {
+      return readFileSync(`/proc/${id}/cmdline`, "utf8");
+    } catch {
+      // Not a process, or one that has just ended.
+      return [];
+    }
+  });
+}
+
 /** Servers, guards and the job all have the folder among their arguments. */
 function leftovers({ folder }) {
-  const processes = spawnSync("ps", ["-A", "-ww", "-o", "args="], { encoding: "utf8" }).stdout.split("\n");
   return {
-    processes: processes.filter((command) => command.includes(folder)),
+    processes: commandLines().filter((command) => command.includes(folder)),
     folders: readdirSync(folder).filter((name) => name.startsWith("livejoin-")),
   };
 }
