@@ -29,7 +29,11 @@ services:
       - ./jobs/demo/seeds/classes.sql:/docker-entrypoint-initdb.d/classes.sql:ro
     healthcheck:
       # Over TCP, because the server that loads the rows listens only on a socket.
-      test: [CMD-SHELL, 'MYSQL_PWD="$$MYSQL_ROOT_PASSWORD" mysql --host=127.0.0.1 --user=root --execute="SELECT 1"']
+      test:
+        [
+          CMD-SHELL,
+          'MYSQL_PWD="$$MYSQL_ROOT_PASSWORD" mysql --host=127.0.0.1 --user=root --execute="SELECT 1"',
+        ]
       interval: 2s
       retries: 60
 
