@@ -1,0 +1,94 @@
+import type { TableRequest, TableSchema } from "../../database/reader.ts";
+import { kindOf, type ValueFormat } from "../values/parsers.ts";
+import { type ColumnEntry, GENERATED, type TableEntry } from "./tables.ts";
+import type { Dependency, Types } from "./types.ts";
+
+/** What is stored with a table's rows, to decode its log and to notice that it has changed. */
+export interface Definition {
+  /** Null once the table no longer exists, or no longer matches its request's pattern. */
+  readonly oid: number | null;
+  /** Whether a new column is the job's concern. */
+  readonly readsAll: boolean;
+  /** One for each of the schema's columns. A column that was dropped and added again has a new number. */
+  readonly columns: readonly {
+    readonly number: number;
+    readonly type: number;
+    readonly format: ValueFormat;
+  }[];
+}
+
+/** How one request reads one table, given the catalog as it is now. */
+export interface TablePlan {
+  /** The request's index and the table's name, which together identify the stored rows. */
+  readonly id: string;
+  readonly requestIndex: number;
+  readonly request: TableRequest;
+  readonly entry: TableEntry;
+  readonly columns: readonly ColumnEntry[];
+  readonly schema: TableSchema<Definition>;
+  readonly typeDependencies: readonly Dependency[];
+}
+
+/** The `id` of a request's table. */
+export function tableId(requestIndex: number, { schema, table }: TableSchema<Definition>): string {
+  return JSON.stringify([requestIndex, schema, table]);
+}
+
+/** The columns that identify a row in the log. None if only the whole row does. */
+export function keyOf({ members: [table], primaryKey }: TableEntry): readonly string[] {
+  return table.identity.length > 0 ? table.identity : primaryKey;
+}
+
+/** Chooses the columns and the key. Whether the plan can work is for `refusals.ts` to say. */
+export function planTable(
+  database: string,
+  requestIndex: number,
+  request: TableRequest,
+  entry: TableEntry,
+  types: Types,
+): TablePlan {
+  const key = keyOf(entry);
+  const columns = entry.columns.filter((column) => isRead(column, request, key));
+  const definitions = columns.map(({ name, number, type, modifier }) => ({
+    name,
+    stored: { number, type, format: types.format(type, modifier) },
+  }));
+
+  const schema: TableSchema<Definition> = {
+    database,
+    schema: entry.schema,
+    table: entry.table,
+    columns: definitions.map(({ name, stored: { format } }) => ({
+      name,
+      kind: kindOf(format),
+      ...(format.delimiters.length > 0 && { array: true }),
+    })),
+    key: key.map((name) => columns.findIndex((column) => column.name === name)),
+    definition: {
+      oid: entry.oid,
+      readsAll: request.columns === undefined || key.length === 0,
+      columns: definitions.map(({ stored }) => stored),
+    },
+  };
+
+  const typeDependencies = [...new Set(columns.map(({ type }) => type))].flatMap((type) =>
+    types.dependencies(type),
+  );
+  return {
+    id: tableId(requestIndex, schema),
+    requestIndex,
+    request,
+    entry,
+    columns,
+    schema,
+    typeDependencies,
+  };
+}
+
+function isRead({ name, generated }: ColumnEntry, request: TableRequest, key: readonly string[]): boolean {
+  if (request.columns === undefined || request.columns.includes(name) || key.includes(name)) {
+    return true;
+  }
+  // Without a key, rows are told apart by all their columns. A generated one follows from the others.
+  return key.length === 0 && generated === GENERATED.never;
+}

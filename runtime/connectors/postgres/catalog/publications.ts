@@ -1,0 +1,117 @@
+import type { Connection } from "../connection.ts";
+import { quoteName, quoteTable } from "../quoting.ts";
+import type { TablePlan } from "./plan.ts";
+import { GENERATED, KIND } from "./tables.ts";
+
+/** A publication as the catalog describes it now. */
+export interface PublicationEntry {
+  readonly name: string;
+  /** Changes when the publication is made again, or its options are altered. */
+  readonly version: string;
+  readonly comment: string | null;
+  readonly allTables: boolean;
+  readonly allOperations: boolean;
+  readonly viaRoot: boolean;
+  readonly generated: boolean;
+  readonly listings: readonly Listing[];
+}
+
+/** One table or schema in a publication. Taking it out and adding it again gives a new oid. */
+interface Listing {
+  readonly oid: number;
+  readonly table?: number;
+  readonly namespace?: number;
+  /** Whether it has a row filter or a column list. */
+  readonly partial?: boolean;
+}
+
+/** What a publication leaves out, and the SQL that mends it. */
+export interface Gap {
+  readonly problem: string;
+  readonly fix: string;
+}
+
+const SCHEMA_LISTINGS_SINCE = 15;
+
+const SCHEMA_LISTINGS = `
+  UNION ALL SELECT json_build_object('oid', oid::int8, 'namespace', pnnspid::int8)
+  FROM pg_publication_namespace WHERE pnpubid = p.oid`;
+
+// Columns that older servers lack are read through to_jsonb.
+const describePublication = (version: number): string => `
+  SELECT json_build_object(
+    'name', pubname,
+    'version', p.oid || ' ' || p.xmin,
+    'comment', obj_description(p.oid, 'pg_publication'),
+    'allTables', puballtables,
+    'allOperations', pubinsert AND pubupdate AND pubdelete AND pubtruncate,
+    'viaRoot', pubviaroot,
+    'generated', coalesce(to_jsonb(p) ->> 'pubgencols' = 's', false),
+    'listings', ARRAY(
+      SELECT json_build_object('oid', oid::int8, 'table', prrelid::int8,
+        'partial', coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL)
+      FROM pg_publication_rel r WHERE prpubid = p.oid
+      ${version >= SCHEMA_LISTINGS_SINCE ? SCHEMA_LISTINGS : ""})
+  ) AS entry
+  FROM pg_publication p WHERE pubname = $1::text`;
+
+/** Describes a publication, if it exists. */
+export async function readPublication(
+  connection: Connection,
+  name: string,
+): Promise<PublicationEntry | undefined> {
+  const [row] = await connection.query<{ entry: PublicationEntry }>(describePublication(connection.version), [
+    name,
+  ]);
+  return row?.entry;
+}
+
+/** Identifies what puts a table in the publication. Empty if nothing does. */
+export function listingOf(publication: PublicationEntry, { entry }: TablePlan): string {
+  const listings = [entry, ...entry.ancestors].flatMap((table) => listingsFor(publication, table));
+  return publication.allTables
+    ? "all"
+    : listings
+        .map(({ oid }) => oid)
+        .sort()
+        .join();
+}
+
+/** Finds a kind of change to the table that the publication would not send under the table's name. */
+export function findGap(publication: PublicationEntry, plan: TablePlan): Gap | undefined {
+  const { entry, columns } = plan;
+  const alter = `ALTER PUBLICATION ${quoteName(publication.name)}`;
+  const add = `${alter} ADD TABLE ${quoteTable(entry)}`;
+  const listsAncestor = entry.ancestors.some(
+    (ancestor) => publication.allTables || listingsFor(publication, ancestor).length > 0,
+  );
+
+  if (listingOf(publication, plan) === "") {
+    return { problem: "does not hold the table", fix: add };
+  }
+  if (listingsFor(publication, entry).some(({ partial }) => partial)) {
+    const fix = `${alter} DROP TABLE ${quoteTable(entry)}; ${add}`;
+    return { problem: "has a row filter or a column list for it", fix };
+  }
+  if (!publication.allOperations) {
+    const fix = `${alter} SET (publish = 'insert, update, delete, truncate')`;
+    return { problem: "leaves out some operations", fix };
+  }
+  if (entry.kind === KIND.partitioned && !publication.viaRoot) {
+    const fix = `${alter} SET (publish_via_partition_root = true)`;
+    return { problem: "sends its rows under the names of its partitions", fix };
+  }
+  if (listsAncestor && publication.viaRoot) {
+    const fix = `CREATE PUBLICATION for ${quoteTable(entry)} alone, or read the parent`;
+    return { problem: "sends its rows under the name of its parent", fix };
+  }
+  if (columns.some(({ generated }) => generated === GENERATED.stored) && !publication.generated) {
+    const fix = `${alter} SET (publish_generated_columns = stored)`;
+    return { problem: "leaves out its generated columns", fix };
+  }
+  return undefined;
+}
+
+function listingsFor({ listings }: PublicationEntry, table: { oid: number; namespace: number }): Listing[] {
+  return listings.filter((listing) => listing.table === table.oid || listing.namespace === table.namespace);
+}

@@ -1,0 +1,36 @@
+import type { TableRequest } from "../../database/reader.ts";
+import type { Connection } from "../connection.ts";
+import { matchTables, missingTable } from "./matching.ts";
+import { planTable, type TablePlan } from "./plan.ts";
+import { refuseUnfit } from "./refusals.ts";
+import { describeTables, listTables } from "./tables.ts";
+import { Types } from "./types.ts";
+
+const ANY_TABLE = /./;
+
+/** Plans every table that the requests mean now. Throws if one is missing or cannot be captured. */
+export async function surveyTables(
+  connection: Connection,
+  requests: readonly TableRequest[],
+): Promise<TablePlan[]> {
+  const wanted = requests.map(({ table }) => table);
+  const names = await listTables(connection, wanted);
+  const matched = new Set(wanted.flatMap((table) => matchTables(table, names)));
+  const entries = await describeTables(connection, [...matched]);
+
+  const missing = wanted.find((table) => matchTables(table, entries).length === 0);
+  if (missing !== undefined) {
+    throw missingTable(missing, await listTables(connection, [ANY_TABLE]), connection.settings);
+  }
+
+  const typeOids = new Set(entries.flatMap(({ columns }) => columns.map(({ type }) => type)));
+  const types = await Types.read(connection, [...typeOids]);
+
+  const plans = requests.flatMap((request, index) =>
+    matchTables(request.table, entries).map((entry) =>
+      planTable(connection.settings.database, index, request, entry, types),
+    ),
+  );
+  refuseUnfit(plans, connection);
+  return plans;
+}

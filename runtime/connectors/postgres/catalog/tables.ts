@@ -1,0 +1,153 @@
+import type { Connection } from "../connection.ts";
+
+/** A table, or anything else that `SELECT` can read, by name. */
+export interface TableName {
+  readonly oid: number;
+  readonly schema: string;
+  readonly table: string;
+  /** Whether the name alone finds it, by the user's `search_path`. */
+  readonly visible: boolean;
+  /** `pg_class.relkind`. */
+  readonly kind: string;
+  /** The partitioned tables that it is part of. */
+  readonly ancestors: readonly { readonly oid: number; readonly namespace: number }[];
+}
+
+/** A table as the catalog describes it now. */
+export interface TableEntry extends TableName {
+  readonly namespace: number;
+  readonly owned: boolean;
+  readonly schemaUsable: boolean;
+  readonly rowSecurity: boolean;
+  readonly columns: readonly ColumnEntry[];
+  /** The primary key, unless it is deferrable: such a key may hold duplicates inside a transaction. */
+  readonly primaryKey: readonly string[];
+  /** The table itself, then its partitions or heirs at every level. */
+  readonly members: readonly [Member, ...Member[]];
+}
+
+/** One column of a table. */
+export interface ColumnEntry {
+  readonly name: string;
+  readonly number: number;
+  readonly type: number;
+  readonly modifier: number;
+  /** `pg_attribute.attgenerated`. */
+  readonly generated: string;
+  readonly readable: boolean;
+  /** The transaction that last altered the column. */
+  readonly alteredBy: string;
+}
+
+/** A table or one of its partitions. */
+export interface Member {
+  readonly oid: number;
+  readonly schema: string;
+  readonly table: string;
+  readonly kind: string;
+  readonly logged: boolean;
+  /** The number of its file, which changes when it is truncated or rewritten. */
+  readonly file: number;
+  readonly fullIdentity: boolean;
+  /** The columns of the index that serves as its replica identity. */
+  readonly identity: readonly string[];
+  /** The transaction that made it a partition. */
+  readonly attachedBy: string | null;
+  /** Whether it was created as a partition and never truncated, so that the log has all its rows. */
+  readonly bornAttached: boolean;
+}
+
+/** The values of `pg_class.relkind` that can be captured. */
+export const KIND = { ordinary: "r", partitioned: "p" } as const;
+
+/** The values of `pg_attribute.attgenerated`. */
+export const GENERATED = { never: "", stored: "s", virtual: "v" } as const;
+
+// These queries read the catalog's tables directly. Views and functions such as pg_partition_tree lock the
+// user's tables, and would wait behind the very DDL that we are looking for.
+
+const LIST_TABLES = `
+  SELECT json_build_object(
+    'oid', c.oid::int8, 'schema', n.nspname, 'table', c.relname, 'kind', c.relkind,
+    'visible', coalesce(pg_table_is_visible(c.oid), false),
+    'ancestors', ARRAY(
+      WITH RECURSIVE up(oid) AS (
+        SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition
+        UNION SELECT inhparent FROM pg_inherits JOIN up ON inhrelid = up.oid)
+      SELECT json_build_object('oid', oid::int8, 'namespace', relnamespace::int8)
+      FROM up JOIN pg_class USING (oid) ORDER BY oid)
+  ) AS name
+  FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+  WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$)'
+    AND ($1::boolean OR c.relname::text = ANY ($2::text[]) OR n.nspname || '.' || c.relname = ANY ($2::text[]))
+  ORDER BY n.nspname, c.relname`;
+
+const keyColumns = (table: string, condition: string): string => `
+  ARRAY(
+    SELECT a.attname FROM pg_index i, unnest(i.indkey::int2[]) WITH ORDINALITY k(number, place), pg_attribute a
+    WHERE i.indrelid = ${table} AND i.indisvalid AND i.indimmediate AND ${condition}
+      AND k.place <= i.indnkeyatts AND a.attrelid = i.indrelid AND a.attnum = k.number
+    ORDER BY k.place)`;
+
+const IS_IDENTITY = "CASE m.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END";
+
+// ATTACH PARTITION updates the rows of all the table's own columns, and never those of its system columns.
+const BORN_ATTACHED = `
+  m.relfilenode IN (m.oid, 0) AND EXISTS (
+    SELECT FROM pg_attribute own JOIN pg_attribute system USING (attrelid)
+    WHERE attrelid = m.oid AND own.attinhcount > 0 AND system.attname = 'ctid'
+      AND own.xmin = system.xmin AND own.cmin = system.cmin)`;
+
+const DESCRIBE_TABLES = `
+  SELECT c.oid, json_build_object(
+    'namespace', c.relnamespace::int8,
+    'owned', pg_has_role(c.relowner, 'USAGE'),
+    'schemaUsable', has_schema_privilege(c.relnamespace, 'USAGE'),
+    'rowSecurity', row_security_active(c.oid),
+    'primaryKey', ${keyColumns("c.oid", "i.indisprimary")},
+    'columns', ARRAY(
+      SELECT json_build_object(
+        'name', attname, 'number', attnum, 'type', atttypid::int8, 'modifier', atttypmod,
+        'generated', attgenerated, 'readable', has_column_privilege(c.oid, attnum, 'SELECT'), 'alteredBy', xmin)
+      FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+    'members', ARRAY(
+      WITH RECURSIVE down(oid, attached_by) AS (
+        SELECT c.oid, NULL::text
+        UNION SELECT inhrelid, pg_inherits.xmin::text FROM pg_inherits JOIN down ON inhparent = down.oid)
+      SELECT json_build_object(
+        'oid', m.oid::int8, 'schema', n.nspname, 'table', m.relname, 'kind', m.relkind,
+        'logged', m.relpersistence = 'p', 'file', m.relfilenode::int8,
+        'fullIdentity', m.relreplident = 'f', 'identity', ${keyColumns("m.oid", IS_IDENTITY)},
+        'attachedBy', attached_by, 'bornAttached', ${BORN_ATTACHED})
+      FROM down JOIN pg_class m USING (oid) JOIN pg_namespace n ON n.oid = m.relnamespace
+      ORDER BY m.oid <> c.oid, m.oid)
+  ) AS details
+  FROM pg_class c WHERE c.oid = ANY ($1::oid[])`;
+
+/** The tables that one of `wanted` may mean, in order of name. */
+export async function listTables(
+  connection: Connection,
+  wanted: readonly (string | RegExp)[],
+): Promise<TableName[]> {
+  const names = wanted.filter((name) => typeof name === "string");
+  const rows = await connection.query<{ name: TableName }>(LIST_TABLES, [
+    names.length < wanted.length,
+    names,
+  ]);
+  return rows.map(({ name }) => name);
+}
+
+/** Describes the tables, leaving out any that was dropped since it was listed. */
+export async function describeTables(
+  connection: Connection,
+  names: readonly TableName[],
+): Promise<TableEntry[]> {
+  type Row = { oid: number; details: Omit<TableEntry, keyof TableName> };
+  const rows = await connection.query<Row>(DESCRIBE_TABLES, [names.map(({ oid }) => oid)]);
+  const described = new Map(rows.map(({ oid, details }) => [oid, details]));
+
+  return names.flatMap((name) => {
+    const details = described.get(name.oid);
+    return details === undefined ? [] : [{ ...name, ...details }];
+  });
+}

@@ -1,0 +1,107 @@
+import type { Connection } from "../connection.ts";
+import type { Form, ValueFormat } from "../values/parsers.ts";
+
+/** Something in the catalog that a table's rows depend on. `state` changes when they may have changed. */
+export interface Dependency {
+  readonly oid: number;
+  readonly state: string;
+}
+
+interface TypeEntry {
+  readonly oid: number;
+  /** What a domain is over, or 0. */
+  readonly base: number;
+  readonly baseModifier: number;
+  /** What an array holds, or 0. */
+  readonly element: number;
+  /** What separates values of this type in an array. */
+  readonly delimiter: string;
+  /** All types that this one is made of. */
+  readonly parts: readonly number[];
+  /** Enum labels and composite fields. Changing one changes the text of rows that were never written. */
+  readonly dependencies: readonly Dependency[];
+}
+
+/** By the oids of built-in types, which are fixed. Any other type is read as text. */
+const BUILT_IN_FORMS: Readonly<Record<number, Form>> = {
+  16: "boolean",
+  17: "binary",
+  20: "bigint",
+  21: "integer",
+  23: "integer",
+  114: "json",
+  700: "float",
+  701: "float",
+  1114: "timestamp",
+  1184: "instant",
+  1700: "decimal",
+  3802: "json",
+};
+
+const BIT = 1560;
+
+const DESCRIBE_TYPES = `
+  SELECT json_build_object(
+    'oid', t.oid::int8,
+    'base', t.typbasetype::int8,
+    'baseModifier', t.typtypmod,
+    'element', CASE WHEN t.typoutput = 'array_out'::regproc THEN t.typelem::int8 ELSE 0 END,
+    'delimiter', t.typdelim,
+    'parts', ARRAY(
+      SELECT part::int8 FROM unnest(ARRAY[t.typbasetype, t.typelem]) part WHERE part <> 0
+      UNION SELECT atttypid::int8 FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped
+      UNION SELECT rngsubtype::int8 FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid)),
+    'dependencies', ARRAY(
+      SELECT json_build_object('oid', oid::int8, 'state', enumlabel) FROM pg_enum WHERE enumtypid = t.oid
+      UNION ALL
+      SELECT json_build_object('oid', t.oid::int8, 'state', attnum::text || ' of ' || c.relnatts)
+      FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+      WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped)
+  ) AS entry
+  FROM pg_type t WHERE t.oid = ANY ($1::oid[])`;
+
+/** The types of some columns, and the types that those are made of. */
+export class Types {
+  readonly #entries = new Map<number, TypeEntry>();
+
+  /** Reads the given types from the catalog. */
+  static async read(connection: Connection, oids: readonly number[]): Promise<Types> {
+    const types = new Types();
+
+    for (let wanted = oids; wanted.length > 0; ) {
+      const rows = await connection.query<{ entry: TypeEntry }>(DESCRIBE_TYPES, [wanted]);
+      for (const { entry } of rows) {
+        types.#entries.set(entry.oid, entry);
+      }
+      wanted = rows.flatMap(({ entry }) => entry.parts).filter((part) => !types.#entries.has(part));
+    }
+    return types;
+  }
+
+  /** How to read a column of this type. A domain reads as the type that it is over. */
+  format(oid: number, modifier: number): ValueFormat {
+    const type = this.#entries.get(oid);
+    if (type?.base) {
+      return this.format(type.base, type.baseModifier);
+    }
+
+    if (type?.element) {
+      const { form, delimiters } = this.format(type.element, modifier);
+      return { form, delimiters: [this.#entries.get(type.element)?.delimiter ?? ",", ...delimiters] };
+    }
+    return { form: oid === BIT ? formOfBits(modifier) : (BUILT_IN_FORMS[oid] ?? "text"), delimiters: [] };
+  }
+
+  /** What the text of this type's values depends on. */
+  dependencies(oid: number): Dependency[] {
+    const type = this.#entries.get(oid);
+    return type ? [...type.dependencies, ...type.parts.flatMap((part) => this.dependencies(part))] : [];
+  }
+}
+
+function formOfBits(width: number): Form {
+  if (width < 1 || width > 64) {
+    return "text";
+  }
+  return width <= 32 ? "bits" : "wideBits";
+}

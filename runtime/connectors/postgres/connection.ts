@@ -1,0 +1,151 @@
+import type { Duplex } from "node:stream";
+import postgres from "postgres";
+import type { JobError } from "../../errors.ts";
+import type { DatabaseSettings } from "../database/settings.ts";
+import { explainConnectFailure, explainFailure } from "./errors.ts";
+
+/** How a connection differs from the usual one. */
+export interface ConnectionOptions {
+  /** Makes it a walsender, which takes replication commands and SQL without parameters. */
+  readonly replication?: boolean;
+  /** A statement that takes longer fails as transient. There is no limit by default. */
+  readonly timeoutSeconds?: number;
+  /** Gives up connecting, and cancels the running statement. */
+  readonly signal?: AbortSignal;
+}
+
+/** A statement's parameter. Cast it in the SQL, as in `$1::text[]`. */
+export type Parameter = string | number | boolean | null | readonly (string | number)[];
+
+/** Pinned, so that no default of the server, database or role changes a value's text or cuts a long read. */
+const SESSION = {
+  application_name: "livejoin",
+  client_encoding: "UTF8",
+  DateStyle: "ISO, YMD",
+  TimeZone: "UTC",
+  IntervalStyle: "postgres",
+  extra_float_digits: "3",
+  bytea_output: "hex",
+  standard_conforming_strings: "on",
+  // A policy then raises an error where it would have hidden rows.
+  row_security: "off",
+  statement_timeout: 0,
+  idle_in_transaction_session_timeout: 0,
+} as const;
+
+/** Older servers refuse these names at start-up, so they are set where they exist. */
+const LIFT_NEWER_TIMEOUTS = `
+  SELECT set_config(name, '0', false) FROM unnest('{idle_session_timeout,transaction_timeout}'::text[]) name
+  WHERE current_setting(name, true) IS NOT NULL`;
+
+/** Both ends of a replication connection give up on the other after this long a silence. */
+export const SILENCE_LIMIT_MS = 60_000;
+
+const CONNECT_TIMEOUT_SECONDS = 10;
+const CANCEL_TIMEOUT_SECONDS = 2;
+const KEEP_ALIVE_SECONDS = 15;
+
+/**
+ * One session on the server. It never reconnects, since that would silently drop a transaction or a
+ * snapshot. Every failure is a `JobError`.
+ */
+export class Connection implements AsyncDisposable {
+  readonly settings: DatabaseSettings;
+  readonly #client: postgres.Sql;
+  readonly #session: postgres.ReservedSql;
+  readonly #options: ConnectionOptions;
+
+  private constructor(
+    settings: DatabaseSettings,
+    client: postgres.Sql,
+    session: postgres.ReservedSql,
+    options: ConnectionOptions,
+  ) {
+    this.settings = settings;
+    this.#client = client;
+    this.#session = session;
+    this.#options = options;
+  }
+
+  /** Connects and authenticates. */
+  static async open(settings: DatabaseSettings, options: ConnectionOptions = {}): Promise<Connection> {
+    const client = await createClient(settings, options);
+    try {
+      const session = await client.reserve().signal(options.signal);
+      await session.unsafe(LIFT_NEWER_TIMEOUTS).signal(options.signal);
+      return new Connection(settings, client, session, options);
+    } catch (error) {
+      await client.end({ timeout: 0 });
+      throw explainConnectFailure(error, settings);
+    }
+  }
+
+  /** The server's major version. */
+  get version(): number {
+    return Number.parseInt(String(this.#client.parameters.server_version), 10);
+  }
+
+  /** Runs SQL. A statement with parameters is prepared once. */
+  async query<Row extends object>(text: string, parameters: readonly Parameter[] = []): Promise<Row[]> {
+    try {
+      const statement = this.#session.unsafe<Row[]>(text, [...parameters], { prepare: true });
+      return [...(await statement.signal(this.#options.signal))];
+    } catch (error) {
+      throw this.explain(error);
+    }
+  }
+
+  /** Runs a statement that always gives one row. */
+  async queryRow<Row extends object>(text: string, parameters: readonly Parameter[] = []): Promise<Row> {
+    const [row] = await this.query<Row>(text, parameters);
+    if (row === undefined) {
+      throw new Error(`No row came from: ${text}`);
+    }
+    return row;
+  }
+
+  /** Starts `COPY` or `START_REPLICATION`. The stream has the sides that the command has, a message a chunk. */
+  async copy(text: string): Promise<Duplex> {
+    try {
+      return (await this.#session.unsafe(text).signal(this.#options.signal).writable()) as Duplex;
+    } catch (error) {
+      throw this.explain(error);
+    }
+  }
+
+  /** Explains an error from one of this connection's streams. */
+  explain(error: unknown): JobError {
+    return explainFailure(error, this.settings);
+  }
+
+  /** Closes the connection, even in the middle of a statement. */
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#session.release();
+    await this.#client.end({ timeout: 0 });
+  }
+}
+
+async function createClient(settings: DatabaseSettings, options: ConnectionOptions): Promise<postgres.Sql> {
+  const tls = await settings.tls();
+  const replication = { replication: "database", wal_sender_timeout: SILENCE_LIMIT_MS };
+
+  return postgres({
+    // As lists, or the driver would split an IPv6 address at its colons.
+    host: [settings.host],
+    port: [settings.port],
+    database: settings.database,
+    user: settings.user,
+    password: () => settings.password(),
+    ssl: tls === undefined ? false : { ...tls, rejectUnauthorized: true },
+    connection: options.replication ? { ...SESSION, ...replication } : SESSION,
+    max: 1,
+    max_lifetime: null,
+    idle_timeout: null,
+    fetch_types: false,
+    connect_timeout: CONNECT_TIMEOUT_SECONDS,
+    query_timeout: options.timeoutSeconds ?? 0,
+    cancel_timeout: CANCEL_TIMEOUT_SECONDS,
+    keep_alive: KEEP_ALIVE_SECONDS,
+    onnotice: false,
+  });
+}

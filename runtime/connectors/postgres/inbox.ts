@@ -1,0 +1,105 @@
+import type { Readable } from "node:stream";
+import { JobError } from "../../errors.ts";
+import { type Connection, SILENCE_LIMIT_MS } from "./connection.ts";
+
+/** Past this much unread data the socket is paused, and the server waits. */
+const PAUSE_AT_BYTES = 256 * 1024;
+
+/**
+ * The messages of a `COPY` or replication stream, in batches: one promise serves all that has arrived.
+ * Memory stays bounded however slowly they are taken.
+ */
+export class Inbox {
+  readonly #stream: Readable;
+  readonly #connection: Connection;
+  readonly #signal: AbortSignal;
+  readonly #silenceLimit: number;
+
+  #messages: Buffer[] = [];
+  #bytes = 0;
+  #ended = false;
+  #failure: JobError | undefined;
+  #wake: (() => void) | undefined;
+
+  constructor(
+    stream: Readable,
+    connection: Connection,
+    signal: AbortSignal,
+    silenceLimit = SILENCE_LIMIT_MS,
+  ) {
+    this.#stream = stream;
+    this.#connection = connection;
+    this.#signal = signal;
+    this.#silenceLimit = silenceLimit;
+
+    stream.on("data", this.#receive);
+    stream.on("error", (error) => this.#fail(connection.explain(error)));
+    stream.on("end", () => {
+      this.#ended = true;
+      this.#wake?.();
+    });
+  }
+
+  /** The next messages, or none once the stream has ended. Throws when it fails or the signal aborts. */
+  async take(): Promise<Buffer[]> {
+    this.#signal.throwIfAborted();
+    if (this.#messages.length === 0 && !this.#ended && this.#failure === undefined) {
+      await this.#arrival();
+      this.#signal.throwIfAborted();
+    }
+
+    const messages = this.#messages;
+    if (messages.length === 0 && this.#failure !== undefined) {
+      throw this.#failure;
+    }
+
+    this.#messages = [];
+    this.#bytes = 0;
+    this.#stream.resume();
+    return messages;
+  }
+
+  /** Drops all further messages, so that the server gets to read what we sent. */
+  discard(): void {
+    this.#stream.off("data", this.#receive);
+    this.#stream.resume();
+  }
+
+  readonly #receive = (message: Buffer): void => {
+    this.#bytes += message.length;
+    if (this.#messages.push(message) === 1) {
+      this.#wake?.();
+    }
+    if (this.#bytes >= PAUSE_AT_BYTES) {
+      this.#stream.pause();
+    }
+  };
+
+  /** Silence counts only here, while we listen: a paused stream says nothing about the server. */
+  async #arrival(): Promise<void> {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    const wake = (): void => resolve();
+    const timer = setTimeout(() => this.#fail(this.#silence()), this.#silenceLimit);
+    this.#signal.addEventListener("abort", wake);
+    this.#wake = wake;
+
+    await promise;
+
+    clearTimeout(timer);
+    this.#signal.removeEventListener("abort", wake);
+    this.#wake = undefined;
+  }
+
+  #fail(failure: JobError): void {
+    this.#failure ??= failure;
+    this.#wake?.();
+  }
+
+  #silence(): JobError {
+    const { server } = this.#connection.settings;
+    return new JobError(
+      "transient",
+      `PostgreSQL on ${server} has sent nothing for ${this.#silenceLimit / 1000} s. The connection counts as lost.`,
+    );
+  }
+}

@@ -1,0 +1,98 @@
+import type { Duplex } from "node:stream";
+import { finished } from "node:stream/promises";
+import { JobError, messageOf } from "../../errors.ts";
+import type { Connection } from "./connection.ts";
+import { SQL_STATE, sqlState } from "./errors.ts";
+import { Inbox } from "./inbox.ts";
+import type { Names } from "./names.ts";
+import { quoteName, quoteText } from "./quoting.ts";
+import { formatLsn, type Lsn } from "./wire/lsn.ts";
+import { writeStatus } from "./wire/pgoutput.ts";
+
+/** How often we report to the server, and ask it to answer. */
+export const STATUS_INTERVAL_MS = 1000;
+
+const GOODBYE_LIMIT_MS = 2000;
+
+/**
+ * A running `START_REPLICATION`. Status updates go out on a timer, so the server keeps the connection
+ * however long nobody takes messages.
+ */
+export class LogStream implements AsyncDisposable {
+  /** Every commit before this has been read. */
+  received: Lsn;
+
+  readonly #stream: Duplex;
+  readonly #inbox: Inbox;
+  readonly #timer: ReturnType<typeof setInterval>;
+  #acknowledged: Lsn = 0;
+
+  private constructor(stream: Duplex, inbox: Inbox, from: Lsn) {
+    this.received = from;
+    this.#stream = stream;
+    this.#inbox = inbox;
+    this.#timer = setInterval(() => this.sendStatus(true), STATUS_INTERVAL_MS);
+  }
+
+  /** Streams the commits from `from` on. */
+  static async start(sender: Connection, names: Names, from: Lsn, signal: AbortSignal): Promise<LogStream> {
+    const stream = await sender
+      .copy(
+        `START_REPLICATION SLOT ${quoteName(names.slot)} LOGICAL ${formatLsn(from)}
+         (proto_version '1', publication_names ${quoteText(quoteName(names.publication))})`,
+      )
+      .catch(retryIfRepairable);
+    return new LogStream(stream, new Inbox(stream, sender, signal), from);
+  }
+
+  /** The next messages. */
+  async take(): Promise<Buffer[]> {
+    const messages = await this.#inbox.take().catch(retryIfRepairable);
+    if (messages.length === 0) {
+      throw new JobError(
+        "transient",
+        "PostgreSQL ended the replication stream, as it does when it shuts down.",
+      );
+    }
+    return messages;
+  }
+
+  /** Lets the server discard the log before `lsn`. */
+  acknowledge(lsn: Lsn): void {
+    // After a server was restored, a late call may still name a place in its former log.
+    if (lsn > this.#acknowledged && lsn <= this.received) {
+      this.#acknowledged = lsn;
+      this.sendStatus(false);
+    }
+  }
+
+  /** Tells the server how far we are. */
+  sendStatus(wantsReply: boolean): void {
+    if (this.#stream.writable) {
+      this.#stream.write(writeStatus(this.received, this.#acknowledged, wantsReply));
+    }
+  }
+
+  /** Ends the stream and waits for the server to agree, which shows that it has read the last status. */
+  async [Symbol.asyncDispose](): Promise<void> {
+    clearInterval(this.#timer);
+    this.#inbox.discard();
+    if (!this.#stream.writable) {
+      return;
+    }
+
+    this.#stream.end();
+    const signal = AbortSignal.timeout(GOODBYE_LIMIT_MS);
+    // A status that is lost only makes the server keep some log for longer.
+    await finished(this.#stream, { readable: false, signal }).catch(() => {});
+  }
+}
+
+/** The slot or the publication was taken away under us. The next start sees that, and repairs it. */
+function retryIfRepairable(cause: unknown): never {
+  const state = sqlState(cause);
+  if (state === SQL_STATE.undefinedObject || state === SQL_STATE.notInPrerequisiteState) {
+    throw new JobError("transient", messageOf(cause), { cause });
+  }
+  throw cause;
+}

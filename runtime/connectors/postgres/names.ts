@@ -1,0 +1,41 @@
+import { createHash } from "node:crypto";
+import { JobError } from "../../errors.ts";
+import type { DatabaseSettings } from "../database/settings.ts";
+import type { JobIdentity } from "../source.ts";
+
+/** What a job's objects on the server are called. */
+export interface Names {
+  readonly slot: string;
+  readonly publication: string;
+  /** How the default names start, for this job and database and any state folder. */
+  readonly prefix: string;
+  /** The comment that marks a publication as made by this job, and so as ours to change and to drop. */
+  readonly ownerMark: string;
+}
+
+const MAX_NAME_BYTES = 63;
+const SLOT_NAME = /^[a-z0-9_]{1,63}$/;
+
+/** Gives the names from the options, or defaults like `livejoin_order_details_5f0c11aa_9be1d3c07a4452f8`. */
+export function namesOf({ database, options }: DatabaseSettings, job: JobIdentity): Names {
+  // The readable part is cut and loses characters, and slots are shared by all databases of a server.
+  const readable = job.name
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "_")
+    .slice(0, 24);
+  const exact = createHash("sha256").update(`${job.name}\0${database}`).digest("hex").slice(0, 8);
+  const prefix = `livejoin_${readable}_${exact}_`;
+  const standard = prefix + job.stateId.slice(0, 16);
+
+  const { slot = standard, publication = standard } = options;
+  if (!SLOT_NAME.test(slot)) {
+    throw new JobError(
+      "settings",
+      `"${slot}" cannot name a replication slot. Use up to 63 lower-case letters, digits and underscores.`,
+    );
+  }
+  if (publication === "" || Buffer.byteLength(publication) > MAX_NAME_BYTES) {
+    throw new JobError("settings", `"${publication}" cannot name a publication. Use 1 to 63 bytes.`);
+  }
+  return { slot, publication, prefix, ownerMark: `Made by livejoin for ${standard}` };
+}

@@ -1,0 +1,114 @@
+/**
+ * Reads PostgreSQL: a snapshot exported by a new replication slot, then the slot's `pgoutput` stream from
+ * exactly that place.
+ */
+import { JobError } from "../../errors.ts";
+import type { CreateReader, DatabaseReader, TableRequest, TableSchema } from "../database/reader.ts";
+import type { DatabaseSettings } from "../database/settings.ts";
+import type { Definition } from "./catalog/plan.ts";
+import { Connection } from "./connection.ts";
+import { Follower } from "./follower.ts";
+import { LogStream } from "./log-stream.ts";
+import { Mirror } from "./mirror.ts";
+import { type Names, namesOf } from "./names.ts";
+import { chooseStart, type Position, type PostgresCapture } from "./position.ts";
+import { openSender } from "./server.ts";
+import { Site } from "./site.ts";
+import type { Lsn } from "./wire/lsn.ts";
+
+/** Catalog queries are quick. One that is not has lost its server, or waits for a lock and can be retried. */
+const CONTROL_TIMEOUT_SECONDS = 30;
+
+/** Makes the reader of one PostgreSQL database. It opens nothing until it is used. */
+export const createReader: CreateReader = (settings, requests, job) =>
+  new PostgresReader(settings, requests, namesOf(settings, job));
+
+class PostgresReader implements DatabaseReader<Position, Definition> {
+  readonly #settings: DatabaseSettings;
+  readonly #requests: readonly TableRequest[];
+  readonly #names: Names;
+  #stream: LogStream | undefined;
+
+  constructor(settings: DatabaseSettings, requests: readonly TableRequest[], names: Names) {
+    this.#settings = settings;
+    this.#requests = requests;
+    this.#names = names;
+  }
+
+  async check(position: Position | undefined): Promise<TableSchema<Definition>[][]> {
+    await using connection = await this.#connect();
+    const { tables } = await new Site(connection, this.#names, this.#requests).check(position);
+
+    return this.#requests.map((_, index) =>
+      tables.filter(({ requestIndex }) => requestIndex === index).map(({ schema }) => schema),
+    );
+  }
+
+  async run(capture: PostgresCapture, position: Position | undefined): Promise<void> {
+    try {
+      await using connection = await this.#connect(capture.signal);
+      await this.#read(new Site(connection, this.#names, this.#requests), capture, position);
+    } catch (error) {
+      // An abort interrupts whatever was being waited for.
+      if (!capture.signal.aborted) {
+        throw error;
+      }
+    }
+  }
+
+  acknowledge({ lsn }: Position): void {
+    if (lsn !== null) {
+      this.#stream?.acknowledge(lsn);
+    }
+  }
+
+  async drop(): Promise<void> {
+    await using connection = await this.#connect();
+    const site = new Site(connection, this.#names, this.#requests);
+
+    await site.slot.drop();
+    await site.publication.drop();
+  }
+
+  async #read(site: Site, capture: PostgresCapture, position: Position | undefined): Promise<void> {
+    const found = await site.check(position, capture.signal);
+    const start = chooseStart(position, { ...found, slot: await site.slot.readIdle() });
+    const mirror = new Mirror(site, capture, found.server, position);
+
+    if (position === undefined) {
+      for (const warning of await site.slot.findAbandoned()) {
+        capture.log(warning);
+      }
+    }
+
+    if ("from" in start) {
+      await capture.publish();
+      await this.#follow(site, mirror, capture, start.from);
+    } else {
+      await this.#follow(site, mirror, capture, await mirror.reload(start.slot, start.reason));
+    }
+  }
+
+  async #follow(site: Site, mirror: Mirror, capture: PostgresCapture, from: Lsn): Promise<void> {
+    await using sender = await openSender(site.connection, capture.signal);
+    await using stream = await LogStream.start(sender, this.#names, from, capture.signal);
+
+    // Only now is the slot ours alone, and the server does not say when it starts later than it was asked to.
+    const slot = await site.slot.read();
+    if (slot === undefined || slot.confirmed > from) {
+      const { server } = this.#settings;
+      throw new JobError("transient", `Another process moved the slot "${site.slot.name}" on ${server}.`);
+    }
+
+    this.#stream = stream;
+    try {
+      await new Follower(stream, site.connection, mirror, capture).follow();
+    } finally {
+      this.#stream = undefined;
+    }
+  }
+
+  #connect(signal?: AbortSignal): Promise<Connection> {
+    return Connection.open(this.#settings, { timeoutSeconds: CONTROL_TIMEOUT_SECONDS, signal });
+  }
+}

@@ -1,0 +1,129 @@
+import { isDeepStrictEqual } from "node:util";
+import { JobError } from "../../errors.ts";
+import type { TableRequest } from "../database/reader.ts";
+import { type Fingerprint, fingerprintOf } from "./catalog/drift.ts";
+import type { TablePlan } from "./catalog/plan.ts";
+import { listingOf } from "./catalog/publications.ts";
+import { surveyTables } from "./catalog/survey.ts";
+import type { Connection } from "./connection.ts";
+import type { Names } from "./names.ts";
+import { type Found, type Position, type PostgresCapture, refuseOtherServer } from "./position.ts";
+import { Publication } from "./publication.ts";
+import { checkServer } from "./server.ts";
+import { Slot } from "./slot.ts";
+import { Snapshot } from "./snapshot.ts";
+
+/** A table that a request means, with its fingerprint at the time of a survey. */
+export interface SurveyedTable extends TablePlan {
+  readonly fingerprint: Fingerprint;
+}
+
+/** The job's tables and the version of its publication, as they are now. */
+export interface Survey {
+  readonly tables: readonly SurveyedTable[];
+  readonly publication: string | undefined;
+}
+
+const SNAPSHOT_ATTEMPTS = 5;
+
+/** All that a job has to do with on the server: its tables, its publication and its slot. */
+export class Site {
+  readonly connection: Connection;
+  readonly slot: Slot;
+  readonly publication: Publication;
+  readonly requests: readonly TableRequest[];
+
+  constructor(connection: Connection, names: Names, requests: readonly TableRequest[]) {
+    this.connection = connection;
+    this.slot = new Slot(connection, names);
+    this.publication = new Publication(connection, names);
+    this.requests = requests;
+  }
+
+  /** Tests all that a run needs, and changes nothing. */
+  async check(position: Position | undefined, signal?: AbortSignal): Promise<Found & Survey> {
+    const server = await checkServer(this.connection, signal);
+    refuseOtherServer(position, server, this.connection.settings.server);
+
+    const survey = await this.survey();
+    await this.publication.check(survey.tables);
+
+    const slot = await this.slot.read();
+    if (slot === undefined) {
+      await this.slot.checkRoom();
+    }
+    return { ...survey, server, slot };
+  }
+
+  /** Reads the catalog. Throws if a table is missing or cannot be captured. */
+  async survey(): Promise<Survey> {
+    const plans = await surveyTables(this.connection, this.requests);
+    const publication = await this.publication.read(plans);
+
+    const tables = plans.map((plan) => ({
+      ...plan,
+      fingerprint: fingerprintOf(plan, publication ? listingOf(publication, plan) : ""),
+    }));
+    return { tables, publication: publication?.version };
+  }
+
+  /**
+   * Publishes the job's tables and takes a snapshot of the chosen ones, with a survey that is true of it.
+   * To replace the slot is to give up all the log before the snapshot.
+   */
+  async snapshot(
+    slot: "keep" | "replace",
+    isChosen: (table: TablePlan) => boolean,
+    capture: PostgresCapture,
+  ): Promise<{ snapshot: Snapshot; survey: Survey }> {
+    for (let attempt = 0; attempt < SNAPSHOT_ATTEMPTS; attempt++) {
+      const survey = await this.#prepare(slot, isChosen);
+      const snapshot = await Snapshot.take(
+        this.connection,
+        slot === "keep" ? undefined : this.slot.name,
+        capture,
+      );
+
+      try {
+        if (await this.#holds(snapshot, survey, isChosen)) {
+          return { snapshot, survey };
+        }
+      } catch (error) {
+        await snapshot[Symbol.asyncDispose]();
+        throw error;
+      }
+      await snapshot[Symbol.asyncDispose]();
+    }
+
+    const { server } = this.connection.settings;
+    throw new JobError(
+      "transient",
+      `Tables on ${server} were altered or truncated each time a snapshot began.`,
+    );
+  }
+
+  /** The publication comes first, because the log is decoded with the catalog of its own time. */
+  async #prepare(slot: "keep" | "replace", isChosen: (table: TablePlan) => boolean): Promise<Survey> {
+    if (slot === "replace") {
+      await this.slot.drop();
+    }
+    await this.slot.checkRoom();
+
+    await this.publication.cover(await surveyTables(this.connection, this.requests), slot === "replace");
+    const { tables, publication } = await this.survey();
+    return { tables: tables.filter(isChosen), publication };
+  }
+
+  /** The snapshot was taken between two surveys. If they agree, they describe it. */
+  async #holds(
+    snapshot: Snapshot,
+    before: Survey,
+    isChosen: (table: TablePlan) => boolean,
+  ): Promise<boolean> {
+    const held = await snapshot.hold(before.tables);
+    const after = await this.survey();
+
+    const essence = ({ schema, fingerprint }: SurveyedTable): unknown => [schema, fingerprint];
+    return held && isDeepStrictEqual(before.tables.map(essence), after.tables.filter(isChosen).map(essence));
+  }
+}

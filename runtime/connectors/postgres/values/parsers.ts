@@ -1,0 +1,97 @@
+/**
+ * From the server's text to a job's values. `COPY` and the log both give a type's own text output, under
+ * the same pinned settings, so one set of parsers serves both and they cannot disagree.
+ */
+import type { ValueKind } from "../../../data/schema.ts";
+import { code } from "../wire/ascii.ts";
+import { malformed } from "../wire/message-reader.ts";
+import { arrayParser } from "./arrays.ts";
+
+/** Reads `bytes[start..end)`. It neither changes the bytes nor keeps them. */
+export type ValueParser = (bytes: Buffer, start: number, end: number) => unknown;
+
+/** How a column's text is read. It is stored with the table, so the names of forms must not change. */
+export interface ValueFormat {
+  readonly form: Form;
+  /** The delimiter of each array around the value, outermost first. Domains let arrays hold arrays. */
+  readonly delimiters: readonly string[];
+}
+
+/** A family of types that share a parser. */
+export type Form = keyof typeof FORMS;
+
+const ZERO = code("0");
+const MINUS = code("-");
+const TRUE = code("t");
+const END_OF_BC = code("C");
+const HEX_PREFIX = "\\x";
+const UTC_OFFSET = "+00";
+const ISO_TEMPLATE = "0000-00-00T00:00:00.000000Z";
+const YEAR_DIGITS = 4;
+const TIME_SEPARATOR_AT = ISO_TEMPLATE.indexOf("T");
+const ISO_LENGTH = ISO_TEMPLATE.indexOf("Z");
+
+const FORMS = {
+  text: { kind: "text", parse: parseText },
+  json: { kind: "json", parse: parseText },
+  decimal: { kind: "decimal", parse: parseText },
+  integer: { kind: "number", parse: parseInteger },
+  bigint: { kind: "bigint", parse: (bytes, start, end) => BigInt(parseText(bytes, start, end)) },
+  float: { kind: "number", parse: (bytes, start, end) => Number(parseText(bytes, start, end)) },
+  bits: { kind: "number", parse: (bytes, start, end) => Number(`0b${parseText(bytes, start, end)}`) },
+  wideBits: { kind: "bigint", parse: (bytes, start, end) => BigInt(`0b${parseText(bytes, start, end)}`) },
+  boolean: { kind: "boolean", parse: (bytes, start) => bytes[start] === TRUE },
+  binary: { kind: "binary", parse: parseBinary },
+  timestamp: { kind: "timestamp", parse: (bytes, start, end) => parseTimestamp(bytes, start, end, false) },
+  instant: { kind: "timestamp", parse: (bytes, start, end) => parseTimestamp(bytes, start, end, true) },
+} as const satisfies Record<string, { kind: ValueKind; parse: ValueParser }>;
+
+/** The kind of a format's values, or of their elements. */
+export function kindOf(format: ValueFormat): ValueKind {
+  return FORMS[format.form].kind;
+}
+
+/** The parser of a format. */
+export function parserOf({ form, delimiters }: ValueFormat): ValueParser {
+  return delimiters.reduceRight<ValueParser>(arrayParser, FORMS[form].parse);
+}
+
+function parseText(bytes: Buffer, start: number, end: number): string {
+  return bytes.toString("utf8", start, end);
+}
+
+function parseInteger(bytes: Buffer, start: number, end: number): number {
+  const negative = bytes[start] === MINUS;
+  let value = 0;
+
+  for (let at = negative ? start + 1 : start; at < end; at++) {
+    const digit = (bytes[at] ?? 0) - ZERO;
+    if (digit < 0 || digit > 9) {
+      throw malformed("an integer holds something other than digits");
+    }
+    value = value * 10 + digit;
+  }
+  return negative ? -value : value;
+}
+
+function parseBinary(bytes: Buffer, start: number, end: number): Uint8Array {
+  // The copy is a plain array, which keeps none of Buffer's shared pool alive.
+  return new Uint8Array(Buffer.from(bytes.toString("latin1", start + HEX_PREFIX.length, end), "hex"));
+}
+
+const isoScratch = Buffer.from(ISO_TEMPLATE);
+
+/** Fills in a template, which gives one flat string where slicing and padding would give a chain of four. */
+function parseTimestamp(bytes: Buffer, start: number, end: number, zoned: boolean): string {
+  // Infinity, BC and five-digit years have no ISO form that sorts.
+  if (bytes[start + YEAR_DIGITS] !== MINUS || bytes[end - 1] === END_OF_BC) {
+    return parseText(bytes, start, end);
+  }
+
+  const length = end - start - (zoned ? UTC_OFFSET.length : 0);
+  for (let at = 0; at < ISO_LENGTH; at++) {
+    const given = at < length && at !== TIME_SEPARATOR_AT;
+    isoScratch[at] = given ? (bytes[start + at] ?? 0) : ISO_TEMPLATE.charCodeAt(at);
+  }
+  return isoScratch.toString("latin1", 0, zoned ? ISO_TEMPLATE.length : ISO_LENGTH);
+}

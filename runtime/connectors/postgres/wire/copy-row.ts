@@ -1,0 +1,53 @@
+import type { Values } from "../../database/reader.ts";
+import type { ValueParser } from "../values/parsers.ts";
+import { BACKSLASH, code, removeEscapes } from "./ascii.ts";
+import { malformed } from "./message-reader.ts";
+
+const TAB = code("\t");
+const NEWLINE = code("\n");
+const NULL_MARK = code("N");
+
+/** All that `COPY TO` escapes, but for the backslash itself. */
+const ESCAPES = new Map(
+  Object.entries({ b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" }).map(([letter, meaning]) => [
+    code(letter),
+    code(meaning),
+  ]),
+);
+
+/** Decodes one row of `COPY`'s text format. The server sends each row as a message of its own. */
+export function readCopyRow(bytes: Buffer, parsers: readonly ValueParser[]): Values {
+  const last = bytes.length - 1;
+  const values: Values = new Array(parsers.length);
+  let index = 0;
+  let start = 0;
+
+  for (const parse of parsers) {
+    if (start > last) {
+      throw malformed("a snapshot row has too few columns");
+    }
+
+    let end = start;
+    let escaped = false;
+    for (; end < last && bytes[end] !== TAB; end++) {
+      escaped ||= bytes[end] === BACKSLASH;
+    }
+
+    values[index++] = escaped ? readEscaped(bytes, start, end, parse) : parse(bytes, start, end);
+    start = end + 1;
+  }
+
+  if (start < last || bytes[last] !== NEWLINE || bytes[start - 1] === TAB) {
+    throw malformed("a snapshot row does not end after its last column");
+  }
+  return values;
+}
+
+function readEscaped(bytes: Buffer, start: number, end: number, parse: ValueParser): unknown {
+  if (end - start === 2 && bytes[start + 1] === NULL_MARK) {
+    return null;
+  }
+
+  const plain = removeEscapes(bytes, start, end, ESCAPES);
+  return parse(plain, 0, plain.length);
+}

@@ -1,0 +1,68 @@
+import { JobError } from "../../../errors.ts";
+import { type Lsn, UPPER_HALF } from "./lsn.ts";
+
+/** PostgreSQL counts time from the year 2000. */
+export const POSTGRES_EPOCH = Date.UTC(2000, 0, 1);
+
+/** The failure for bytes that do not follow the protocol. */
+export function malformed(problem: string): JobError {
+  return new JobError("fatal", `PostgreSQL sent data that livejoin cannot read: ${problem}.`);
+}
+
+/** Reads the fields of one message in turn, and never past its end. */
+export class MessageReader {
+  readonly bytes: Buffer;
+  offset = 0;
+
+  constructor(bytes: Buffer) {
+    this.bytes = bytes;
+  }
+
+  /** Passes over `length` bytes, and gives the offset of the first. */
+  skip(length: number): number {
+    const start = this.offset;
+    if (length > this.bytes.length - start) {
+      throw malformed("a message ends early");
+    }
+    this.offset = start + length;
+    return start;
+  }
+
+  uint8(): number {
+    return this.bytes[this.skip(1)] ?? 0;
+  }
+
+  uint16(): number {
+    return this.bytes.readUInt16BE(this.skip(2));
+  }
+
+  uint32(): number {
+    return this.bytes.readUInt32BE(this.skip(4));
+  }
+
+  lsn(): Lsn {
+    return this.uint32() * UPPER_HALF + this.uint32();
+  }
+
+  /** A timestamp, in epoch milliseconds. */
+  time(): number {
+    const microseconds = this.bytes.readInt32BE(this.skip(4)) * UPPER_HALF + this.uint32();
+    return Math.floor(microseconds / 1000) + POSTGRES_EPOCH;
+  }
+
+  /** Text that ends at a zero byte. */
+  text(): string {
+    const end = this.bytes.indexOf(0, this.offset);
+    if (end === -1) {
+      throw malformed("a name has no end");
+    }
+    return this.bytes.toString("utf8", this.skip(end + 1 - this.offset), end);
+  }
+
+  /** Checks that nothing is left over. */
+  finish(): void {
+    if (this.offset !== this.bytes.length) {
+      throw malformed("a message is longer than its fields");
+    }
+  }
+}

@@ -1,0 +1,143 @@
+/**
+ * The messages of a logical replication stream: the walsender's frames, and inside them version 1 of
+ * `pgoutput`, in which transactions arrive whole and in commit order, with values as text.
+ */
+import { code } from "./ascii.ts";
+import { type Lsn, UPPER_HALF } from "./lsn.ts";
+import { MessageReader, malformed, POSTGRES_EPOCH } from "./message-reader.ts";
+
+const FRAME = { data: code("w"), keepalive: code("k"), status: code("r") };
+const MESSAGE = {
+  begin: code("B"),
+  commit: code("C"),
+  origin: code("O"),
+  relation: code("R"),
+  type: code("Y"),
+  insert: code("I"),
+  update: code("U"),
+  delete: code("D"),
+  truncate: code("T"),
+};
+const FULL_IDENTITY = code("f");
+const IDENTITY_FLAG = 1;
+const STATUS_BYTES = 34;
+
+/** A table as it was at this point of the log. It is sent before its first row, and after any change to it. */
+export interface Relation {
+  readonly kind: "relation";
+  readonly oid: number;
+  /** Whether updates and deletes carry the whole old row. */
+  readonly fullIdentity: boolean;
+  readonly columns: readonly { readonly name: string; readonly type: number; readonly identity: boolean }[];
+}
+
+/** A changed row. Its values stay undecoded here, since each request wants other columns. */
+export interface RowMessage {
+  readonly kind: "insert" | "update" | "delete";
+  readonly oid: number;
+  readonly lsn: Lsn;
+  readonly reader: MessageReader;
+  readonly tuplesAt: number;
+}
+
+/** One message. A `keepalive` between transactions says that every commit before `lsn` has been sent. */
+export type Message =
+  | { readonly kind: "keepalive"; readonly lsn: Lsn; readonly wantsReply: boolean }
+  | { readonly kind: "begin"; readonly commitLsn: Lsn; readonly time: number; readonly xid: number }
+  | { readonly kind: "commit"; readonly endLsn: Lsn }
+  | { readonly kind: "truncate"; readonly lsn: Lsn; readonly oids: readonly number[] }
+  | { readonly kind: "annotation" }
+  | Relation
+  | RowMessage;
+
+/** Decodes one frame of the stream. */
+export function readMessage(bytes: Buffer): Message {
+  const reader = new MessageReader(bytes);
+  const frame = reader.uint8();
+  const lsn = reader.lsn();
+
+  if (frame === FRAME.keepalive) {
+    reader.time();
+    return { kind: "keepalive", lsn, wantsReply: reader.uint8() !== 0 };
+  }
+  if (frame !== FRAME.data) {
+    throw malformed(`an unknown frame of type ${frame}`);
+  }
+
+  // The server's end of log, and its clock.
+  reader.skip(8 + 8);
+  return readData(reader, lsn);
+}
+
+function readData(reader: MessageReader, lsn: Lsn): Message {
+  const type = reader.uint8();
+  switch (type) {
+    case MESSAGE.insert:
+      return { kind: "insert", oid: reader.uint32(), lsn, reader, tuplesAt: reader.offset };
+    case MESSAGE.update:
+      return { kind: "update", oid: reader.uint32(), lsn, reader, tuplesAt: reader.offset };
+    case MESSAGE.delete:
+      return { kind: "delete", oid: reader.uint32(), lsn, reader, tuplesAt: reader.offset };
+    case MESSAGE.begin:
+      return { kind: "begin", commitLsn: reader.lsn(), time: reader.time(), xid: reader.uint32() };
+    case MESSAGE.commit:
+      // Flags, and where the commit record starts.
+      reader.skip(1 + 8);
+      return { kind: "commit", endLsn: reader.lsn() };
+    case MESSAGE.relation:
+      return readRelation(reader);
+    case MESSAGE.truncate:
+      return { kind: "truncate", lsn, oids: readTruncated(reader) };
+    case MESSAGE.origin:
+    case MESSAGE.type:
+      return { kind: "annotation" };
+    default:
+      throw malformed(`an unknown message of type ${type}`);
+  }
+}
+
+function readRelation(reader: MessageReader): Relation {
+  const oid = reader.uint32();
+  // The schema and the name, which say less than the oid.
+  reader.text();
+  reader.text();
+  const fullIdentity = reader.uint8() === FULL_IDENTITY;
+
+  const columns = Array.from({ length: reader.uint16() }, () => {
+    const identity = (reader.uint8() & IDENTITY_FLAG) !== 0;
+    const column = { name: reader.text(), type: reader.uint32(), identity };
+    // The type's modifier.
+    reader.skip(4);
+    return column;
+  });
+
+  reader.finish();
+  return { kind: "relation", oid, fullIdentity, columns };
+}
+
+function readTruncated(reader: MessageReader): number[] {
+  const count = reader.uint32();
+  // CASCADE and RESTART IDENTITY. The tables that a cascade reached are listed too.
+  reader.skip(1);
+
+  const oids: number[] = [];
+  while (oids.length < count) {
+    oids.push(reader.uint32());
+  }
+  reader.finish();
+  return oids;
+}
+
+/** A status update. The server may discard the log before `flushed`; zero leaves the slot where it is. */
+export function writeStatus(received: Lsn, flushed: Lsn, wantsReply: boolean): Buffer {
+  const bytes = Buffer.alloc(STATUS_BYTES);
+  const now = (Date.now() - POSTGRES_EPOCH) * 1000;
+
+  let offset = bytes.writeUInt8(FRAME.status);
+  for (const field of [received, flushed, flushed, now]) {
+    offset = bytes.writeInt32BE(Math.floor(field / UPPER_HALF), offset);
+    offset = bytes.writeUInt32BE(field >>> 0, offset);
+  }
+  bytes.writeUInt8(Number(wantsReply), offset);
+  return bytes;
+}
