@@ -22,6 +22,9 @@ const THROWAWAY_SETTINGS: Settings = {
   socket: "server.sock",
   mysqlx: false,
   performance_schema: false,
+  // The default of Oracle's builds, but not of conda-forge's.
+  character_set_server: "utf8mb4",
+  collation_server: "utf8mb4_0900_ai_ci",
   default_time_zone: "+00:00",
   max_connections: 300,
   max_allowed_packet: "256M",

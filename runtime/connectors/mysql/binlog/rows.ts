@@ -1,0 +1,121 @@
+import type { Values } from "../../database/reader.ts";
+import { type Cursor, hasBit, Malformed } from "../cursor.ts";
+import { unpackRest } from "./compression.ts";
+import { EVENT, type Event } from "./event.ts";
+import { type Layout, readTableId } from "./table-map.ts";
+
+const NO_FOREIGN_KEY_CHECKS_FLAG = 0x02;
+
+/** What the rows of an event are. A `partial-update` holds JSON values as lists of edits. */
+export type Operation = "insert" | "update" | "delete" | "partial-update";
+
+/** The operation of each type of row event. */
+export const OPERATIONS: ReadonlyMap<number, Operation> = new Map([
+  [EVENT.insert, "insert"],
+  [EVENT.insertV1, "insert"],
+  [EVENT.compressedInsert, "insert"],
+  [EVENT.update, "update"],
+  [EVENT.updateV1, "update"],
+  [EVENT.compressedUpdate, "update"],
+  [EVENT.delete, "delete"],
+  [EVENT.deleteV1, "delete"],
+  [EVENT.compressedDelete, "delete"],
+  [EVENT.partialUpdate, "partial-update"],
+]);
+
+/** A row event. An update has two images for each row, the old and the new; the others have one. */
+export interface Rows {
+  readonly operation: Operation;
+  readonly checksForeignKeys: boolean;
+  readonly width: number;
+  /** For each column, whether the first and the second image hold it. Undefined where they hold all. */
+  readonly first: readonly boolean[] | undefined;
+  readonly second: readonly boolean[] | undefined;
+  readonly images: Cursor;
+}
+
+/** Reads one value of `length` bytes. */
+export type ValueReader = (cursor: Cursor, length: number) => unknown;
+
+/** One column of a row image. Without `read`, it is stepped over. */
+export interface Field {
+  readonly layout: Layout;
+  readonly read: ValueReader | undefined;
+  /** Where the value goes in the row. */
+  readonly slot: number;
+}
+
+/** The table that a row event is about. */
+export function peekTableId({ body }: Event): number {
+  return readTableId(body.fork());
+}
+
+/** Reads a row event up to its images. */
+export function readRows({ type, body }: Event, operation: Operation): Rows {
+  readTableId(body);
+  const checksForeignKeys = (body.unsigned(2) & NO_FOREIGN_KEY_CHECKS_FLAG) === 0;
+
+  // MySQL's events have extra data, whose length counts its own two bytes.
+  if (type >= EVENT.insert && type <= EVENT.partialUpdate) body.take(body.unsigned(2) - 2);
+
+  const width = body.packed();
+  const first = readPresence(body, width);
+  const second = operation === "insert" || operation === "delete" ? undefined : readPresence(body, width);
+  const images = type >= EVENT.compressedInsert ? unpackRest(body) : body;
+  return { operation, checksForeignKeys, width, first, second, images };
+}
+
+/** Reads row images into values. This is the inner loop of capture. */
+export class ImageReader {
+  readonly #fields: readonly Field[];
+  readonly #blank: Values;
+
+  constructor(fields: readonly Field[], slots: number) {
+    this.#fields = fields;
+    this.#blank = Array.from({ length: slots });
+  }
+
+  /** Whether the images hold a value for every slot. */
+  get isComplete(): boolean {
+    return this.#fields.filter(({ read }) => read !== undefined).length === this.#blank.length;
+  }
+
+  /** A reader of images that hold only some columns. The slots of the others stay undefined. */
+  narrow(presence: readonly boolean[] | undefined): ImageReader {
+    if (presence === undefined) return this;
+
+    const fields = this.#fields.filter((_, index) => presence[index]);
+    if (fields.length === 0) throw new Malformed("a row image has no columns");
+    return new ImageReader(fields, this.#blank.length);
+  }
+
+  read(cursor: Cursor): Values {
+    const fields = this.#fields;
+    const values = this.#blank.slice();
+    const nulls = cursor.take((fields.length + 7) >> 3);
+    let index = 0;
+
+    for (const { layout, read, slot } of fields) {
+      if (hasBit(cursor.buffer, nulls, index++)) {
+        if (read !== undefined) values[slot] = null;
+        continue;
+      }
+
+      const length = layout.prefix === 0 ? layout.size : cursor.unsigned(layout.prefix);
+      if (read === undefined) cursor.take(length);
+      else values[slot] = read(cursor, length);
+    }
+    return values;
+  }
+}
+
+function readPresence(body: Cursor, width: number): boolean[] | undefined {
+  const start = body.take(Math.ceil(width / 8));
+
+  for (let column = 0; column < width; column++) {
+    if (!hasBit(body.buffer, start, column)) {
+      return Array.from({ length: width }, (_, bit) => hasBit(body.buffer, start, bit));
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,99 @@
+import { Buffer } from "node:buffer";
+import { messageOf } from "../../../errors.ts";
+import type { DatabaseSettings } from "../../database/settings.ts";
+import { Connection } from "../connection.ts";
+import type { Cursor } from "../cursor.ts";
+import { ERRNO, errnoOf, failure } from "../errors.ts";
+import { FIRST_OFFSET, type Mark } from "../position.ts";
+import { LONGEST_TIMEOUT_SECONDS, missingReplicationGrants } from "../server.ts";
+import { EVENT, EventReader } from "./event.ts";
+
+const COM_BINLOG_DUMP = 0x12;
+const NON_BLOCKING_FLAG = 0x01;
+/** A dump under this id evicts no other reader, and ends where the log does. */
+const PASSER_BY = 0;
+/** Without it MariaDB rewrites its own event types for old replicas. */
+const MARIADB_GTID_CAPABILITY = 4;
+const HEARTBEAT_NANOSECONDS = 1_000_000_000;
+/** Many missed heartbeats: the connection is dead, although nothing has closed it. */
+const SILENCE_LIMIT_MS = 20_000;
+
+/** Gives the log from a mark on, as batches of packets for an `EventReader`. An idle log sends heartbeats. */
+export async function* streamLog(
+  settings: DatabaseSettings,
+  from: Mark,
+  serverId: number,
+  signal?: AbortSignal,
+): AsyncGenerator<Cursor[], void> {
+  const connection = await Connection.open(settings, signal);
+  try {
+    // MySQL 8.4 knows only the names with "source", and MariaDB only those with "master".
+    await connection.query(
+      `SET @master_binlog_checksum = 'CRC32', @source_binlog_checksum = 'CRC32',
+        @master_heartbeat_period = ${HEARTBEAT_NANOSECONDS}, @source_heartbeat_period = ${HEARTBEAT_NANOSECONDS},
+        @mariadb_slave_capability = ${MARIADB_GTID_CAPABILITY}, net_write_timeout = ${LONGEST_TIMEOUT_SECONDS}`,
+    );
+
+    yield* connection.stream({ payload: dumpCommand(from, serverId), hasColumns: false }, SILENCE_LIMIT_MS);
+    throw failure("transient", settings, `${settings.server} stopped sending its binlog.`);
+  } catch (error) {
+    throw explainDump(error, settings, serverId);
+  } finally {
+    connection.close();
+  }
+}
+
+/** When a binlog file was begun, in epoch seconds. This also proves that the user may read the log. */
+export async function readFileCreated(
+  settings: DatabaseSettings,
+  file: string,
+  signal?: AbortSignal,
+): Promise<number | undefined> {
+  const reader = new EventReader();
+
+  for await (const packets of streamLog(settings, { file, offset: FIRST_OFFSET }, PASSER_BY, signal)) {
+    for (const packet of packets) {
+      const event = reader.read(packet);
+      if (event.type === EVENT.formatDescription) return event.timestamp;
+    }
+  }
+  return undefined;
+}
+
+function dumpCommand({ file, offset }: Mark, serverId: number): Buffer {
+  const head = Buffer.alloc(11);
+  let next = head.writeUInt8(COM_BINLOG_DUMP);
+
+  // An offset beyond 4 GiB cannot be asked for. The follower passes over what comes before it.
+  next = head.writeUInt32LE(offset < 2 ** 32 ? offset : FIRST_OFFSET, next);
+  next = head.writeUInt16LE(serverId === PASSER_BY ? NON_BLOCKING_FLAG : 0, next);
+  head.writeUInt32LE(serverId, next);
+
+  return Buffer.concat([head, Buffer.from(file)]);
+}
+
+function explainDump(error: unknown, settings: DatabaseSettings, serverId: number): unknown {
+  const errno = errnoOf(error);
+  if (errno === ERRNO.privilegeMissing) return missingReplicationGrants(settings);
+  if (errno !== ERRNO.binlogUnreadable && errno !== ERRNO.sameServerId) return error;
+
+  const said = messageOf(error instanceof Error ? error.cause : error);
+  if (/same server_(uuid|id)/.test(said)) {
+    return failure(
+      "settings",
+      settings,
+      `another reader with server id ${serverId} has connected to ${settings.server}. ` +
+        "Stop the other copy of this job, or give one of them another serverId.",
+    );
+  }
+
+  // The next attempt sees which files are left, and repairs the gap.
+  if (/could not (find|open)/i.test(said)) {
+    return failure("transient", settings, `a binlog file of ${settings.server} is gone (${said}).`);
+  }
+  return failure(
+    "fatal",
+    settings,
+    `${settings.server} cannot read its binlog (${said}). Run the job with --rebuild to start past that place.`,
+  );
+}

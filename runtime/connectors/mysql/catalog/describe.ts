@@ -1,0 +1,115 @@
+import type { Column } from "../../../data/schema.ts";
+import { JobError } from "../../../errors.ts";
+import type { Server } from "../server.ts";
+import { columnType } from "../values/types.ts";
+import { findCascades } from "./cascades.ts";
+import type { ColumnDefinition, Schema } from "./definition.ts";
+import { lookUpColumns, lookUpKey, lookUpTable, openTable } from "./lookup.ts";
+import { formatName, quoteName, type TableName } from "./names.ts";
+
+/** MariaDB's mark on times in a format whose size the log does not give. */
+const OLD_TIME_FORMAT = "/* mariadb-5.3 */";
+
+/** Describes a table as it is now, or refuses one that cannot be captured. Without `wanted`, all columns. */
+export async function describeTable(
+  server: Server,
+  requested: TableName,
+  wanted: readonly string[] | undefined,
+): Promise<Schema> {
+  await openTable(server, requested);
+  const name = await requireInnoDb(server, requested);
+  const all = await lookUpColumns(server, name);
+  const key = await lookUpKey(server, name);
+  requireColumns(server, name, all, wanted ?? []);
+
+  // Rows without a key are told apart by all their values.
+  const isWhole = wanted === undefined || key.length === 0;
+  const columns = all.filter(
+    (column) => isWhole || wanted.includes(column.name) || key.includes(column.name),
+  );
+  const names = columns.map((column) => column.name);
+
+  return {
+    ...name,
+    schema: null,
+    columns: columns.map((column) => describeColumn(name, column)),
+    key: key.map((part) => names.indexOf(part)),
+    definition: {
+      columns,
+      leading: all
+        .slice(0, all.findLastIndex((column) => columns.includes(column)) + 1)
+        .map(({ name }) => name),
+      width: all.length,
+      isWhole,
+      cascades: await findCascades(server, name, names),
+    },
+  };
+}
+
+/** Only InnoDB gives a snapshot that is consistent without locks. */
+async function requireInnoDb(server: Server, requested: TableName): Promise<TableName> {
+  const { type, engine, ...name } = await lookUpTable(server, requested);
+  const place = `on ${server.settings.server}`;
+
+  if (type === "VIEW") {
+    throw refusal(
+      name,
+      `this is a view ${place}, and the binlog has no rows for it. Read its tables instead.`,
+    );
+  }
+  if (type !== "BASE TABLE") {
+    throw refusal(name, `this is a ${type} table ${place}, which is not supported. Read an ordinary table.`);
+  }
+  if (engine !== "InnoDB") {
+    throw refusal(
+      name,
+      `this table uses ${engine} ${place}, which cannot give a consistent snapshot without a lock. ` +
+        `Run ALTER TABLE ${quoteName(name)} ENGINE = InnoDB.`,
+    );
+  }
+  return name;
+}
+
+function requireColumns(
+  server: Server,
+  name: TableName,
+  all: readonly ColumnDefinition[],
+  wanted: readonly string[],
+): void {
+  const names = all.map((column) => column.name);
+  const missing = wanted.find((column) => !names.includes(column));
+  if (missing !== undefined) {
+    throw refusal(
+      name,
+      `there is no column "${missing}" on ${server.settings.server}. It has ${names.join(", ")}.`,
+    );
+  }
+
+  const old = all.find(({ declared }) => declared.includes(OLD_TIME_FORMAT));
+  if (old !== undefined) {
+    throw refusal(
+      name,
+      `column "${old.name}" is in the time format of MariaDB 5.3, which cannot be read from the binlog. ` +
+        `Run ALTER TABLE ${quoteName(name)} FORCE, with mysql56_temporal_format = ON.`,
+    );
+  }
+}
+
+function describeColumn(name: TableName, column: ColumnDefinition): Column {
+  const isCompressed = column.labels === undefined && column.declared.includes("COMPRESSED");
+  const type = isCompressed ? undefined : columnType(column);
+  if (type !== undefined) return { name: column.name, kind: type.kind };
+
+  const [problem, fix] =
+    column.characterSet === null || isCompressed
+      ? [`the type ${column.declared}`, "change its type"]
+      : [`the character set ${column.characterSet}`, "convert it to utf8mb4"];
+  throw refusal(
+    name,
+    `column "${column.name}" has ${problem}, which is not supported. Leave it out with the columns option, or ${fix}.`,
+  );
+}
+
+function refusal(name: TableName, message: string): JobError {
+  return new JobError("settings", `${formatName(name)}: ${message}`);
+}

@@ -1,0 +1,122 @@
+/** What the server's catalog says of one table. None of it needs more than SELECT on that table. */
+
+import { JobError } from "../../../errors.ts";
+import { quote } from "../connection.ts";
+import { account, ERRNO, errnoOf } from "../errors.ts";
+import type { Server } from "../server.ts";
+import { tokenize } from "../statements/tokens.ts";
+import type { ColumnDefinition } from "./definition.ts";
+import { formatName, quoteName, type TableName } from "./names.ts";
+
+const OF_TABLE = "WHERE table_schema = ? AND table_name = ?";
+
+interface ColumnRow {
+  readonly name: string;
+  readonly ordinal: string;
+  readonly type: string;
+  readonly declared: string;
+  readonly characterSet: string | null;
+  readonly nullable: string;
+  readonly extra: string;
+}
+
+/** Whether a failure says that a table does not exist. */
+export function isMissingTable(error: unknown): boolean {
+  return errnoOf(error) === ERRNO.unknownTable || errnoOf(error) === ERRNO.unknownDatabase;
+}
+
+/** Opens a table for reading. Inside a transaction, that keeps its definition from changing until the end. */
+export async function openTable(server: Server, name: TableName, purpose: string = ""): Promise<void> {
+  const { settings, connection } = server;
+  const refuse = (message: string, cause: unknown): Error =>
+    new JobError("settings", `${formatName(name)}: ${message}`, { cause });
+
+  try {
+    await connection.query(`SELECT 1 FROM ${quoteName(name)} LIMIT 1`);
+    await showCreateTable(server, name);
+  } catch (error) {
+    if (isMissingTable(error)) {
+      throw refuse(
+        `there is no such table on ${settings.server}. Check the name, or create the table.`,
+        error,
+      );
+    }
+    if (errnoOf(error) !== ERRNO.tableDenied && errnoOf(error) !== ERRNO.columnDenied) throw error;
+
+    throw refuse(
+      `"${settings.user}" may not read this table on ${settings.server}${purpose}, or it does not exist. ` +
+        `Run GRANT SELECT ON ${quoteName(name)} TO ${account(settings)}.`,
+      error,
+    );
+  }
+}
+
+/** The table's CREATE statement. */
+export async function showCreateTable(server: Server, name: TableName): Promise<string> {
+  const [row] = await server.connection.query(`SHOW CREATE TABLE ${quoteName(name)}`);
+  return row?.["Create Table"] ?? "";
+}
+
+/** What kind of table it is, under the server's own spelling of its name. */
+export async function lookUpTable(
+  server: Server,
+  { database, table }: TableName,
+): Promise<TableName & { type: string; engine: string | null }> {
+  const [row] = await server.connection.query(
+    `SELECT table_schema AS db, table_name AS name, table_type AS type, engine AS engine
+      FROM information_schema.tables ${OF_TABLE}`,
+    [database, table],
+  );
+  return {
+    database: row?.db ?? database,
+    table: row?.name ?? table,
+    type: row?.type ?? "",
+    engine: row?.engine ?? null,
+  };
+}
+
+/** All columns in order, the invisible ones too. */
+export async function lookUpColumns(server: Server, name: TableName): Promise<ColumnDefinition[]> {
+  const statement = server.isMariaDb ? await showCreateTable(server, name) : "";
+  const rows = await server.connection.query<ColumnRow>(
+    `SELECT column_name AS name, ordinal_position AS ordinal, data_type AS type, column_type AS declared,
+        character_set_name AS characterSet, is_nullable AS nullable, extra AS extra
+      FROM information_schema.columns ${OF_TABLE} ORDER BY ordinal_position`,
+    [name.database, name.table],
+  );
+
+  return rows.map(({ name, ordinal, type, declared, characterSet, nullable, extra }) => ({
+    name,
+    ordinal: Number(ordinal) - 1,
+    type,
+    declared,
+    characterSet,
+    isNullable: nullable === "YES",
+    isGenerated: /(VIRTUAL|STORED) GENERATED/.test(extra),
+    holdsJson: statement.includes(`CHECK (json_valid(${quote(name)}))`),
+    ...((type === "enum" || type === "set") && { labels: parseLabels(declared, characterSet) }),
+  }));
+}
+
+/** The columns of the primary key, or else of a unique index without nulls. Empty if there is neither. */
+export async function lookUpKey(server: Server, { database, table }: TableName): Promise<string[]> {
+  const parts = await server.connection.query<{ name: string; part: string | null; nullable: string }>(
+    `SELECT index_name AS name, column_name AS part, nullable AS nullable
+      FROM information_schema.statistics ${OF_TABLE} AND non_unique = 0
+      ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index`,
+    [database, table],
+  );
+
+  const indexes = [...Map.groupBy(parts, ({ name }) => name).values()];
+  const key = indexes.find((index) =>
+    index.every(({ part, nullable }) => part !== null && nullable !== "YES"),
+  );
+  return key?.map(({ part }) => part ?? "") ?? [];
+}
+
+/** The catalog shows `?` for a character beyond the Basic Multilingual Plane, so such a label is in doubt. */
+function parseLabels(declared: string, characterSet: string | null): (string | null)[] {
+  const hasAllOfUnicode = /^utf(8mb4|16|32)/.test(characterSet ?? "");
+  const labels = [...tokenize(declared)].filter(({ kind }) => kind === "text");
+  return labels.map(({ value }) => (hasAllOfUnicode && value.includes("?") ? null : value));
+}

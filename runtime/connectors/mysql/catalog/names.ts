@@ -1,0 +1,64 @@
+import type { TableRequest } from "../../database/reader.ts";
+import { quote } from "../connection.ts";
+import { failure } from "../errors.ts";
+import type { Server } from "../server.ts";
+
+/** A table on the server. */
+export interface TableName {
+  readonly database: string;
+  readonly table: string;
+}
+
+/** A name as messages show it. */
+export function formatName({ database, table }: TableName): string {
+  return `${database}.${table}`;
+}
+
+/** A name as SQL. */
+export function quoteName({ database, table }: TableName): string {
+  return quote(database, table);
+}
+
+/** Whether the server takes two names for one table. */
+export function isSameTable(server: Server, first: TableName, second: TableName): boolean {
+  return server.sameName(first.table, second.table) && server.sameName(first.database, second.database);
+}
+
+/** Whether a request means this table. A pattern sees other databases only if it has a `\.` for the dot. */
+export function selects(server: Server, { table: wanted }: TableRequest, name: TableName): boolean {
+  if (typeof wanted === "string") return isSameTable(server, parseName(server, wanted), name);
+
+  // Unlike `test`, `search` keeps no state in a pattern with the `g` flag.
+  if (isQualified(wanted)) return formatName(name).search(wanted) >= 0;
+  return server.sameName(name.database, server.settings.database) && name.table.search(wanted) >= 0;
+}
+
+/** The tables that a request means. A plain name is given whether or not the table exists. */
+export async function findTables(server: Server, request: TableRequest): Promise<TableName[]> {
+  if (typeof request.table === "string") return [parseName(server, request.table)];
+
+  const names = await server.connection.query<TableName>(
+    `SELECT table_schema AS \`database\`, table_name AS \`table\` FROM information_schema.tables
+      WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')
+      ${isQualified(request.table) ? "" : "AND table_schema = DATABASE()"} ORDER BY 1, 2`,
+  );
+  return names.filter((name) => selects(server, request, name));
+}
+
+/** The failure of a pattern that means no table. */
+export function noMatch({ settings }: Server, { table }: TableRequest): Error {
+  return failure(
+    "settings",
+    settings,
+    `no table on ${settings.server} matches ${table}. Check the pattern, and that "${settings.user}" may read them.`,
+  );
+}
+
+function parseName(server: Server, text: string): TableName {
+  const dot = text.indexOf(".");
+  return { database: dot < 0 ? server.settings.database : text.slice(0, dot), table: text.slice(dot + 1) };
+}
+
+function isQualified(pattern: RegExp): boolean {
+  return pattern.source.includes("\\.");
+}

@@ -1,0 +1,156 @@
+import { connect, type Socket } from "node:net";
+import { createConnection, type Connection as Driver, escapeId } from "mysql2";
+import type { DatabaseSettings, TlsOptions } from "../database/settings.ts";
+import type { Cursor } from "./cursor.ts";
+import { type RawCommand, requireIdentity, sendRaw, socketOf } from "./driver.ts";
+import { explain, silent } from "./errors.ts";
+
+const QUERY_TIMEOUT_MS = 120_000;
+const KEEP_ALIVE_MS = 30_000;
+/** How far a stream reads ahead of its consumer. */
+const READ_AHEAD_BYTES = 256 * 1024;
+
+/** One connection to MySQL or MariaDB. Every failure is a `JobError`. */
+export class Connection {
+  readonly settings: DatabaseSettings;
+  readonly #socket: Socket;
+  readonly #driver: Driver;
+  readonly #signal: AbortSignal | undefined;
+  /** Rejects what is waiting for the server, when the connection ends first. */
+  readonly #waiting = new Set<(error: unknown) => void>();
+  #failure: unknown;
+
+  /** Connects and logs in. The connection closes when `signal` aborts. */
+  static async open(settings: DatabaseSettings, signal?: AbortSignal): Promise<Connection> {
+    const [password, tls] = await Promise.all([settings.password(), settings.tls()]);
+    signal?.throwIfAborted();
+
+    const connection = new Connection(settings, password, tls, signal);
+    try {
+      await connection.#wait(QUERY_TIMEOUT_MS, (resolve) => connection.#driver.once("connect", resolve));
+      return connection;
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
+  }
+
+  private constructor(settings: DatabaseSettings, password: string, tls?: TlsOptions, signal?: AbortSignal) {
+    const { host, port, user, database } = settings;
+    const name = tls?.servername ?? host;
+
+    this.settings = settings;
+    this.#socket = connect({
+      host,
+      port,
+      noDelay: true,
+      keepAlive: true,
+      keepAliveInitialDelay: KEEP_ALIVE_MS,
+    });
+    this.#driver = createConnection({
+      stream: this.#socket,
+      host: name,
+      user,
+      password,
+      database,
+      ssl: tls && { ca: tls.ca, cert: tls.cert, key: tls.key, rejectUnauthorized: true },
+      // MySQL's default login cannot work without TLS otherwise. Such a connection trusts the network anyway.
+      allowPublicKeyRetrieval: true,
+      // The server may not ask for our files, and a raw query is only its text.
+      flags: ["-LOCAL_FILES", "-CLIENT_QUERY_ATTRIBUTES"],
+      typeCast: (field) => field.string("utf8"),
+      disableEval: true,
+    });
+
+    requireIdentity(this.#driver, name);
+    this.#driver.on("error", (error) => this.#end(error));
+    this.#signal = signal;
+    signal?.addEventListener("abort", this.close);
+  }
+
+  /** Runs one statement. Every value of the result is text or null. */
+  query<Row = Record<string, string | null>>(sql: string, parameters: unknown[] = []): Promise<Row[]> {
+    return this.#wait(QUERY_TIMEOUT_MS, (resolve, reject) =>
+      this.#driver.query(sql, parameters, (error, rows) => (error ? reject(error) : resolve(rows as Row[]))),
+    );
+  }
+
+  /**
+   * Gives a command's reply in batches of packets, and stops reading while the consumer is busy. Only time
+   * spent waiting for the server counts towards `timeout`. A consumer that leaves early must `close`.
+   */
+  async *stream(command: RawCommand, timeout: number): AsyncGenerator<Cursor[], void> {
+    const packets: Cursor[] = [];
+    let bytes = 0;
+    let ending: { readonly error: unknown } | undefined;
+    let wake = (): void => {};
+
+    sendRaw(this.#driver, command, {
+      packet: (payload) => {
+        if (packets.push(payload) === 1) wake();
+        bytes += payload.remaining;
+        if (bytes > READ_AHEAD_BYTES) socketOf(this.#driver).pause();
+      },
+      end: (error) => {
+        ending = { error };
+        wake();
+      },
+    });
+
+    while (ending === undefined || packets.length > 0) {
+      if (packets.length === 0) {
+        await this.#wait<void>(timeout, (resolve) => {
+          wake = resolve;
+        });
+        continue;
+      }
+
+      bytes = 0;
+      socketOf(this.#driver).resume();
+      yield packets.splice(0);
+    }
+
+    if (ending.error !== undefined) throw explain(ending.error, this.settings);
+  }
+
+  /** Disconnects at once. The server rolls back an open transaction. */
+  readonly close = (): void => {
+    // A goodbye keeps "Aborted connection" out of the server's log. It is only sent if nothing is running.
+    if (this.#failure === undefined) this.#driver.end(() => {});
+    this.#end(new Error("the connection was closed"));
+  };
+
+  #end(failure: unknown): void {
+    this.#failure ??= failure;
+    this.#signal?.removeEventListener("abort", this.close);
+    socketOf(this.#driver).destroy();
+    this.#socket.destroy();
+
+    for (const reject of this.#waiting) reject(this.#failure);
+  }
+
+  async #wait<T>(
+    timeout: number,
+    start: (resolve: (value: T) => void, reject: (error: unknown) => void) => void,
+  ): Promise<T> {
+    const { promise, resolve, reject } = Promise.withResolvers<T>();
+    const timer = setTimeout(() => this.#end(silent(this.settings, timeout)), timeout);
+    this.#waiting.add(reject);
+
+    try {
+      if (this.#failure !== undefined) throw this.#failure;
+      start(resolve, reject);
+      return await promise;
+    } catch (error) {
+      throw explain(error, this.settings);
+    } finally {
+      clearTimeout(timer);
+      this.#waiting.delete(reject);
+    }
+  }
+}
+
+/** Quotes a name for SQL, or a qualified name given as its parts. */
+export function quote(...parts: readonly string[]): string {
+  return parts.map((part) => escapeId(part, true)).join(".");
+}

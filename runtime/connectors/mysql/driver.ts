@@ -1,0 +1,106 @@
+/**
+ * All that we use of mysql2 beyond its documented API, which is why its version is pinned.
+ * Its own binlog stream drops row bytes, and its rows cost an object a value, so we take raw packets.
+ */
+
+import { Buffer } from "node:buffer";
+import type { Socket } from "node:net";
+import { checkServerIdentity, type TLSSocket } from "node:tls";
+import type { Connection as Driver } from "mysql2";
+import { Cursor } from "./cursor.ts";
+
+const HEADER_BYTES = 4;
+const END_MARKER = 0xfe;
+/** A row can start with the same byte as an end packet, but is then at least this long. */
+const SHORTEST_ROW_WITH_END_MARKER = 9;
+
+interface Packet {
+  readonly buffer: Buffer;
+  readonly offset: number;
+  readonly end: number;
+  isError(): boolean;
+  asError(encoding: string): Error;
+}
+
+interface Internals {
+  readonly stream: Socket;
+  addCommand(command: { execute(packet?: Packet): boolean; onResult(error: Error): void }): void;
+  writePacket(packet: { buffer: Buffer; length(): number; writeHeader(sequence: number): void }): void;
+  startTLS(onSecure: (error?: Error) => void): void;
+  _resetSequenceId(): void;
+}
+
+/** A command whose reply is a run of packets and then an end packet. */
+export interface RawCommand {
+  readonly payload: Buffer;
+  /** Whether column definitions come first, as for a query. They are left out. */
+  readonly hasColumns: boolean;
+}
+
+/** Takes the reply to a raw command. */
+export interface Receiver {
+  packet(payload: Cursor): void;
+  end(error?: Error): void;
+}
+
+/** Sends a command and hands over the packets of its reply. */
+export function sendRaw(driver: Driver, command: RawCommand, receiver: Receiver): void {
+  const internals = driver as unknown as Internals;
+  let inColumns = command.hasColumns;
+
+  const execute = (packet?: Packet): boolean => {
+    if (packet === undefined) {
+      write(internals, command.payload);
+      return false;
+    }
+
+    if (packet.isError() || (isEnd(packet) && !inColumns)) {
+      receiver.end(packet.isError() ? packet.asError("utf8") : undefined);
+      return true;
+    }
+
+    if (inColumns) {
+      inColumns = !isEnd(packet);
+    } else {
+      // The driver reuses the packet object, but not its bytes.
+      receiver.packet(new Cursor(packet.buffer, packet.offset, packet.end));
+    }
+    return false;
+  };
+
+  internals.addCommand({ execute, onResult: (error) => receiver.end(error) });
+}
+
+/** The socket that the driver reads, which is another once TLS has started. */
+export function socketOf(driver: Driver): Socket {
+  return (driver as unknown as Internals).stream;
+}
+
+/** Has the certificate checked against `name` before the login. The driver cannot check an IP address. */
+export function requireIdentity(driver: Driver, name: string): void {
+  const internals = driver as unknown as Internals;
+  const startTls = internals.startTLS.bind(internals);
+
+  internals.startTLS = (onSecure) =>
+    startTls((error) =>
+      onSecure(error ?? checkServerIdentity(name, (internals.stream as TLSSocket).getPeerCertificate())),
+    );
+}
+
+function write(internals: Internals, payload: Buffer): void {
+  const buffer = Buffer.concat([Buffer.alloc(HEADER_BYTES), payload]);
+
+  internals._resetSequenceId();
+  internals.writePacket({
+    buffer,
+    length: () => buffer.length,
+    writeHeader: (sequence) => {
+      buffer.writeUIntLE(payload.length, 0, HEADER_BYTES - 1);
+      buffer.writeUInt8(sequence, HEADER_BYTES - 1);
+    },
+  });
+}
+
+function isEnd({ buffer, offset, end }: Packet): boolean {
+  return buffer[offset] === END_MARKER && end - offset < SHORTEST_ROW_WITH_END_MARKER;
+}

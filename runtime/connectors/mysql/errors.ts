@@ -1,0 +1,143 @@
+import { type ErrorKind, JobError, messageOf } from "../../errors.ts";
+import type { DatabaseSettings } from "../database/settings.ts";
+
+/** The server's error numbers. mysql2's names for them are wrong on MariaDB. */
+export const ERRNO = {
+  tooManyConnections: 1040,
+  databaseDenied: 1044,
+  loginDenied: 1045,
+  unknownDatabase: 1049,
+  shuttingDown: 1053,
+  hostBlocked: 1129,
+  hostDenied: 1130,
+  tableDenied: 1142,
+  columnDenied: 1143,
+  unknownTable: 1146,
+  readFailed: 1158,
+  readTimedOut: 1159,
+  writeFailed: 1160,
+  writeTimedOut: 1161,
+  tooManyUserConnections: 1203,
+  lockWaitTimedOut: 1205,
+  deadlock: 1213,
+  userLimitReached: 1226,
+  privilegeMissing: 1227,
+  binlogUnreadable: 1236,
+  interrupted: 1317,
+  definitionChanged: 1412,
+  loginDeniedWithoutPassword: 1698,
+  connectionKilled: 1927,
+  insecureTransport: 3159,
+  idleTooLong: 4031,
+  sameServerId: 4052,
+} as const;
+
+const TRANSIENT: ReadonlySet<number> = new Set([
+  ERRNO.tooManyConnections,
+  ERRNO.shuttingDown,
+  ERRNO.readFailed,
+  ERRNO.readTimedOut,
+  ERRNO.writeFailed,
+  ERRNO.writeTimedOut,
+  ERRNO.tooManyUserConnections,
+  ERRNO.lockWaitTimedOut,
+  ERRNO.deadlock,
+  ERRNO.userLimitReached,
+  ERRNO.interrupted,
+  ERRNO.definitionChanged,
+  ERRNO.connectionKilled,
+  ERRNO.idleTooLong,
+]);
+
+/** A failure of the database as a whole, rather than of one table. */
+export function failure(
+  kind: ErrorKind,
+  settings: DatabaseSettings,
+  message: string,
+  cause?: unknown,
+): JobError {
+  return new JobError(kind, `${settings.database}: ${message}`, { cause });
+}
+
+/** The server's number for an error, also after `explain`. */
+export function errnoOf(error: unknown): number | undefined {
+  if (error instanceof JobError) return errnoOf(error.cause);
+
+  const fromServer = error instanceof Error && "sqlMessage" in error && "errno" in error;
+  return fromServer ? Number(error.errno) : undefined;
+}
+
+/** The user, as an example of GRANT should name it. */
+export function account({ user }: DatabaseSettings): string {
+  return `'${user.replaceAll("'", "''")}'@'%'`;
+}
+
+/** A connection that is still open, but on which nothing arrives. */
+export function silent(settings: DatabaseSettings, timeout: number): JobError {
+  const message = `${settings.server} has sent nothing for ${timeout / 1000} s, so the connection counts as lost.`;
+  return failure("transient", settings, message);
+}
+
+/** Turns what the driver threw into a message with the fix, and says whether a retry may help. */
+export function explain(error: unknown, settings: DatabaseSettings): JobError {
+  if (error instanceof JobError) return error;
+
+  const errno = errnoOf(error);
+  const [kind, message] =
+    errno === undefined ? explainNetwork(error, settings) : explainServer(errno, messageOf(error), settings);
+  return failure(kind, settings, message, error);
+}
+
+function explainServer(errno: number, said: string, settings: DatabaseSettings): [ErrorKind, string] {
+  const { server, user, database } = settings;
+
+  switch (errno) {
+    case ERRNO.loginDenied:
+    case ERRNO.loginDeniedWithoutPassword:
+      return ["settings", `${server} refused the login of "${user}". Check the user and the password.`];
+    case ERRNO.unknownDatabase:
+      return ["settings", `there is no database "${database}" on ${server}. Check the name in the URL.`];
+    case ERRNO.databaseDenied:
+      return [
+        "settings",
+        `"${user}" may not use the database "${database}" on ${server}, or it does not exist. ` +
+          `Check the name, and GRANT the job's tables TO ${account(settings)}.`,
+      ];
+    case ERRNO.hostDenied:
+    case ERRNO.hostBlocked:
+      return ["settings", `${server} refuses this machine (${said}). Allow its address for "${user}".`];
+    case ERRNO.insecureTransport:
+      return ["settings", `${server} requires TLS. Add sslmode=verify-full to the URL.`];
+    default:
+      return [TRANSIENT.has(errno) ? "transient" : "fatal", `${server} answered: ${said} (error ${errno})`];
+  }
+}
+
+function explainNetwork(error: unknown, { server, user }: DatabaseSettings): [ErrorKind, string] {
+  const code = error instanceof Error && "code" in error ? String(error.code) : "";
+  const said = messageOf(error) || code;
+
+  if (code === "HANDSHAKE_NO_SSL_SUPPORT") {
+    return ["settings", `${server} does not offer TLS. Turn it on there, or use sslmode=disable.`];
+  }
+  if (code === "HANDSHAKE_SSL_ERROR" && /cert|altname/i.test(said)) {
+    return [
+      "settings",
+      `the certificate of ${server} was refused (${said}). ` +
+        "Connect by a name that it holds, and give a private CA as sslrootcert=FILE.",
+    ];
+  }
+  if (/AUTH_SWITCH|PLUGIN/.test(code)) {
+    return [
+      "settings",
+      `the login method of "${user}" on ${server} cannot be used (${said}). Give it a password.`,
+    ];
+  }
+  if (/^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|ETIMEDOUT)$/.test(code)) {
+    return [
+      "transient",
+      `cannot reach ${server} (${code}). Check the host, the port and that the server runs.`,
+    ];
+  }
+  return ["transient", `the connection to ${server} was lost (${said}).`];
+}

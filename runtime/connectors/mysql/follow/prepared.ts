@@ -1,0 +1,56 @@
+import { Buffer } from "node:buffer";
+import type { Event } from "../binlog/event.ts";
+import { Cursor } from "../cursor.ts";
+import type { Mark } from "../position.ts";
+
+/** Beyond this, a transaction's events are let go, and its commit is a gap. */
+const MOST_HELD_BYTES = 64 * 1024 * 1024;
+
+/** The events of one XA transaction. */
+export interface Branch {
+  readonly mark: Mark;
+  /** The id as the log spells it, known from XA END on. */
+  xid: string;
+  /** Undefined once they have been let go. */
+  events: Event[] | undefined;
+  bytes: number;
+}
+
+/** XA rows are logged at PREPARE, before anyone knows whether they will commit. They wait here. */
+export class PreparedTransactions {
+  readonly #branches = new Map<string, Branch>();
+  #bytes = 0;
+
+  /** Where the oldest undecided transaction starts. */
+  get oldest(): Mark | undefined {
+    return this.#branches.size === 0 ? undefined : this.#branches.values().next().value?.mark;
+  }
+
+  /** Keeps an event of a branch that is still being read. */
+  hold(branch: Branch, event: Event): void {
+    if (this.#bytes + branch.bytes + event.size > MOST_HELD_BYTES) {
+      branch.events = undefined;
+      branch.bytes = 0;
+    }
+    if (branch.events === undefined) return;
+
+    // A copy, or each event would keep a whole network buffer alive.
+    const body = new Cursor(Buffer.from(event.body.bytes(event.body.remaining)));
+    branch.events.push({ ...event, body });
+    branch.bytes += event.size;
+  }
+
+  prepare(branch: Branch): void {
+    this.take(branch.xid);
+    this.#branches.set(branch.xid, branch);
+    this.#bytes += branch.bytes;
+  }
+
+  /** Forgets a transaction, and gives its events if they are known. */
+  take(xid: string): Event[] | undefined {
+    const branch = this.#branches.get(xid);
+    this.#branches.delete(xid);
+    this.#bytes -= branch?.bytes ?? 0;
+    return branch?.events;
+  }
+}

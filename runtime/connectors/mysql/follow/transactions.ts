@@ -1,0 +1,202 @@
+import { unpackTransaction } from "../binlog/compression.ts";
+import { EVENT, type Event, readEvent } from "../binlog/event.ts";
+import { readQueryText } from "../binlog/query.ts";
+import { OPERATIONS } from "../binlog/rows.ts";
+import { readTransactionStart } from "../binlog/transaction-start.ts";
+import { Malformed } from "../cursor.ts";
+import { formatMark, type LogPosition } from "../position.ts";
+import type { Source } from "../source.ts";
+import { Changes, type OpenTransaction } from "./changes.ts";
+import type { Place } from "./place.ts";
+import { type Branch, PreparedTransactions } from "./prepared.ts";
+import type { FollowedTables } from "./tables.ts";
+
+/** Longer than any statement that starts or ends a transaction, with the longest XA id. */
+const LONGEST_CONTROL_STATEMENT = 320;
+
+/** Events that change no row: the log's bookkeeping, and context for a statement that follows. */
+const INERT: ReadonlySet<number> = new Set([
+  ...[EVENT.stop, EVENT.rotate, EVENT.previousGtids, EVENT.gtidList, EVENT.binlogCheckpoint],
+  ...[EVENT.startEncryption, EVENT.transactionContext, EVENT.viewChange, EVENT.ignorable],
+  ...[EVENT.rowsQuery, EVENT.annotateRows, EVENT.integerVariable, EVENT.random, EVENT.userVariable],
+  ...[EVENT.beginLoad, EVENT.appendBlock, EVENT.deleteFile],
+]);
+
+/** Groups events into transactions, and passes on the contents of those that commit. */
+export class Transactions {
+  readonly #source: Source;
+  readonly #tables: FollowedTables;
+  readonly #place: Place;
+  readonly #changes: Changes;
+  readonly #prepared = new PreparedTransactions();
+  #open: OpenTransaction | undefined;
+  /** Whether the open transaction ends with its next statement. */
+  #isStatement = false;
+  /** Set while the open transaction is the first half of an XA transaction. */
+  #branch: Branch | undefined;
+
+  constructor(source: Source, tables: FollowedTables, place: Place) {
+    this.#source = source;
+    this.#tables = tables;
+    this.#place = place;
+    this.#changes = new Changes(source, tables);
+  }
+
+  /** The position after the last event, unless that is inside a transaction. */
+  position(): LogPosition | undefined {
+    return this.#open === undefined ? this.#place.position(this.#prepared.oldest) : undefined;
+  }
+
+  /** Takes the next event of the log. Only rare events need a promise. */
+  read(event: Event): Promise<void> | undefined {
+    const work = this.#dispatch(event);
+    this.#place.advance(event, this.#open !== undefined);
+    return work;
+  }
+
+  #dispatch(event: Event): Promise<void> | undefined {
+    switch (event.type) {
+      case EVENT.gtid:
+      case EVENT.anonymousGtid:
+      case EVENT.taggedGtid:
+      case EVENT.mariaDbGtid:
+        return this.#begin(event);
+      case EVENT.tableMap:
+      case EVENT.executeLoad:
+        return this.#content(event);
+      case EVENT.query:
+      case EVENT.compressedQuery:
+        return this.#query(event);
+      case EVENT.commit:
+        return this.#end();
+      case EVENT.xaPrepare:
+        return this.#prepare(event);
+      case EVENT.compressedTransaction:
+        return this.#unpack(event);
+      case EVENT.incident:
+        this.#tables.invalidateAll(
+          `the server notes at ${formatMark(this.#place)} that its binlog lacks changes`,
+        );
+        return this.#isStatement ? this.#end() : undefined;
+      case EVENT.formatDescription:
+        return this.#abandon("was cut short");
+    }
+
+    if (OPERATIONS.has(event.type)) return this.#content(event);
+    if (INERT.has(event.type)) return undefined;
+    throw new Malformed(`event type ${event.type} is not known to this release`);
+  }
+
+  #begin(event: Event): undefined {
+    this.#abandon("was cut short");
+
+    const start = readTransactionStart(event);
+    const mark = { file: this.#place.file, offset: this.#place.offset };
+    this.#open = { start, mark, serverId: event.serverId, changed: [] };
+    this.#isStatement = start.form === "statement";
+    if (start.form === "xa") this.#beginBranch();
+    this.#changes.open();
+  }
+
+  #beginBranch(): undefined {
+    this.#branch = { mark: this.#current().mark, xid: "", events: [], bytes: 0 };
+    this.#isStatement = false;
+  }
+
+  #content(event: Event): Promise<void> | undefined {
+    if (this.#branch === undefined) return this.#changes.apply(event, this.#current());
+
+    this.#prepared.hold(this.#branch, event);
+    return undefined;
+  }
+
+  /** The server writes the control statements itself, so their spelling is fixed. */
+  #query(event: Event): Promise<void> | undefined {
+    const cursor = readQueryText(event);
+    const text = cursor.remaining > LONGEST_CONTROL_STATEMENT ? "" : cursor.text(cursor.remaining, "latin1");
+
+    if (text === "BEGIN") {
+      this.#isStatement = false;
+      return undefined;
+    }
+    if (text === "COMMIT") return this.#end();
+    if (text === "ROLLBACK") return this.#abandon("logged rows that it rolled back");
+
+    const [, verb, xid = ""] = /^XA (START|END|COMMIT|ROLLBACK) (.*)$/.exec(text) ?? [];
+    if (verb !== undefined) return this.#xa(verb, xid);
+
+    const work = this.#content(event);
+    return this.#isStatement ? work?.then(() => this.#end()) : work;
+  }
+
+  #xa(verb: string, xid: string): Promise<void> | undefined {
+    if (verb === "START") return this.#beginBranch();
+    if (verb === "END") {
+      if (this.#branch !== undefined) this.#branch.xid = xid;
+      return undefined;
+    }
+
+    const events = this.#prepared.take(xid);
+    return verb === "COMMIT" ? this.#commitBranch(events) : this.#end();
+  }
+
+  #prepare({ body }: Event): Promise<void> | undefined {
+    const branch = this.#branch;
+    if (branch === undefined) throw new Malformed("XA PREPARE comes without XA START");
+
+    const isOnePhase = body.byte() !== 0;
+    if (isOnePhase) return this.#commitBranch(branch.events);
+
+    this.#prepared.prepare(branch);
+    return this.#end();
+  }
+
+  async #commitBranch(events: readonly Event[] | undefined): Promise<void> {
+    const transaction = this.#current();
+    if (events === undefined) {
+      this.#tables.invalidateAll(
+        `the rows of the XA COMMIT at ${formatMark(transaction.mark)} are not known`,
+      );
+    }
+
+    for (const event of events ?? []) {
+      await (this.#changes.apply(event, transaction) ?? this.#source.capture.ready());
+    }
+    this.#end();
+  }
+
+  async #unpack({ body }: Event): Promise<void> {
+    const place = formatMark(this.#current().mark);
+    const events = unpackTransaction(body);
+    if (events === undefined) {
+      this.#tables.invalidateAll(`the compressed transaction at ${place} is too large to unpack`);
+      return this.#end();
+    }
+
+    while (events.remaining > 0) {
+      await (this.#dispatch(readEvent(events)) ?? this.#source.capture.ready());
+    }
+  }
+
+  /** Ends the open transaction, if there is one, as one whose rows cannot be trusted. */
+  #abandon(problem: string): undefined {
+    if (this.#open === undefined) return;
+
+    this.#changes.undo(this.#open, `the transaction at ${formatMark(this.#open.mark)} ${problem}`);
+    this.#end();
+  }
+
+  #end(): undefined {
+    const { gtid } = this.#current().start;
+    if (gtid !== undefined) this.#place.gtids.add(gtid);
+
+    this.#open = undefined;
+    this.#branch = undefined;
+    this.#isStatement = false;
+  }
+
+  #current(): OpenTransaction {
+    if (this.#open === undefined) throw new Malformed("an event is outside any transaction");
+    return this.#open;
+  }
+}

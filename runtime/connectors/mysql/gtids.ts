@@ -1,0 +1,99 @@
+/** One transaction's global id. */
+export interface Gtid {
+  /** MySQL's `uuid` or `uuid:tag`, or MariaDB's `domain-server`. */
+  readonly origin: string;
+  readonly sequence: number | bigint;
+}
+
+/** The transactions that have been read, in the text form of one kind of server. */
+export interface GtidSet {
+  add(gtid: Gtid): void;
+  toString(): string;
+}
+
+type Interval = [first: bigint, last: bigint];
+
+/** MySQL's set: intervals for each origin, so holes and tags are kept. */
+export class MySqlGtids implements GtidSet {
+  readonly #intervals = new Map<string, Interval[]>();
+  /** The text of the other origins, while transactions keep coming from one. */
+  #others: { readonly origin: string; readonly text: string } | undefined;
+  #latest = "";
+
+  constructor(text: string) {
+    for (const group of text.match(/[^,\s]+/g) ?? []) {
+      const [uuid = "", ...parts] = group.toLowerCase().split(":");
+      let origin = uuid;
+
+      for (const part of parts) {
+        const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(part) ?? [];
+        if (first === undefined || last === undefined) origin = `${uuid}:${part}`;
+        else this.#insert(origin, BigInt(first), BigInt(last));
+      }
+    }
+  }
+
+  add({ origin, sequence }: Gtid): void {
+    this.#insert(origin, BigInt(sequence), BigInt(sequence));
+  }
+
+  toString(): string {
+    const origin = this.#latest;
+    if (this.#others?.origin !== origin) {
+      const others = [...this.#intervals.keys()].filter((other) => other !== origin);
+      this.#others = { origin, text: others.map((other) => `${this.#format(other)},`).join("") };
+    }
+    return this.#others.text + this.#format(origin);
+  }
+
+  #format(origin: string): string {
+    let text = origin;
+    for (const [first, last] of this.#intervals.get(origin) ?? []) {
+      text += first === last ? `:${first}` : `:${first}-${last}`;
+    }
+    return text;
+  }
+
+  #insert(origin: string, first: bigint, last: bigint): void {
+    const intervals = this.#intervals.get(origin) ?? [];
+    const newest = intervals.at(-1);
+    this.#latest = origin;
+
+    if (newest !== undefined && newest[1] + 1n === first) newest[1] = last;
+    else this.#intervals.set(origin, merge([...intervals, [first, last]]));
+  }
+}
+
+/** MariaDB's position: each domain is in order, so its last id stands for all before it. */
+export class MariaDbGtids implements GtidSet {
+  readonly #lastByDomain = new Map<number, string>();
+
+  constructor(text: string) {
+    for (const id of text.match(/[^,\s]+/g) ?? []) {
+      this.#lastByDomain.set(Number.parseInt(id, 10), id);
+    }
+  }
+
+  add({ origin, sequence }: Gtid): void {
+    this.#lastByDomain.set(Number.parseInt(origin, 10), `${origin}-${sequence}`);
+  }
+
+  toString(): string {
+    let text = "";
+    for (const id of this.#lastByDomain.values()) {
+      text = text === "" ? id : `${text},${id}`;
+    }
+    return text;
+  }
+}
+
+function merge(intervals: Interval[]): Interval[] {
+  const merged: Interval[] = [];
+
+  for (const [first, last] of intervals.sort(([left], [right]) => Number(left - right))) {
+    const previous = merged.at(-1);
+    if (previous === undefined || first > previous[1] + 1n) merged.push([first, last]);
+    else if (last > previous[1]) previous[1] = last;
+  }
+  return merged;
+}

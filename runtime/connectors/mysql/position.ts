@@ -1,0 +1,48 @@
+/** A place in the binlog, between two transactions. */
+export interface Mark {
+  readonly file: string;
+  readonly offset: number;
+}
+
+/**
+ * Where a job goes on after a restart. Positions are stored, and every later release must read them:
+ * add optional fields, and never change what one means.
+ */
+export type Position = LogPosition | SnapshotPosition;
+
+/** The stored tables hold exactly the transactions before this mark. */
+export interface LogPosition extends Mark {
+  readonly phase: "log";
+  /** `mysql:` and the `server_uuid`, or `mariadb:` and the `server_id`. */
+  readonly server: string;
+  /** When `file` was begun, in epoch seconds. It tells the file from another of the same name. */
+  readonly fileCreated: number;
+  /** The transactions before the mark, as `gtid_executed` or `gtid_binlog_pos` would show them. */
+  readonly gtids: string;
+  /** The start of the oldest XA transaction that is prepared but undecided. Its rows must be read again. */
+  readonly prepared?: Mark;
+}
+
+/** A snapshot was under way, and the stored tables are incomplete. */
+export interface SnapshotPosition {
+  readonly phase: "snapshot";
+}
+
+/** The offset of the first event in every file. */
+export const FIRST_OFFSET = 4;
+
+/** Whether `first` lies earlier in the log than `second`. */
+export function isBefore(first: Mark, second: Mark): boolean {
+  if (first.file === second.file) return first.offset < second.offset;
+  return fileNumber(first.file) < fileNumber(second.file);
+}
+
+/** A mark as messages show it. */
+export function formatMark({ file, offset }: Mark): string {
+  return `${file}:${offset}`;
+}
+
+/** The number outgrows its six digits, so names do not sort. */
+function fileNumber(file: string): number {
+  return Number(file.slice(file.lastIndexOf(".") + 1));
+}

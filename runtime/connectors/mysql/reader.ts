@@ -1,0 +1,111 @@
+/**
+ * Reads MySQL and MariaDB: a snapshot of each table, then the binlog. Whenever the log cannot say what
+ * changed, the table gets a new snapshot, so that what the job holds always becomes what SELECT shows.
+ */
+
+import { createHash } from "node:crypto";
+import type { Capture, CreateReader, DatabaseReader, TableRequest } from "../database/reader.ts";
+import type { DatabaseSettings } from "../database/settings.ts";
+import type { JobIdentity } from "../source.ts";
+import { readFileCreated } from "./binlog/stream.ts";
+import type { Definition, Schema } from "./catalog/definition.ts";
+import { describeTable } from "./catalog/describe.ts";
+import { findTables, noMatch } from "./catalog/names.ts";
+import { failure } from "./errors.ts";
+import { follow } from "./follow/follower.ts";
+import type { Mark, Position } from "./position.ts";
+import { requireLogged, requireRowLog } from "./requirements.ts";
+import { locate } from "./resume.ts";
+import { Server } from "./server.ts";
+
+/** People number their servers from 1, so derived ids start well above that. */
+const LOWEST_DERIVED_ID = 2 ** 24;
+const HIGHEST_SERVER_ID = 2 ** 32 - 1;
+
+/** Makes the reader of one MySQL or MariaDB database. It opens nothing. */
+export const createReader: CreateReader = (settings, requests, job) =>
+  new MySqlReader(settings, requests, job);
+
+class MySqlReader implements DatabaseReader<Position, Definition> {
+  readonly #settings: DatabaseSettings;
+  readonly #requests: readonly TableRequest[];
+  readonly #serverId: number;
+  /** The end of the log when it was first seen. Retries keep it, or a busy server would outrun them. */
+  #backlogEnd: Mark | undefined;
+
+  constructor(settings: DatabaseSettings, requests: readonly TableRequest[], job: JobIdentity) {
+    this.#settings = settings;
+    this.#requests = requests;
+    this.#serverId = settings.options.serverId ?? deriveServerId(settings, requests, job);
+  }
+
+  async check(position: Position | undefined): Promise<Schema[][]> {
+    const server = await Server.open(this.#settings);
+    try {
+      await this.#checkServer(server);
+      await readFileCreated(this.#settings, (await server.logEnd()).file);
+      if (position?.phase === "log") await locate(server, position);
+
+      const schemas: Schema[][] = [];
+      for (const request of this.#requests) {
+        schemas.push(await describeRequest(server, request));
+      }
+      return schemas;
+    } finally {
+      server.connection.close();
+    }
+  }
+
+  async run(capture: Capture<Position, Definition>, position: Position | undefined): Promise<void> {
+    let server: Server | undefined;
+    try {
+      server = await Server.open(this.#settings, capture.signal);
+      await this.#checkServer(server);
+
+      this.#backlogEnd ??= await server.logEnd();
+      const source = { server, capture, requests: this.#requests };
+      await follow(source, position, { serverId: this.#serverId, backlogEnd: this.#backlogEnd });
+    } catch (error) {
+      if (!capture.signal.aborted) throw error;
+    } finally {
+      server?.connection.close();
+    }
+  }
+
+  async #checkServer(server: Server): Promise<void> {
+    const id = this.#serverId;
+    if (!Number.isInteger(id) || id < 1 || id > HIGHEST_SERVER_ID) {
+      const message = `serverId is ${id}. Give a whole number from 1 to ${HIGHEST_SERVER_ID}, or leave it out.`;
+      throw failure("settings", this.#settings, message);
+    }
+    await requireRowLog(server);
+  }
+}
+
+async function describeRequest(server: Server, request: TableRequest): Promise<Schema[]> {
+  const names = await findTables(server, request);
+  if (names.length === 0) throw noMatch(server, request);
+  await requireLogged(server, [...new Set(names.map(({ database }) => database))]);
+
+  const schemas: Schema[] = [];
+  for (const name of names) {
+    schemas.push(await describeTable(server, name, request.columns));
+  }
+  return schemas;
+}
+
+/** Two readers with one id evict each other, so it covers all that can tell two sources apart. */
+function deriveServerId(
+  settings: DatabaseSettings,
+  requests: readonly TableRequest[],
+  job: JobIdentity,
+): number {
+  const { decimals, bigints, timestamps, json } = settings.options;
+  const source = [settings.server, settings.user, settings.database, decimals, bigints, timestamps, json];
+  const tables = requests.map(({ table }) => String(table));
+
+  const digest = createHash("sha256")
+    .update(JSON.stringify([job.name, job.stateId, source, tables]))
+    .digest();
+  return LOWEST_DERIVED_ID + (digest.readUInt32LE() % (HIGHEST_SERVER_ID - LOWEST_DERIVED_ID));
+}

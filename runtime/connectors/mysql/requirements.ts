@@ -1,0 +1,66 @@
+import { failure } from "./errors.ts";
+import { type Server, show } from "./server.ts";
+
+/** Under any other value the log lacks parts of ordinary changes, and each would cost a snapshot. */
+const REQUIRED_VALUES = [
+  ["binlog_format", "ROW"],
+  ["binlog_row_image", "FULL"],
+  ["binlog_row_value_options", ""],
+] as const;
+
+/** Refuses a server whose log would not show every change as whole rows. */
+export async function requireRowLog(server: Server): Promise<void> {
+  const { variables, settings } = server;
+  const refuse = (message: string): Error => failure("settings", settings, message);
+
+  if (variables.log_bin !== "ON") {
+    throw refuse(
+      `the binlog is off on ${settings.server}. ` +
+        "Set log_bin = binlog and binlog_format = ROW in its configuration, then restart it.",
+    );
+  }
+
+  for (const [name, required] of REQUIRED_VALUES) {
+    const value = variables[name] ?? required;
+    if (value !== required) {
+      const fix = server.isMariaDb
+        ? `SET GLOBAL ${name} = '${required}', set the same in its configuration`
+        : `SET PERSIST ${name} = '${required}'`;
+      throw refuse(`${name} is "${value}" on ${settings.server}. Run ${fix}, and reconnect its writers.`);
+    }
+  }
+
+  const logsReplicated = (variables.log_replica_updates ?? variables.log_slave_updates) === "ON";
+  if (!logsReplicated && (await isReplica(server))) {
+    throw refuse(
+      `${settings.server} is a replica that does not log what it replicates. ` +
+        "Set log_slave_updates = ON in its configuration and restart it, or read from the primary.",
+    );
+  }
+}
+
+/** Refuses databases that the server keeps out of its log. */
+export async function requireLogged(server: Server, databases: readonly string[]): Promise<void> {
+  const { only, ignored } = await server.logStatus();
+
+  for (const database of databases) {
+    const isIn = (names: readonly string[]): boolean => names.some((name) => server.sameName(name, database));
+    if (only.length > 0 ? isIn(only) : !isIn(ignored)) continue;
+
+    const option = only.length > 0 ? "binlog_do_db" : "binlog_ignore_db";
+    throw failure(
+      "settings",
+      server.settings,
+      `${option} keeps "${database}" out of the binlog of ${server.settings.server}. ` +
+        "Change that in its configuration, then restart it.",
+    );
+  }
+}
+
+async function isReplica(server: Server): Promise<boolean> {
+  if (!server.isMariaDb) return (await server.monitor("SHOW REPLICA STATUS")).length > 0;
+
+  // MariaDB's SHOW REPLICA STATUS would need one more grant.
+  const status = await show(server.connection, "GLOBAL STATUS", ["slaves_running"]);
+  return Number(status.slaves_running) > 0;
+}

@@ -1,0 +1,166 @@
+import type { DatabaseSettings } from "../database/settings.ts";
+import { Connection } from "./connection.ts";
+import { account, ERRNO, errnoOf, failure } from "./errors.ts";
+import type { Mark } from "./position.ts";
+
+/** The most that the server allows. A reader may be held up by its job for any length of time. */
+export const LONGEST_TIMEOUT_SECONDS = 31_536_000;
+/** Windows allows no longer `wait_timeout`. */
+const LONGEST_IDLE_SECONDS = 2_147_483;
+const LOCK_WAIT_SECONDS = 60;
+
+/** The global variables that capture depends on. Those that a product lacks are missing. */
+const VARIABLES = [
+  "version",
+  "server_id",
+  "server_uuid",
+  "lower_case_table_names",
+  "log_bin",
+  "log_slave_updates",
+  "log_replica_updates",
+  "binlog_format",
+  "binlog_row_image",
+  "binlog_row_value_options",
+  "binlog_order_commits",
+  "show_gipk_in_create_table_and_information_schema",
+] as const;
+
+type Variables = Partial<Record<(typeof VARIABLES)[number], string>>;
+
+/** The end of the binlog, and the databases that it is limited to or leaves out. */
+export interface LogStatus extends Mark {
+  readonly only: readonly string[];
+  readonly ignored: readonly string[];
+}
+
+/** The reader's connection for queries, and what it has learnt about the server. */
+export class Server {
+  readonly connection: Connection;
+  readonly settings: DatabaseSettings;
+  readonly variables: Variables;
+  readonly isMariaDb: boolean;
+
+  /** Connects, with a session that no default of the server can affect. */
+  static async open(settings: DatabaseSettings, signal?: AbortSignal): Promise<Server> {
+    const connection = await Connection.open(settings, signal);
+    try {
+      const server = new Server(connection, await show(connection, "GLOBAL VARIABLES", VARIABLES));
+      await server.#pinSession();
+      return server;
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
+  }
+
+  private constructor(connection: Connection, variables: Variables) {
+    this.connection = connection;
+    this.settings = connection.settings;
+    this.variables = variables;
+    this.isMariaDb = variables.server_uuid === undefined;
+  }
+
+  /** As `LogPosition.server` stores it. */
+  get identity(): string {
+    return this.isMariaDb ? `mariadb:${this.variables.server_id}` : `mysql:${this.variables.server_uuid}`;
+  }
+
+  /** Whether the server takes two names of databases or of tables for the same. */
+  sameName(first: string, second: string): boolean {
+    const isExact = this.variables.lower_case_table_names === "0";
+    return isExact ? first === second : first.toLowerCase() === second.toLowerCase();
+  }
+
+  async logStatus(): Promise<LogStatus> {
+    const [major = 0, minor = 0] = (this.variables.version ?? "").split(".").map(Number);
+    const isRenamed = !this.isMariaDb && (major > 8 || (major === 8 && minor >= 2));
+    const [row] = await this.monitor(isRenamed ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS");
+
+    return {
+      file: row?.File ?? "",
+      offset: Number(row?.Position),
+      only: row?.Binlog_Do_DB?.match(/[^,]+/g) ?? [],
+      ignored: row?.Binlog_Ignore_DB?.match(/[^,]+/g) ?? [],
+    };
+  }
+
+  async logEnd(): Promise<Mark> {
+    const { file, offset } = await this.logStatus();
+    return { file, offset };
+  }
+
+  /** The end of each file that the server still has, oldest first. */
+  async logFiles(): Promise<Mark[]> {
+    const rows = await this.monitor("SHOW BINARY LOGS");
+    return rows.map((row) => ({ file: row.Log_name ?? "", offset: Number(row.File_size) }));
+  }
+
+  /** The server's clock, in epoch milliseconds. */
+  async now(): Promise<number> {
+    return Math.round(Number(await this.value("UNIX_TIMESTAMP(NOW(3))")) * 1000);
+  }
+
+  /** The text of one SQL expression. */
+  async value(expression: string): Promise<string> {
+    const [row] = await this.connection.query(`SELECT ${expression} AS value`);
+    return row?.value ?? "";
+  }
+
+  /** Runs a statement that needs one of the replication grants. */
+  async monitor(sql: string, parameters?: unknown[]): Promise<Record<string, string | null>[]> {
+    try {
+      return await this.connection.query(sql, parameters);
+    } catch (error) {
+      throw errnoOf(error) === ERRNO.privilegeMissing ? missingReplicationGrants(this.settings) : error;
+    }
+  }
+
+  async #pinSession(): Promise<void> {
+    const unlimited = this.isMariaDb
+      ? ["max_statement_time", "idle_transaction_timeout", "idle_readonly_transaction_timeout"]
+      : ["max_execution_time"];
+    const assignments = [
+      "NAMES utf8mb4",
+      "time_zone = '+00:00'",
+      "sql_mode = ''",
+      "sql_quote_show_create = ON",
+      "sql_select_limit = 18446744073709551615",
+      "sql_big_selects = ON",
+      "autocommit = ON",
+      `lock_wait_timeout = ${LOCK_WAIT_SECONDS}`,
+      `net_write_timeout = ${LONGEST_TIMEOUT_SECONDS}`,
+      `wait_timeout = ${LONGEST_IDLE_SECONDS}`,
+      ...unlimited.map((name) => `${name} = 0`),
+    ];
+
+    // A generated invisible key is in the log, so the catalog must not hide it.
+    if (this.variables.show_gipk_in_create_table_and_information_schema === "OFF") {
+      assignments.push("show_gipk_in_create_table_and_information_schema = ON");
+    }
+
+    await this.connection.query(`SET ${assignments.join(", ")}`);
+    await this.connection.query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+  }
+}
+
+/** Reads variables or counters by their lower-case names. */
+export async function show<Name extends string>(
+  connection: Connection,
+  what: "GLOBAL VARIABLES" | "GLOBAL STATUS" | "SESSION STATUS",
+  names: readonly Name[],
+): Promise<Partial<Record<Name, string>>> {
+  const sql = `SHOW ${what} WHERE Variable_name IN (?)`;
+  const rows = await connection.query<{ Variable_name: string; Value: string }>(sql, [names]);
+  const entries = rows.map((row) => [row.Variable_name.toLowerCase(), row.Value]);
+  return Object.fromEntries(entries);
+}
+
+/** The failure of a user who may not read the binlog or its position. */
+export function missingReplicationGrants(settings: DatabaseSettings): Error {
+  return failure(
+    "settings",
+    settings,
+    `"${settings.user}" may not read the binlog of ${settings.server}. ` +
+      `Run GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO ${account(settings)}.`,
+  );
+}

@@ -1,0 +1,74 @@
+import { Buffer } from "node:buffer";
+import type { Values } from "../../database/reader.ts";
+import type { ValueReader } from "../binlog/rows.ts";
+import type { ColumnDefinition, Schema } from "../catalog/definition.ts";
+import { quoteName } from "../catalog/names.ts";
+import { type Connection, quote } from "../connection.ts";
+import type { Cursor } from "../cursor.ts";
+import { requireType } from "../values/types.ts";
+
+const COM_QUERY = 0x03;
+const NULL_MARKER = 0xfb;
+/** A scan can pass many deleted rows before it finds one to send. */
+const SILENCE_LIMIT_MS = 300_000;
+
+/** Gives all rows of a table in small batches. The server sends no faster than they are taken. */
+export async function* scanTable(connection: Connection, schema: Schema): AsyncGenerator<Values[], void> {
+  const { columns } = schema.definition;
+  const readers = columns.map((column) => requireType(column).fromQuery);
+  const selected = columns.map((column) => `${quote(column.name)} ${requireType(column).arithmetic ?? ""}`);
+  const sql = `SELECT ${selected.join(", ")} FROM ${quoteName(schema)}`;
+  const payload = Buffer.concat([Buffer.of(COM_QUERY), Buffer.from(sql)]);
+
+  // Text then comes in each column's own character set, as it does in the log.
+  await connection.query("SET character_set_results = binary");
+  for await (const packets of connection.stream({ payload, hasColumns: true }, SILENCE_LIMIT_MS)) {
+    yield packets.map((packet) => readRow(packet, readers));
+  }
+  await connection.query("SET character_set_results = utf8mb4");
+}
+
+/** Fills in the labels that the catalog left in doubt, from rows that use them. */
+export async function learnLabels(connection: Connection, schema: Schema): Promise<Schema> {
+  const columns: ColumnDefinition[] = [];
+
+  for (const column of schema.definition.columns) {
+    const labels: (string | null)[] = [];
+    for (const label of column.labels ?? []) {
+      labels.push(label ?? (await findLabel(connection, schema, column, labels.length)));
+    }
+    columns.push(column.labels === undefined ? column : { ...column, labels });
+  }
+  return { ...schema, definition: { ...schema.definition, columns } };
+}
+
+async function findLabel(
+  connection: Connection,
+  schema: Schema,
+  column: ColumnDefinition,
+  index: number,
+): Promise<string | null> {
+  const name = quote(column.name);
+  const bit = 1n << BigInt(index);
+  const [label, condition] =
+    column.type === "enum"
+      ? [name, `${name} = ${index + 1}`]
+      : [
+          `SUBSTRING_INDEX(SUBSTRING_INDEX(${name}, ',', BIT_COUNT(${name} & ${bit - 1n}) + 1), ',', -1)`,
+          `${name} & ${bit}`,
+        ];
+
+  const [row] = await connection.query(
+    `SELECT ${label} AS label FROM ${quoteName(schema)} WHERE ${condition} LIMIT 1`,
+  );
+  return row?.label ?? null;
+}
+
+function readRow(packet: Cursor, readers: readonly ValueReader[]): Values {
+  return readers.map((read) => {
+    if (packet.buffer[packet.offset] !== NULL_MARKER) return read(packet, packet.packed());
+
+    packet.take(1);
+    return null;
+  });
+}

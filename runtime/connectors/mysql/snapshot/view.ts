@@ -1,0 +1,134 @@
+/**
+ * Opens a consistent view of the data, and says where it lies in the log, with no lock.
+ *
+ * A commit is in the binlog before it is visible, so MySQL's log position does not describe a view. Two marks
+ * bound it instead, and the log between them is replayed over the rows. MariaDB can say the exact place.
+ */
+
+import { setTimeout as delay } from "node:timers/promises";
+import { formatName, type TableName } from "../catalog/names.ts";
+import { failure } from "../errors.ts";
+import { formatMark, isBefore, type Mark } from "../position.ts";
+import { type Server, show } from "../server.ts";
+
+const START = "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY";
+const EVENTS_A_QUERY = 5000;
+const RETRY_MS = 2;
+const COMMIT_TIMEOUT_MS = 60_000;
+/** An XA transaction that stays listed for this long is waiting for its coordinator, not committing. */
+const XA_COMMIT_MS = 1000;
+
+/** The view holds every transaction before `low`, none after `high`, and any of those between. */
+export interface View {
+  readonly low: Mark;
+  readonly high: Mark;
+}
+
+/** Starts a transaction on the server's connection. The caller ends it. */
+export function openView(server: Server): Promise<View> {
+  return server.isMariaDb ? openMariaDbView(server) : openMySqlView(server);
+}
+
+/** The first of these tables that has a change between the marks. It saves loading rows that cannot be used. */
+export async function findChanged<Name extends TableName>(
+  server: Server,
+  { low, high }: View,
+  names: readonly Name[],
+): Promise<Name | undefined> {
+  if (names.length === 0 || !isBefore(low, high)) return undefined;
+  if (low.file !== high.file) return names[0];
+
+  const events = await listEvents(server, low);
+  const maps = events.filter(({ type, end }) => type === "Table_map" && end <= high.offset);
+  return names.find((name) => maps.some(({ info }) => info.endsWith(` (${formatName(name)})`)));
+}
+
+async function openMySqlView(server: Server): Promise<View> {
+  const low = await server.logEnd();
+  await waitUntilVisible(server, low);
+
+  await server.connection.query(START);
+  return { low, high: await server.logEnd() };
+}
+
+/**
+ * A transaction owns a GTID, perhaps an anonymous one, from before it is logged until after it is visible.
+ * Commits become visible in the order of the log. So if one before the mark were still invisible, all that we
+ * have counted after the mark would be too, and there would be more owners than that count.
+ */
+async function waitUntilVisible(server: Server, mark: Mark): Promise<void> {
+  const deadline = Date.now() + COMMIT_TIMEOUT_MS;
+  const isOrdered = server.variables.binlog_order_commits === "ON";
+  let { offset } = mark;
+  let later = 0;
+
+  while ((await countOwners(server)) > later) {
+    if (Date.now() > deadline) {
+      const message = `${server.settings.server} has not finished the commits before ${formatMark(mark)}.`;
+      throw failure("transient", server.settings, message);
+    }
+    await delay(RETRY_MS);
+
+    for (const { type, end } of await listEvents(server, { file: mark.file, offset })) {
+      // The server finishes all commits before it starts another file.
+      if (type === "Rotate") return;
+      if (isOrdered && /^(Anonymous_)?Gtid/.test(type)) later++;
+      offset = end;
+    }
+  }
+}
+
+async function countOwners(server: Server): Promise<number> {
+  const status = await show(server.connection, "GLOBAL STATUS", ["ongoing_anonymous_transaction_count"]);
+  const owned = await server.value("@@GLOBAL.gtid_owned");
+
+  // Each is listed as `number#thread`.
+  return Number(status.ongoing_anonymous_transaction_count) + owned.split("#").length - 1;
+}
+
+/** XA COMMIT is the exception to MariaDB's exact position: it can be before it, and not be visible yet. */
+async function openMariaDbView(server: Server): Promise<View> {
+  const { connection } = server;
+  const end = await server.logEnd();
+  await waitForXaCommits(server);
+
+  await connection.query(START);
+  const status = await show(connection, "SESSION STATUS", [
+    "binlog_snapshot_file",
+    "binlog_snapshot_position",
+  ]);
+  const exact = { file: status.binlog_snapshot_file ?? "", offset: Number(status.binlog_snapshot_position) };
+
+  const usesXa = (await show(connection, "GLOBAL STATUS", ["com_xa_commit"])).com_xa_commit !== "0";
+  return usesXa
+    ? { low: isBefore(end, exact) ? end : exact, high: await server.logEnd() }
+    : { low: exact, high: exact };
+}
+
+async function waitForXaCommits(server: Server): Promise<void> {
+  const deadline = Date.now() + XA_COMMIT_MS;
+  const list = async (): Promise<Set<string>> =>
+    new Set((await server.connection.query("XA RECOVER FORMAT = 'SQL'")).map(({ data }) => data ?? ""));
+
+  let undecided = await list();
+  while (undecided.size > 0 && Date.now() < deadline) {
+    await delay(10 * RETRY_MS);
+    undecided = undecided.intersection(await list());
+  }
+}
+
+async function listEvents(
+  server: Server,
+  from: Mark,
+): Promise<{ type: string; end: number; info: string }[]> {
+  const rows = await server.monitor("SHOW BINLOG EVENTS IN ? FROM ? LIMIT ?", [
+    from.file,
+    from.offset,
+    EVENTS_A_QUERY,
+  ]);
+  return rows.map((row) => ({
+    type: row.Event_type ?? "",
+    end: Number(row.End_log_pos),
+    info: row.Info ?? "",
+  }));
+}

@@ -1,0 +1,16 @@
+import type { Capture, TableRequest } from "../database/reader.ts";
+import type { Definition } from "./catalog/definition.ts";
+import type { Mark, Position } from "./position.ts";
+import type { Server } from "./server.ts";
+
+/** What one run of the reader works with. */
+export interface Source {
+  readonly server: Server;
+  readonly capture: Capture<Position, Definition>;
+  readonly requests: readonly TableRequest[];
+}
+
+/** Debezium's `source` fields for a place in the log. The runtime adds those of the table. */
+export function sourceFields(mark: Mark, serverId: number, gtid: string | null): Record<string, unknown> {
+  return { connector: "mysql", server_id: serverId, gtid, file: mark.file, pos: mark.offset };
+}

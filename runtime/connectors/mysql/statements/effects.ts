@@ -1,0 +1,117 @@
+/**
+ * Says which tables a logged statement may have changed. It does not work out how: a new snapshot does.
+ * Whatever it does not recognise may have changed any table.
+ */
+
+import type { TableName } from "../catalog/names.ts";
+import { Phrase } from "./phrase.ts";
+import { type Syntax, type Token, tokenize } from "./tokens.ts";
+
+/** One thing that a statement did. */
+export type Effect =
+  /** The table was made, unless it was there already. */
+  | { readonly kind: "create"; readonly name: TableName }
+  | { readonly kind: "truncate"; readonly name: TableName }
+  /** The clauses of an ALTER TABLE. A statement about an index has none. */
+  | { readonly kind: "alter"; readonly name: TableName; readonly clauses: readonly Phrase[] }
+  /** The name now stands for other rows, or for none. */
+  | { readonly kind: "replace"; readonly name: TableName }
+  | { readonly kind: "drop-database"; readonly database: string }
+  | { readonly kind: "unknown" };
+
+const UNKNOWN: readonly Effect[] = [{ kind: "unknown" }];
+const DATA_VERBS = ["INSERT", "REPLACE", "UPDATE", "DELETE"];
+/** Enough to see which table such a statement writes to. */
+const LEADING_TOKENS = 8;
+
+const CHANGES_NO_ROWS =
+  /^(GRANT|REVOKE|FLUSH|OPTIMIZE|(UN)?INSTALL|SET (PASSWORD|DEFAULT ROLE)|ANALYZE (NO_WRITE_TO_BINLOG |LOCAL )?TABLES?)\b/;
+
+/** What CREATE, ALTER, DROP and RENAME can apply to, without touching the rows of a table. */
+const OTHER_OBJECTS = [
+  ...["TEMPORARY", "VIEW", "TRIGGER", "PROCEDURE", "FUNCTION", "PACKAGE", "LIBRARY", "EVENT"],
+  ...["USER", "ROLE", "SERVER", "INSTANCE", "TABLESPACE", "LOGFILE", "REFERENCE", "RESOURCE"],
+];
+/** A sequence is a table to MariaDB, and can replace one. */
+const TABLE_OBJECTS = ["TABLE", "TABLES", "SEQUENCE"];
+
+/** The effects of a statement that ran with `database` as its default. */
+export function effectsOf(sql: string, database: string, syntax?: Syntax): readonly Effect[] {
+  const leading: Token[] = [...tokenize(sql, syntax).take(LEADING_TOKENS)];
+  if (DATA_VERBS.some((verb) => new Phrase(leading).accept(verb)))
+    return writeEffects(new Phrase(leading), database);
+
+  const statement = new Phrase(tokenize(sql, syntax));
+  if (statement.accept("SET", "STATEMENT")) statement.skipPast("FOR");
+  if (CHANGES_NO_ROWS.test(statement.outline)) return [];
+
+  if (statement.accept("TRUNCATE")) {
+    statement.accept("TABLE");
+    return [{ kind: "truncate", name: statement.tableName(database) }];
+  }
+  return definitionEffects(statement, database);
+}
+
+/**
+ * Through triggers, views and functions, a write can reach tables that it does not name. The exception is the
+ * system database, which has no triggers, and where managed services log a heartbeat as a statement.
+ */
+function writeEffects(statement: Phrase, database: string): readonly Effect[] {
+  if (!statement.accept("UPDATE") && !statement.skipPast("INTO", "FROM")) return UNKNOWN;
+
+  const name = statement.tableName(database);
+  const writesOnlyThere = /^(\(|SET|VALUES|WHERE|$)/.test(statement.outline);
+  return name.database === "mysql" && writesOnlyThere ? [{ kind: "replace", name }] : UNKNOWN;
+}
+
+function definitionEffects(statement: Phrase, database: string): readonly Effect[] {
+  const verb = ["CREATE", "ALTER", "DROP", "RENAME", "REPAIR"].find((word) => statement.accept(word));
+  const replaces = statement.accept("OR", "REPLACE");
+  const dropsDuplicates = /^(ONLINE )?IGNORE /.test(statement.outline);
+
+  const object =
+    verb && statement.skipPast(...TABLE_OBJECTS, "INDEX", "DATABASE", "SCHEMA", ...OTHER_OBJECTS);
+  if (object === undefined) return UNKNOWN;
+  if (OTHER_OBJECTS.includes(object)) return [];
+  if (!statement.accept("IF", "EXISTS")) statement.accept("IF", "NOT", "EXISTS");
+
+  if (object === "DATABASE" || object === "SCHEMA") {
+    return verb === "DROP" || replaces ? [{ kind: "drop-database", database: statement.name() }] : [];
+  }
+  if (object === "INDEX") {
+    return statement.skipPast("ON")
+      ? [{ kind: "alter", name: statement.tableName(database), clauses: [] }]
+      : UNKNOWN;
+  }
+  if (verb === "CREATE")
+    return [{ kind: replaces ? "replace" : "create", name: statement.tableName(database) }];
+  if (verb === "ALTER") return alterEffects(statement, database, dropsDuplicates);
+
+  return statement.list().flatMap((item): Effect[] => {
+    const names = [item.tableName(database), ...(item.skipPast("TO") ? [item.tableName(database)] : [])];
+    return names.map((name) => ({ kind: "replace", name }));
+  });
+}
+
+function alterEffects(statement: Phrase, database: string, dropsDuplicates: boolean): Effect[] {
+  const name = statement.tableName(database);
+  if (statement.accept("WAIT")) statement.name();
+  statement.accept("NOWAIT");
+
+  const clauses = statement.list();
+  const effects: Effect[] = [dropsDuplicates ? { kind: "replace", name } : { kind: "alter", name, clauses }];
+
+  for (const clause of clauses.map((original) => original.fork())) {
+    if (skipToOtherTable(clause)) effects.push({ kind: "replace", name: clause.tableName(database) });
+  }
+  return effects;
+}
+
+/** A table can be renamed to another, or trade a partition with one. */
+function skipToOtherTable(clause: Phrase): boolean {
+  if (/^RENAME (COLUMN|INDEX|KEY) /.test(clause.outline)) return false;
+  if (!clause.accept("RENAME")) return clause.skipPast("TABLE") !== undefined;
+
+  ["TO", "AS", "="].some((word) => clause.accept(word));
+  return true;
+}

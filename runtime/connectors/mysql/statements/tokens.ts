@@ -1,0 +1,65 @@
+/** The parts of `sql_mode` that change how a statement is split into tokens. */
+export interface Syntax {
+  readonly ansiQuotes: boolean;
+  readonly backslashEscapes: boolean;
+}
+
+/** The syntax of what the catalog shows to our session. */
+export const DEFAULT_SYNTAX: Syntax = { ansiQuotes: false, backslashEscapes: true };
+
+/** A `word` is a keyword, a number or a bare name. A `name` was quoted, and a `text` is a string literal. */
+export interface Token {
+  readonly kind: "word" | "name" | "text" | "symbol";
+  readonly value: string;
+}
+
+/** Space, comments, and the brackets of a versioned comment, whose content the server has run. */
+const IGNORED = /\s+|\/\*M?!\d*|\*\/|\/\*.*?\*\/|(?:#|--(?=\s|$))[^\n]*/sy;
+const WORD = /[\w$\u0080-\uffff]+/y;
+const ESCAPES: Readonly<Record<string, string>> = { 0: "\0", b: "\b", n: "\n", r: "\r", t: "\t", Z: "\x1a" };
+
+/** Splits SQL into tokens. It is lazy, since the first few often decide and an INSERT can be huge. */
+export function* tokenize(sql: string, syntax: Syntax = DEFAULT_SYNTAX): Generator<Token, undefined> {
+  let index = 0;
+
+  while (index < sql.length) {
+    const character = sql.charAt(index);
+    const ignored = matchAt(IGNORED, sql, index);
+
+    if (ignored !== undefined) {
+      index += ignored.length;
+    } else if ("'\"`".includes(character)) {
+      const isName = character === "`" || (character === '"' && syntax.ansiQuotes);
+      const { value, end } = readQuoted(sql, index, !isName && syntax.backslashEscapes);
+      yield { kind: isName ? "name" : "text", value };
+      index = end;
+    } else {
+      const word = matchAt(WORD, sql, index);
+      yield word === undefined ? { kind: "symbol", value: character } : { kind: "word", value: word };
+      index += word?.length ?? 1;
+    }
+  }
+}
+
+function matchAt(pattern: RegExp, sql: string, index: number): string | undefined {
+  pattern.lastIndex = index;
+  return pattern.exec(sql)?.[0];
+}
+
+function readQuoted(sql: string, start: number, hasEscapes: boolean): { value: string; end: number } {
+  const quote = sql.charAt(start);
+  let value = "";
+
+  for (let index = start + 1; index < sql.length; index++) {
+    const character = sql.charAt(index);
+    if (character === "\\" && hasEscapes) {
+      const escaped = sql.charAt(++index);
+      value += ESCAPES[escaped] ?? escaped;
+    } else if (character !== quote || sql.charAt(++index) === quote) {
+      value += character;
+    } else {
+      return { value, end: index };
+    }
+  }
+  return { value, end: sql.length };
+}

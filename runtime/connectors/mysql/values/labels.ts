@@ -1,0 +1,35 @@
+import type { ValueReader } from "../binlog/rows.ts";
+import { hasBit } from "../cursor.ts";
+
+/** The log holds an ENUM or SET member whose text the table's definition does not give. */
+export class UnknownLabel extends Error {}
+
+/** The members of an ENUM or SET, in order. Null where the text is not known. */
+export type Labels = readonly (string | null)[];
+
+/** An ENUM is logged as its member's number. Number 0 is the empty text that stands for a refused value. */
+export function enumReader(labels: Labels): ValueReader {
+  return (cursor, length) => {
+    const member = cursor.unsigned(length);
+    return member === 0 ? "" : labelAt(labels, member - 1);
+  };
+}
+
+/** A SET is logged as one bit for each member. */
+export function setReader(labels: Labels): ValueReader {
+  return (cursor, length) => {
+    const start = cursor.take(length);
+    let text = "";
+
+    for (let bit = 0; bit < length * 8; bit++) {
+      if (hasBit(cursor.buffer, start, bit)) text += (text === "" ? "" : ",") + labelAt(labels, bit);
+    }
+    return text;
+  };
+}
+
+function labelAt(labels: Labels, index: number): string {
+  const label = labels[index];
+  if (typeof label !== "string") throw new UnknownLabel();
+  return label;
+}

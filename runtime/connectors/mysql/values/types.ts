@@ -1,0 +1,179 @@
+/** Every supported column type, with its two ways into a job side by side: by snapshot and by log. */
+
+import type { ValueKind } from "../../../data/schema.ts";
+import type { ValueReader } from "../binlog/rows.ts";
+import { type Layout, TYPE } from "../binlog/table-map.ts";
+import type { ColumnDefinition } from "../catalog/definition.ts";
+import { readJson } from "./json.ts";
+import { enumReader, setReader } from "./labels.ts";
+import { readDecimal, shortestFloat } from "./numbers.ts";
+import { readDate, readDatetime, readTime, timestampReader, toIsoText, trimTime } from "./temporal.ts";
+import { readBinary, textReader } from "./text.ts";
+
+/** How the values of one column are read. */
+export interface ColumnType {
+  readonly kind: ValueKind;
+  /** The type that the log gives the column. */
+  readonly logged: number;
+  /** Added to the column's name in a SELECT, where its plain text would be rounded, padded or raw. */
+  readonly arithmetic?: string;
+  /** Reads the value from a query's text, sent in the column's own character set. */
+  readonly fromQuery: ValueReader;
+  fromLog(layout: Layout): ValueReader;
+}
+
+const YEAR_BASE = 1900;
+const GEOMETRY = /^(geometry|(multi)?(point|linestring|polygon)|geom(etry)?collection)$/;
+
+const ascii: (...input: Parameters<ValueReader>) => string = (cursor, length) =>
+  cursor.text(length, "latin1");
+const asNumber: ValueReader = (cursor, length) => Number(ascii(cursor, length));
+const asBigint: ValueReader = (cursor, length) => BigInt(ascii(cursor, length));
+
+/** The types whose readers depend on nothing in the catalog. */
+const PLAIN_TYPES: Readonly<Record<string, ColumnType>> = {
+  year: {
+    kind: "number",
+    logged: TYPE.year,
+    fromQuery: asNumber,
+    fromLog: () => (cursor) => {
+      const year = cursor.byte();
+      return year === 0 ? 0 : YEAR_BASE + year;
+    },
+  },
+  decimal: {
+    kind: "decimal",
+    logged: TYPE.decimal,
+    arithmetic: "+ 0",
+    fromQuery: ascii,
+    fromLog: (layout) => (cursor) => readDecimal(cursor, layout.precision, layout.scale),
+  },
+  float: {
+    kind: "number",
+    logged: TYPE.float,
+    arithmetic: "* 1e0",
+    fromQuery: (cursor, length) => shortestFloat(Number(ascii(cursor, length))),
+    fromLog: () => (cursor) => shortestFloat(cursor.buffer.readFloatLE(cursor.take(4))),
+  },
+  double: {
+    kind: "number",
+    logged: TYPE.double,
+    arithmetic: "* 1e0",
+    fromQuery: asNumber,
+    fromLog: () => (cursor) => cursor.buffer.readDoubleLE(cursor.take(8)),
+  },
+  date: { kind: "text", logged: TYPE.date, fromQuery: ascii, fromLog: () => readDate },
+  time: {
+    kind: "text",
+    logged: TYPE.time,
+    fromQuery: (cursor, length) => trimTime(ascii(cursor, length)),
+    fromLog: (layout) => (cursor) => readTime(cursor, layout.scale),
+  },
+  datetime: {
+    kind: "timestamp",
+    logged: TYPE.datetime,
+    fromQuery: (cursor, length) => toIsoText(ascii(cursor, length)),
+    fromLog: (layout) => (cursor) => readDatetime(cursor, layout.scale),
+  },
+  timestamp: {
+    kind: "timestamp",
+    logged: TYPE.timestamp,
+    fromQuery: (cursor, length) => `${toIsoText(ascii(cursor, length))}Z`,
+    fromLog: (layout) => timestampReader(layout.scale),
+  },
+  json: {
+    kind: "json",
+    logged: TYPE.json,
+    fromQuery: (cursor, length) => cursor.text(length),
+    fromLog: () => readJson,
+  },
+};
+
+const INTEGER_TYPES: Readonly<Record<string, number>> = {
+  tinyint: TYPE.tiny,
+  smallint: TYPE.short,
+  mediumint: TYPE.medium,
+  int: TYPE.long,
+};
+
+/** How to read a column, or undefined if its type or character set is not supported. */
+export function columnType(column: ColumnDefinition): ColumnType | undefined {
+  const { type, declared } = column;
+  const isUnsigned = declared.includes("unsigned");
+  const integer = INTEGER_TYPES[type];
+
+  if (integer !== undefined) return integerType(integer, isUnsigned);
+  if (type === "bigint") return bigintType(isUnsigned);
+  if (type === "bit") return bitType(Number.parseInt(declared.slice("bit(".length), 10));
+  if (type === "enum" || type === "set") return labelType(column);
+  if (type === "char" || type === "binary") return stringType(column, TYPE.char);
+  if (type === "varchar" || type === "varbinary") return stringType(column, TYPE.varchar);
+  if (/(text|blob)$/.test(type)) return stringType(column, TYPE.blob);
+  if (GEOMETRY.test(type)) return stringType(column, TYPE.geometry);
+  return PLAIN_TYPES[type];
+}
+
+/** The type of a stored column, which was supported when it was described. */
+export function requireType(column: ColumnDefinition): ColumnType {
+  const type = columnType(column);
+  if (type === undefined)
+    throw new Error(`The stored column ${column.name} has the unknown type ${column.declared}`);
+  return type;
+}
+
+function integerType(logged: number, isUnsigned: boolean): ColumnType {
+  const readUnsigned: ValueReader = (cursor, length) => cursor.unsigned(length);
+  const readSigned: ValueReader = (cursor, length) => {
+    const unusedBits = 32 - 8 * length;
+    return (cursor.unsigned(length) << unusedBits) >> unusedBits;
+  };
+  return {
+    kind: "number",
+    logged,
+    fromQuery: asNumber,
+    fromLog: () => (isUnsigned ? readUnsigned : readSigned),
+  };
+}
+
+function bigintType(isUnsigned: boolean): ColumnType {
+  const read: ValueReader = isUnsigned
+    ? (cursor) => cursor.buffer.readBigUInt64LE(cursor.take(8))
+    : (cursor) => cursor.buffer.readBigInt64LE(cursor.take(8));
+  return { kind: "bigint", logged: TYPE.longLong, fromQuery: asBigint, fromLog: () => read };
+}
+
+/** Both ways give a BIT as big-endian bytes. */
+function bitType(bits: number): ColumnType {
+  const read: ValueReader =
+    bits > 32
+      ? (cursor, length) => BigInt(`0x${cursor.text(length, "hex")}`)
+      : (cursor, length) => cursor.bigEndian(length);
+  return { kind: bits > 32 ? "bigint" : "number", logged: TYPE.bit, fromQuery: read, fromLog: () => read };
+}
+
+function labelType({ type, characterSet, labels = [] }: ColumnDefinition): ColumnType | undefined {
+  const fromQuery = textReader(characterSet ?? "binary");
+  const read = type === "enum" ? enumReader(labels) : setReader(labels);
+  return (
+    fromQuery && {
+      kind: "text",
+      logged: type === "enum" ? TYPE.enum : TYPE.set,
+      fromQuery,
+      fromLog: () => read,
+    }
+  );
+}
+
+function stringType({ characterSet, holdsJson }: ColumnDefinition, logged: number): ColumnType | undefined {
+  if (characterSet === null) {
+    // The log leaves out the zeros at the end of a BINARY. Other layouts have no size.
+    const fromLog =
+      (layout: Layout): ValueReader =>
+      (cursor, length) =>
+        readBinary(cursor, length, layout.size);
+    return { kind: "binary", logged, fromQuery: readBinary, fromLog };
+  }
+
+  const read = textReader(characterSet);
+  return read && { kind: holdsJson ? "json" : "text", logged, fromQuery: read, fromLog: () => read };
+}
