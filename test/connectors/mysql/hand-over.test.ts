@@ -1,0 +1,153 @@
+import { expect, test } from "bun:test";
+import { parseSettings } from "../../../runtime/connectors/database/settings.ts";
+import { Server } from "../../../runtime/connectors/mysql/server.ts";
+import { openView } from "../../../runtime/connectors/mysql/snapshot/view.ts";
+import { fixture, TABLE } from "./fixture.ts";
+import { isMySql } from "./servers.ts";
+
+const ACCOUNTS = 40;
+const BANK = `CREATE TABLE t (id INT PRIMARY KEY, v INT);
+  CREATE TABLE receipts (id INT AUTO_INCREMENT PRIMARY KEY, v INT);
+  INSERT INTO t VALUES ${Array.from({ length: ACCOUNTS }, (_, id) => `(${id}, 100)`).join(", ")}`;
+
+/** Holds each commit between the log and the engine, which is where a snapshot can miss it. */
+const WIDEN_RACE = isMySql ? "SET GLOBAL binlog_group_commit_sync_delay = 2000" : "DO 0";
+const RESTORE = isMySql ? "SET GLOBAL binlog_group_commit_sync_delay = 0" : "DO 0";
+
+/** Runs writers until it is disposed of. */
+async function busy(job, count, statementOf) {
+  let isRunning = true;
+  await job.execute(WIDEN_RACE);
+
+  const writers = Array.from({ length: count }, async (_, writer) => {
+    const session = await job.database.session();
+    for (let step = 0; isRunning; step++) await session.query(statementOf(writer, step));
+  });
+
+  return {
+    async [Symbol.asyncDispose]() {
+      isRunning = false;
+      await Promise.all(writers).finally(() => job.execute(RESTORE));
+    },
+  };
+}
+
+/** Each writer has accounts of its own, so none waits for another. */
+function transfer(writer, step) {
+  const account = writer * 10 + (step % 10);
+  return `BEGIN;
+    UPDATE t SET v = v - 1 WHERE id = ${account};
+    INSERT INTO receipts (v) VALUES (1);
+    UPDATE t SET id = -1 - id WHERE id = ${account};
+    UPDATE t SET id = -1 - id WHERE id = ${-1 - account};
+    COMMIT`;
+}
+
+const total = (job) => [...job.rows(0), ...job.rows(1)].reduce((sum, { v }) => sum + v, 0);
+
+test("snapshots and restarts under busy writers lose, double and tear nothing", async () => {
+  await using job = await fixture(BANK, { tables: ["t", "receipts"] });
+  const totals = new Set();
+
+  {
+    await using _writers = await busy(job, 3, transfer);
+    for (let round = 0; round < 12; round++) {
+      await job.stop();
+      if (round % 2 === 0) job.position = undefined;
+      await job.start();
+
+      await job.catchUp();
+      totals.add(total(job));
+    }
+  }
+
+  expect([...totals]).toEqual([ACCOUNTS * 100]);
+  await job.expectRowsOf("SELECT * FROM t", 0);
+  await job.expectRowsOf("SELECT * FROM receipts", 1);
+});
+
+test("a view holds every commit before its low mark, and none after its high mark", async () => {
+  await using job = await fixture("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY)");
+  const server = await Server.open(parseSettings("mysql", job.database.url, {}));
+  await job.execute("FLUSH BINARY LOGS");
+  const views = [];
+
+  {
+    await using _writers = await busy(job, 3, () => "INSERT INTO t VALUES ()");
+    while (views.length < 60) {
+      const view = await openView(server);
+      views.push({ ...view, seen: Number(await server.value("(SELECT COUNT(*) FROM t)")) });
+      await server.connection.query("COMMIT");
+    }
+  }
+  server.connection.close();
+
+  const events = await job.database.query("SHOW BINLOG EVENTS IN ?", [views[0].low.file]);
+  const commitsBefore = ({ offset }) =>
+    events.filter((event) => event.Event_type === "Xid" && Number(event.End_log_pos) <= offset).length;
+  expect(views.at(-1).seen).toBeGreaterThan(0);
+  expect(
+    views.filter(({ low, high, seen }) => seen < commitsBefore(low) || seen > commitsBefore(high)),
+  ).toEqual([]);
+});
+
+test("a table without a key gets an exact snapshot while it is written to", async () => {
+  await using job = await fixture("CREATE TABLE t (v INT)");
+
+  {
+    await using _writers = await busy(job, 1, () => "INSERT INTO t VALUES (1); DO SLEEP(0.003)");
+    await job.start();
+  }
+
+  await job.expectRowsOf();
+  expect(job.repairs).toEqual([]);
+});
+
+test("a snapshot reads no further than the job takes, and blocks no writer", async () => {
+  await using job = await fixture(`CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, v TEXT);
+    INSERT INTO t (v) VALUES (REPEAT('x', 2000));
+    ${"INSERT INTO t (v) SELECT v FROM t;".repeat(11)}`);
+  const { promise, resolve } = Promise.withResolvers();
+  job.pause = promise;
+
+  job.launch();
+  await job.until(() => expect(job.position).toEqual({ phase: "snapshot" }));
+  await job.execute("UPDATE t SET v = 'changed' WHERE id > 1");
+  expect(job.rows().length).toBeLessThan(1024);
+
+  job.pause = undefined;
+  resolve();
+  await job.expectRowsOf();
+});
+
+test("a job that stopped during its snapshot takes it again", async () => {
+  await using job = await fixture(TABLE);
+  const { promise, resolve } = Promise.withResolvers();
+  job.pause = promise;
+  job.launch();
+  await job.until(() => expect(job.position).toEqual({ phase: "snapshot" }));
+
+  const stopped = job.stop();
+  resolve();
+  await stopped;
+  job.pause = undefined;
+  await job.execute("DELETE FROM t WHERE id = 1");
+  await job.start();
+
+  expect(job.rows()).toEqual([{ id: 2, v: 20 }]);
+});
+
+test("changes wait in the log for as long as the first publish takes", async () => {
+  await using job = await fixture(TABLE);
+  const { promise, resolve } = Promise.withResolvers();
+  job.publishing = promise;
+
+  job.launch();
+  await job.until(() => expect(job.position?.phase).toBe("log"));
+  await job.execute("DELETE FROM t WHERE id = 1");
+  expect(job.isCaughtUp).toBe(false);
+  resolve();
+
+  await job.expectRowsOf();
+  expect(job.transactions).toHaveLength(1);
+});

@@ -1,0 +1,142 @@
+import { afterAll, beforeAll, expect, test } from "bun:test";
+import { parseSettings } from "../../../runtime/connectors/database/settings.ts";
+import { Connection } from "../../../runtime/connectors/mysql/connection.ts";
+import { eventually } from "../../support/eventually.ts";
+import { fixture, started, TABLE } from "./fixture.ts";
+import { isMySql, startServer } from "./servers.ts";
+
+let server;
+
+beforeAll(async () => {
+  server = await startServer({
+    settings: { net_write_timeout: 1, wait_timeout: 1, binlog_checksum: "NONE" },
+  });
+});
+afterAll(() => server.remove());
+
+const differentServer = { kind: "settings", message: expect.stringMatching(/different server.*--rebuild/) };
+
+test.each([
+  ["restart", false],
+  ["crash", true],
+])("after a %s of the server the reader goes on from its position", async (_, crash) => {
+  await using job = await started(TABLE, { server });
+  await job.apply("INSERT INTO t VALUES (3, 30)", "FLUSH ENGINE LOGS");
+
+  await server.stop({ crash });
+  expect(await job.outcome).toMatchObject({ kind: "transient" });
+  expect(await job.launch()).toMatchObject({
+    kind: "transient",
+    message: expect.stringContaining("cannot reach"),
+  });
+  await server.start();
+  await job.execute("DELETE FROM t WHERE id = 1");
+  await job.start();
+
+  await job.expectRowsOf();
+  expect(job.repairs).toEqual([]);
+});
+
+test("a pause longer than the server's timeouts cuts nothing off", async () => {
+  await using job = await started("CREATE TABLE t (id INT PRIMARY KEY, v LONGTEXT)", { server });
+  const { promise, resolve } = Promise.withResolvers();
+  job.pause = promise;
+
+  await job.execute(
+    ...[1, 2, 3, 4].map((id) => `INSERT INTO t VALUES (${id}, REPEAT('x', 5000000))`),
+    "DO SLEEP(2)",
+  );
+  expect(job.rows()).toEqual([]);
+  job.pause = undefined;
+  resolve();
+
+  await job.catchUp();
+  expect(job.rows()).toHaveLength(4);
+});
+
+test("checksums can be switched on while the log is read", async () => {
+  await using job = await started(TABLE, { server });
+
+  await job.apply("DELETE FROM t WHERE id = 1", "SET GLOBAL binlog_checksum = CRC32", "UPDATE t SET v = 0");
+
+  expect(job.rows()).toEqual([{ id: 2, v: 0 }]);
+});
+
+test("a purged binlog is repaired with a new snapshot", async () => {
+  await using job = await started(TABLE, { server });
+  await job.stop();
+  await job.execute("DELETE FROM t WHERE id = 1", "FLUSH BINARY LOGS");
+
+  // The server keeps a file until its last reader and its last commit are done with it.
+  await eventually(async () => {
+    await job.database.query("PURGE BINARY LOGS TO ?", [(await job.logEnd()).file]);
+    expect(await job.database.query("SHOW BINARY LOGS")).toHaveLength(1);
+  });
+  await job.start();
+
+  expect(job.rows()).toEqual([{ id: 2, v: 20 }]);
+  expect(job.repairs).toEqual([expect.stringContaining("has been purged")]);
+});
+
+test("a different server behind the address is refused", async () => {
+  await using job = await started(TABLE);
+  await job.stop();
+  await using other = await fixture(TABLE, { server });
+  const before = job.position;
+
+  // MariaDB's servers share an id here, so only a file that both have can tell them apart.
+  job.position = { ...before, ...(await other.logEnd()), fileCreated: before.fileCreated - 1000 };
+
+  expect(await job.launch({ url: other.database.url })).toMatchObject(differentServer);
+  expect(
+    await other
+      .reader()
+      .check(job.position)
+      .catch((error) => error),
+  ).toMatchObject(differentServer);
+});
+
+test("a log that is shorter than the position is never read from the middle", async () => {
+  await using job = await started(TABLE, { server });
+  await job.stop();
+  job.position = { ...job.position, offset: job.position.offset + 1_000_000 };
+
+  if (isMySql) {
+    await job.start();
+    expect(job.repairs).toEqual([expect.stringContaining("restored from a backup")]);
+  } else {
+    expect(await job.launch()).toMatchObject(differentServer);
+  }
+});
+
+test("sources get server ids of their own, and one that shares an id is told so", async () => {
+  await using first = await started(TABLE);
+  await using second = await fixture(TABLE);
+  second.identity = first.identity;
+  await second.start();
+  await first.reader().check(first.position);
+  await first.apply("DELETE FROM t");
+  expect(first.rows()).toEqual([]);
+
+  await Promise.all([first.stop(), second.stop()]);
+  await first.start({ options: { serverId: 77 } });
+  await second.start({ options: { serverId: 77 } });
+
+  expect(await first.outcome).toMatchObject({
+    kind: "settings",
+    message: expect.stringContaining("server id 77"),
+  });
+});
+
+test("a server that falls silent counts as a lost connection", async () => {
+  await using job = await fixture();
+  const connection = await Connection.open(parseSettings("mysql", job.database.url, {}));
+  const query = { payload: Buffer.from("\x03SELECT SLEEP(30)"), hasColumns: true };
+
+  const failure = await connection
+    .stream(query, 50)
+    .next()
+    .catch((error) => error);
+
+  expect(failure).toMatchObject({ kind: "transient", message: expect.stringContaining("has sent nothing") });
+});

@@ -1,0 +1,219 @@
+import { describe, expect, test } from "bun:test";
+import { fixture, started, TABLE } from "./fixture.ts";
+import { hasGtids, isMySql } from "./servers.ts";
+
+const PARTITIONED = `CREATE TABLE t (id INT PRIMARY KEY, v INT)
+    PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (2), PARTITION high VALUES LESS THAN (100));
+  INSERT INTO t VALUES (1, 10), (2, 20);
+  CREATE TABLE spare (id INT PRIMARY KEY, v INT);`;
+
+const FAMILY = `CREATE TABLE grandparent (id INT PRIMARY KEY);
+  CREATE TABLE parent (note INT, id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES grandparent (id) ON DELETE CASCADE);
+  CREATE TABLE t (id INT PRIMARY KEY, v INT, FOREIGN KEY (v) REFERENCES parent (id) ON DELETE SET NULL ON UPDATE CASCADE);
+  INSERT INTO grandparent VALUES (1);
+  INSERT INTO parent VALUES (0, 10, 1), (0, 20, NULL);
+  INSERT INTO t VALUES (1, 10), (2, 20);`;
+
+const GAPS = [
+  ["a column with a default is added", TABLE, "ALTER TABLE t ADD c INT DEFAULT 4"],
+  ["a column is replaced by one like it", TABLE, "ALTER TABLE t DROP v, ADD v INT"],
+  [
+    "a column's type is narrowed",
+    TABLE,
+    "SET sql_mode = ''; ALTER TABLE t MODIFY v BIT(2), ADD INDEX (v); ALTER TABLE t MODIFY v INT",
+  ],
+  ["DDL hides in a versioned comment", TABLE, "/*!50000 ALTER TABLE t */ /*!50000 ADD c INT FIRST */"],
+  ["DDL uses ANSI quotes", TABLE, "SET sql_mode = ANSI_QUOTES", 'ALTER TABLE "t" ADD c INT DEFAULT 1'],
+  ["DDL is kept out of the log", TABLE, "SET sql_log_bin = 0; ALTER TABLE t ADD c INT DEFAULT 1"],
+  ["a shadow table is swapped in", TABLE, "CREATE TABLE shadow LIKE t", "RENAME TABLE t TO old, shadow TO t"],
+  ["the table is made again", TABLE, "DROP TABLE t", "CREATE TABLE t (id INT PRIMARY KEY, v TEXT)"],
+  ["a partition is truncated", PARTITIONED, "ALTER TABLE t TRUNCATE PARTITION low"],
+  ["a partition is exchanged", PARTITIONED, "ALTER TABLE t EXCHANGE PARTITION low WITH TABLE spare"],
+  ["a session logs statements", TABLE, "SET binlog_format = STATEMENT", "UPDATE t SET v = v + 1"],
+  [
+    "a logged statement reaches it through a view",
+    `${TABLE} CREATE VIEW w AS SELECT * FROM t`,
+    "SET binlog_format = STATEMENT",
+    "DELETE FROM w WHERE id = 1",
+  ],
+  ["an insert leaves out a column", TABLE, "SET binlog_row_image = MINIMAL", "INSERT INTO t (id) VALUES (3)"],
+  ["a parent's key changes", FAMILY, "UPDATE parent SET id = 11 WHERE id = 10"],
+  [
+    "a parent's key changes after it has moved",
+    FAMILY,
+    "ALTER TABLE parent DROP note",
+    "UPDATE parent SET id = 11 WHERE id = 10",
+  ],
+  ["a grandparent's row is deleted", FAMILY, "DELETE FROM grandparent"],
+];
+
+describe("a table becomes what SELECT shows when", () => {
+  test.each(GAPS.map(([name, setUp, ...statements]) => [name, setUp, statements]))(
+    "%s",
+    async (_, setUp, statements) => {
+      await using job = await started(setUp);
+
+      await job.execute(...statements);
+      await job.apply("INSERT INTO t (id, v) VALUES (50, NULL)");
+
+      await job.expectRowsOf();
+      expect(job.repairs).not.toEqual([]);
+    },
+  );
+
+  test.if(!(isMySql && hasGtids))("the log holds rows that a savepoint undid", async () => {
+    await using job = await started(`${TABLE} CREATE TABLE plain (id INT) ENGINE = MyISAM`);
+
+    await job.apply(
+      "BEGIN; INSERT INTO t VALUES (3, 30); SAVEPOINT s; DELETE FROM t",
+      "INSERT INTO plain VALUES (1); ROLLBACK TO s; COMMIT",
+    );
+
+    await job.expectRowsOf();
+    expect(job.rows()).toHaveLength(3);
+  });
+
+  test.if(isMySql)("a JSON value is logged as edits", async () => {
+    await using job = await started(`CREATE TABLE t (id INT PRIMARY KEY, v JSON);
+      INSERT INTO t VALUES (1, JSON_OBJECT('a', 1, 'pad', REPEAT('x', 99)))`);
+
+    await job.apply("SET binlog_row_value_options = PARTIAL_JSON", "UPDATE t SET v = JSON_SET(v, '$.a', 2)");
+
+    await job.expectRowsOf("SELECT id, CAST(v AS CHAR) AS v FROM t");
+  });
+
+  test("an XA transaction that was prepared before the snapshot commits", async () => {
+    await using job = await fixture();
+    const session = await job.database.session();
+    await session.query("XA START 'early'; DELETE FROM t WHERE id = 1; XA END 'early'; XA PREPARE 'early'");
+    await job.start();
+
+    await session.query("XA COMMIT 'early'");
+    await job.catchUp();
+
+    expect(job.rows()).toEqual([{ id: 2, v: 20 }]);
+  });
+});
+
+const PROJECTED = { tables: [{ table: "t", columns: ["v"] }] };
+
+describe("no snapshot is taken for", () => {
+  test.each([
+    [
+      "an index",
+      "CREATE INDEX i ON t (v); ALTER TABLE t DROP INDEX i, ADD UNIQUE KEY k (v), ALGORITHM = INPLACE",
+    ],
+    [
+      "a comment",
+      "ALTER TABLE t COMMENT = 'DROP COLUMN v, PRIMARY'; ALTER TABLE t MODIFY v INT COMMENT 'why'",
+    ],
+    ["a default", "ALTER TABLE t ALTER COLUMN v SET DEFAULT 5, AUTO_INCREMENT = 7"],
+    ["upkeep", "ALTER TABLE t ENGINE = InnoDB; OPTIMIZE TABLE t; ANALYZE TABLE t; FLUSH TABLES"],
+    ["another table", "CREATE TABLE u LIKE t; ALTER TABLE u ADD t INT; RENAME TABLE u TO T; DROP TABLE T"],
+    [
+      "a copy of the table",
+      "CREATE VIEW w AS SELECT * FROM t; CREATE TABLE u (id INT, FOREIGN KEY (id) REFERENCES t (id))",
+    ],
+    ["a CREATE that does nothing", "CREATE TABLE IF NOT EXISTS t (id INT)"],
+    ["a temporary table of the same name", "CREATE TEMPORARY TABLE t (id INT); TRUNCATE t; DROP TABLE t"],
+    ["a trigger", "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET NEW.v = 1"],
+  ])("%s", async (_, sql) => {
+    await using job = await started();
+
+    await job.apply(sql, "INSERT INTO t VALUES (3, 30)");
+
+    await job.expectRowsOf();
+    expect(job.repairs).toEqual([]);
+  });
+
+  test("columns behind those that the job reads", async () => {
+    await using job = await started(TABLE, PROJECTED);
+
+    await job.apply("ALTER TABLE t ADD a INT, ADD b TEXT AFTER v", "INSERT INTO t VALUES (3, 30, 'x', 1)");
+    await job.apply("ALTER TABLE t DROP b, MODIFY a TEXT", "INSERT INTO t VALUES (4, 40, 'y')");
+
+    await job.expectRowsOf("SELECT id, v FROM t");
+    expect(job.repairs).toEqual([]);
+  });
+
+  test("changes to a parent that cannot cascade", async () => {
+    await using job = await started(FAMILY);
+
+    await job.apply(
+      "UPDATE parent SET note = 1",
+      "INSERT INTO parent VALUES (0, 30, 1)",
+      "ALTER TABLE parent ADD c INT",
+    );
+
+    await job.expectRowsOf();
+    expect(job.repairs).toEqual([]);
+  });
+});
+
+test("an unread column that moves the read ones costs a snapshot", async () => {
+  await using job = await started(TABLE, PROJECTED);
+
+  await job.apply("ALTER TABLE t ADD a INT AFTER id", "INSERT INTO t VALUES (3, 4, 5)");
+
+  await job.expectRowsOf("SELECT id, v FROM t");
+  expect(job.repairs).toEqual([expect.stringMatching(/^t: ALTER at binlog/)]);
+});
+
+test("a backlog with many schema changes costs one snapshot, and its old rows are not misread", async () => {
+  await using job = await started();
+  await job.stop();
+
+  await job.execute(
+    "INSERT INTO t VALUES (3, 30); ALTER TABLE t DROP v, ADD w INT",
+    "INSERT INTO t VALUES (4, 40); ALTER TABLE t ADD x TEXT FIRST; DELETE FROM t WHERE id = 1",
+  );
+  await job.start();
+
+  await job.expectRowsOf();
+  expect(job.repairs).toHaveLength(1);
+});
+
+test("a repair shows nothing until the other tables have reached the same point", async () => {
+  await using job = await started(`${TABLE} CREATE TABLE u LIKE t`, { tables: ["t", "u"] });
+  await job.stop();
+  await job.execute(
+    "ALTER TABLE t ADD c INT",
+    "BEGIN; INSERT INTO u SELECT id, v FROM t; DELETE FROM t; COMMIT",
+  );
+
+  const totals = new Set();
+  job.onVisible = () => totals.add(job.rows(0).length + job.rows(1).length);
+  await job.start();
+
+  expect([...totals]).toEqual([2]);
+  expect(job.rows(1)).toHaveLength(2);
+  expect(job.repairs).toEqual([expect.stringMatching(/^t: /)]);
+});
+
+test("a pattern follows shards that come and go", async () => {
+  await using job = await started(`${TABLE} RENAME TABLE t TO s_1`, { tables: [/^s_\d$/] });
+
+  await job.apply("CREATE TABLE s_2 LIKE s_1", "INSERT INTO s_2 VALUES (3, 30)");
+  await job.expectRowsOf("SELECT * FROM s_1 UNION ALL SELECT * FROM s_2");
+  await job.apply("DROP TABLE s_1");
+  await job.expectRowsOf("SELECT * FROM s_2");
+
+  await job.stop();
+  await job.start();
+  await job.apply("CREATE TABLE s_1 LIKE s_2", "INSERT INTO s_1 VALUES (4, 40)");
+  await job.expectRowsOf("SELECT * FROM s_1 UNION ALL SELECT * FROM s_2");
+});
+
+test("a dropped table stops the job, which goes on once it is back", async () => {
+  await using job = await started();
+
+  await job.execute("DROP TABLE t");
+  expect(await job.outcome).toMatchObject({
+    kind: "settings",
+    message: expect.stringContaining("no such table"),
+  });
+
+  await job.execute(TABLE, "DELETE FROM t WHERE id = 1");
+  await job.start();
+  expect(job.rows()).toEqual([{ id: 2, v: 20 }]);
+});

@@ -1,0 +1,38 @@
+/** These tests run on MariaDB. With LIVEJOIN_TEST_MYSQL set to `gtid` or `plain`, they run on real MySQL. */
+
+import { startMariaDb } from "../../../jobs/demo/servers/mariadb.ts";
+import { startMySql } from "../../../jobs/demo/servers/mysql.ts";
+import { sharedMariaDb } from "../../support/servers.ts";
+
+const mode = process.env.LIVEJOIN_TEST_MYSQL;
+
+export const isMySql = Boolean(mode);
+export const hasGtids = mode === "gtid" || !isMySql;
+
+const MYSQL_SETTINGS = {
+  innodb_flush_log_at_trx_commit: 0,
+  innodb_flush_method: "nosync",
+  sync_binlog: 0,
+  ...(mode === "gtid" && { gtid_mode: "ON", enforce_gtid_consistency: "ON" }),
+};
+
+let mySql;
+
+/** The server that the tests share. It ends with the process. */
+export function sharedServer() {
+  if (!isMySql) return sharedMariaDb();
+
+  mySql ??= startServer();
+  return mySql;
+}
+
+/** A server for a test that stops it or changes its settings. */
+export function startServer({ settings = {}, files = {} } = {}) {
+  return isMySql
+    ? startMySql({
+        settings: { ...MYSQL_SETTINGS, ...settings },
+        files,
+        version: process.env.LIVEJOIN_TEST_MYSQL_VERSION,
+      })
+    : startMariaDb({ settings: { debug_no_sync: true, ...settings }, files });
+}
