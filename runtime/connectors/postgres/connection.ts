@@ -10,6 +10,8 @@ export interface ConnectionOptions {
   readonly replication?: boolean;
   /** A statement that takes longer fails as transient. There is no limit by default. */
   readonly timeoutSeconds?: number;
+  /** Further settings for the session. */
+  readonly session?: Readonly<Record<string, string>>;
   /** Gives up connecting, and cancels the running statement. */
   readonly signal?: AbortSignal;
 }
@@ -137,7 +139,7 @@ async function createClient(settings: DatabaseSettings, options: ConnectionOptio
     user: settings.user,
     password: () => settings.password(),
     ssl: tls === undefined ? false : { ...tls, rejectUnauthorized: true },
-    connection: options.replication ? { ...SESSION, ...replication } : SESSION,
+    connection: { ...SESSION, ...options.session, ...(options.replication && replication) },
     max: 1,
     max_lifetime: null,
     idle_timeout: null,

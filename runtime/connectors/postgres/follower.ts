@@ -1,18 +1,14 @@
-import type { Connection } from "./connection.ts";
-import { type LogStream, STATUS_INTERVAL_MS } from "./log-stream.ts";
+import type { LogStream } from "./log-stream.ts";
 import { CONNECTOR, type Mirror } from "./mirror.ts";
 import type { PostgresCapture } from "./position.ts";
 import { applyRow, type Route, Router } from "./router.ts";
-import { type Mark, takeMark } from "./server.ts";
+import type { Watch } from "./watch.ts";
 import type { Lsn } from "./wire/lsn.ts";
 import { malformed } from "./wire/message-reader.ts";
 import { type Message, type RowMessage, readMessage } from "./wire/pgoutput.ts";
 
 type Begin = Extract<Message, { kind: "begin" }>;
 type Truncate = Extract<Message, { kind: "truncate" }>;
-
-/** A little under the status interval, so that each answer to a status finds the watch due. */
-const WATCH_INTERVAL_MS = STATUS_INTERVAL_MS * 0.9;
 
 /**
  * Applies the log to the stored tables, a transaction at a time, and reports how far it has got.
@@ -21,7 +17,7 @@ const WATCH_INTERVAL_MS = STATUS_INTERVAL_MS * 0.9;
  */
 export class Follower {
   readonly #stream: LogStream;
-  readonly #control: Connection;
+  readonly #watch: Watch;
   readonly #mirror: Mirror;
   readonly #capture: PostgresCapture;
   readonly #router: Router;
@@ -31,16 +27,9 @@ export class Follower {
   #source: Record<string, unknown> | undefined;
   #checkpointed: Lsn;
 
-  /** The oldest mark that the stream has yet to reach. */
-  #awaited: Mark | undefined;
-  /** The mark taken just before the last review of the catalog. */
-  #reviewed: Mark | undefined;
-  #watchedAt = Number.NEGATIVE_INFINITY;
-  #caughtUp = false;
-
-  constructor(stream: LogStream, control: Connection, mirror: Mirror, capture: PostgresCapture) {
+  constructor(stream: LogStream, watch: Watch, mirror: Mirror, capture: PostgresCapture) {
     this.#stream = stream;
-    this.#control = control;
+    this.#watch = watch;
     this.#mirror = mirror;
     this.#capture = capture;
     this.#router = new Router(mirror);
@@ -50,8 +39,8 @@ export class Follower {
   /** Runs until the stream fails or the signal aborts, and throws either way. */
   async follow(): Promise<never> {
     for (;;) {
-      if (performance.now() - this.#watchedAt >= WATCH_INTERVAL_MS) {
-        await this.#watch();
+      if (this.#watch.due) {
+        await this.#look();
       }
 
       for (const bytes of await this.#stream.take()) {
@@ -128,8 +117,9 @@ export class Follower {
 
   async #resolve(oid: number, change: "row" | "truncate"): Promise<readonly Route[]> {
     const { commitLsn } = this.#openTransaction();
-    if (this.#router.needsReview(oid) && commitLsn >= (this.#reviewed?.lsn ?? 0)) {
-      await this.#review(await takeMark(this.#control, false));
+    if (this.#router.needsReview(oid)) {
+      await this.#watch.reviewUpTo(commitLsn);
+      this.#router.forget();
     }
     return await this.#router.resolve(oid, commitLsn, change);
   }
@@ -185,17 +175,9 @@ export class Follower {
   }
 
   #reportProgress(): void {
-    const mark = this.#awaited;
-    if (mark === undefined || mark.lsn > this.#stream.received) {
-      return;
-    }
-
-    this.#awaited = undefined;
-    this.#checkpoint();
-    this.#capture.quiet(mark.time);
-    if (!this.#caughtUp) {
-      this.#caughtUp = true;
-      this.#capture.caughtUp();
+    if (this.#watch.isReached(this.#stream.received)) {
+      this.#checkpoint();
+      this.#watch.report();
     }
   }
 
@@ -206,27 +188,15 @@ export class Follower {
     }
   }
 
-  /** Looks for what the log does not say: where it ends, and whether the catalog has changed. */
-  async #watch(): Promise<void> {
-    this.#watchedAt = performance.now();
-    const mark = await takeMark(this.#control, !this.#caughtUp || this.#awaited !== undefined);
-    this.#awaited ??= mark;
+  async #look(): Promise<void> {
+    await this.#watch.look();
+    this.#router.forget();
 
-    if (mark.visibility !== this.#reviewed?.visibility) {
-      await this.#review(mark);
-    }
-
-    // Others' writes move the position too. Recording that lets the server discard their log.
+    // Writes to other tables move the position too. Recording that lets the server discard their log.
     if (this.#transaction === undefined) {
       this.#checkpoint();
       await this.#reach(this.#stream.received);
     }
-  }
-
-  async #review(mark: Mark): Promise<void> {
-    await this.#mirror.review();
-    this.#router.forget();
-    this.#reviewed = mark;
   }
 
   #openTransaction(): Begin {

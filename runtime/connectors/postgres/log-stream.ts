@@ -5,6 +5,7 @@ import type { Connection } from "./connection.ts";
 import { SQL_STATE, sqlState } from "./errors.ts";
 import { Inbox } from "./inbox.ts";
 import type { Names } from "./names.ts";
+import { Pacer } from "./pacer.ts";
 import { quoteName, quoteText } from "./quoting.ts";
 import { formatLsn, type Lsn } from "./wire/lsn.ts";
 import { writeStatus } from "./wire/pgoutput.ts";
@@ -24,6 +25,7 @@ export class LogStream implements AsyncDisposable {
 
   readonly #stream: Duplex;
   readonly #inbox: Inbox;
+  readonly #pacer = new Pacer();
   readonly #timer: ReturnType<typeof setInterval>;
   #acknowledged: Lsn = 0;
 
@@ -47,7 +49,10 @@ export class LogStream implements AsyncDisposable {
 
   /** The next messages. */
   async take(): Promise<Buffer[]> {
+    this.#pacer.pause();
     const messages = await this.#inbox.take().catch(retryIfRepairable);
+    this.#pacer.observe(messages.length);
+
     if (messages.length === 0) {
       throw new JobError(
         "transient",

@@ -6,6 +6,7 @@ import { JobError } from "../../errors.ts";
 import type { CreateReader, DatabaseReader, TableRequest, TableSchema } from "../database/reader.ts";
 import type { DatabaseSettings } from "../database/settings.ts";
 import type { Definition } from "./catalog/plan.ts";
+import { CATALOG_SESSION } from "./catalog/survey.ts";
 import { Connection } from "./connection.ts";
 import { Follower } from "./follower.ts";
 import { LogStream } from "./log-stream.ts";
@@ -14,6 +15,7 @@ import { type Names, namesOf } from "./names.ts";
 import { chooseStart, type Position, type PostgresCapture } from "./position.ts";
 import { openSender } from "./server.ts";
 import { Site } from "./site.ts";
+import { Watch } from "./watch.ts";
 import type { Lsn } from "./wire/lsn.ts";
 
 /** Catalog queries are quick. One that is not has lost its server, or waits for a lock and can be retried. */
@@ -102,13 +104,18 @@ class PostgresReader implements DatabaseReader<Position, Definition> {
 
     this.#stream = stream;
     try {
-      await new Follower(stream, site.connection, mirror, capture).follow();
+      const watch = new Watch(site.connection, mirror, capture);
+      await new Follower(stream, watch, mirror, capture).follow();
     } finally {
       this.#stream = undefined;
     }
   }
 
   #connect(signal?: AbortSignal): Promise<Connection> {
-    return Connection.open(this.#settings, { timeoutSeconds: CONTROL_TIMEOUT_SECONDS, signal });
+    return Connection.open(this.#settings, {
+      timeoutSeconds: CONTROL_TIMEOUT_SECONDS,
+      session: CATALOG_SESSION,
+      signal,
+    });
   }
 }

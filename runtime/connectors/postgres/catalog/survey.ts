@@ -6,6 +6,18 @@ import { refuseUnfit } from "./refusals.ts";
 import { describeTables, listTables } from "./tables.ts";
 import { Types } from "./types.ts";
 
+/**
+ * Settings for the connection that surveys, which it does up to once a second. The planner overrates recursive
+ * queries: left alone, it scans whole catalogs and spends a second compiling what takes a millisecond.
+ */
+export const CATALOG_SESSION = {
+  jit: "off",
+  enable_seqscan: "off",
+  enable_hashjoin: "off",
+  enable_mergejoin: "off",
+  plan_cache_mode: "force_generic_plan",
+};
+
 const ANY_TABLE = /./;
 
 /** Plans every table that the requests mean now. Throws if one is missing or cannot be captured. */

@@ -66,7 +66,7 @@ export const GENERATED = { never: "", stored: "s", virtual: "v" } as const;
 // These queries read the catalog's tables directly. Views and functions such as pg_partition_tree lock the
 // user's tables, and would wait behind the very DDL that we are looking for.
 
-const LIST_TABLES = `
+const listTablesWhere = (condition: string): string => `
   SELECT json_build_object(
     'oid', c.oid::int8, 'schema', n.nspname, 'table', c.relname, 'kind', c.relkind,
     'visible', coalesce(pg_table_is_visible(c.oid), false),
@@ -78,8 +78,7 @@ const LIST_TABLES = `
       FROM up JOIN pg_class USING (oid) ORDER BY oid)
   ) AS name
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-  WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$)'
-    AND ($1::boolean OR c.relname::text = ANY ($2::text[]) OR n.nspname || '.' || c.relname = ANY ($2::text[]))
+  WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$)' AND ${condition}
   ORDER BY n.nspname, c.relname`;
 
 const keyColumns = (table: string, condition: string): string => `
@@ -93,7 +92,7 @@ const IS_IDENTITY = "CASE m.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' T
 
 // ATTACH PARTITION updates the rows of all the table's own columns, and never those of its system columns.
 const BORN_ATTACHED = `
-  m.relfilenode IN (m.oid, 0) AND EXISTS (
+  m.relispartition AND m.relfilenode IN (m.oid, 0) AND EXISTS (
     SELECT FROM pg_attribute own JOIN pg_attribute system USING (attrelid)
     WHERE attrelid = m.oid AND own.attinhcount > 0 AND system.attname = 'ctid'
       AND own.xmin = system.xmin AND own.cmin = system.cmin)`;
@@ -129,12 +128,16 @@ export async function listTables(
   connection: Connection,
   wanted: readonly (string | RegExp)[],
 ): Promise<TableName[]> {
-  const names = wanted.filter((name) => typeof name === "string");
-  const rows = await connection.query<{ name: TableName }>(LIST_TABLES, [
-    names.length < wanted.length,
-    names,
-  ]);
+  type Row = { name: TableName };
+  const rows = wanted.every((name) => typeof name === "string")
+    ? await connection.query<Row>(listTablesWhere("c.relname = ANY ($1::name[])"), [wanted.flatMap(tailsOf)])
+    : await connection.query<Row>(listTablesWhere("true"));
   return rows.map(({ name }) => name);
+}
+
+/** Any dot may be the one after the schema, or part of a name. */
+function tailsOf(name: string): string[] {
+  return name.split(".").map((_, index, parts) => parts.slice(index).join("."));
 }
 
 /** Describes the tables, leaving out any that was dropped since it was listed. */

@@ -1,0 +1,81 @@
+import type { Connection } from "./connection.ts";
+import { STATUS_INTERVAL_MS } from "./log-stream.ts";
+import type { Mirror } from "./mirror.ts";
+import type { PostgresCapture } from "./position.ts";
+import { type Mark, takeMark } from "./server.ts";
+import type { Lsn } from "./wire/lsn.ts";
+
+/** A little under the status interval, so that each answer to a status finds a look due. */
+const LOOK_INTERVAL_MS = STATUS_INTERVAL_MS * 0.9;
+
+/**
+ * Asks the server for what the stream does not say: where the log ends, and whether the catalog has changed.
+ *
+ * A mark is always taken before the review. So when the stream reaches a mark, the stored tables account for
+ * everything up to its time, logged or not.
+ */
+export class Watch {
+  readonly #connection: Connection;
+  readonly #mirror: Mirror;
+  readonly #capture: PostgresCapture;
+
+  /** The oldest mark that the stream has yet to reach. */
+  #awaited: Mark | undefined;
+  /** The mark before the last review. */
+  #reviewed: Mark | undefined;
+  #lookedAt = Number.NEGATIVE_INFINITY;
+  #caughtUp = false;
+
+  constructor(connection: Connection, mirror: Mirror, capture: PostgresCapture) {
+    this.#connection = connection;
+    this.#mirror = mirror;
+    this.#capture = capture;
+  }
+
+  /** Whether it is time to `look`. */
+  get due(): boolean {
+    return performance.now() - this.#lookedAt >= LOOK_INTERVAL_MS;
+  }
+
+  /** Marks the end of the log, and reviews the catalog unless no transaction has ended since last time. */
+  async look(): Promise<void> {
+    this.#lookedAt = performance.now();
+    const isWaitedFor = !this.#caughtUp || this.#awaited !== undefined;
+    const mark = await takeMark(this.#connection, isWaitedFor);
+    this.#awaited ??= mark;
+
+    if (mark.visibility !== this.#reviewed?.visibility) {
+      await this.#review(mark);
+    }
+  }
+
+  /** Reviews the catalog, unless that was done after the commit at `commitLsn`. */
+  async reviewUpTo(commitLsn: Lsn): Promise<void> {
+    if (this.#reviewed === undefined || this.#reviewed.lsn <= commitLsn) {
+      await this.#review(await takeMark(this.#connection, false));
+    }
+  }
+
+  /** Whether a stream at `lsn` has something to `report`. */
+  isReached(lsn: Lsn): boolean {
+    return this.#awaited !== undefined && this.#awaited.lsn <= lsn;
+  }
+
+  /** Tells the runtime that the awaited mark has been reached. */
+  report(): void {
+    if (this.#awaited !== undefined) {
+      this.#capture.quiet(this.#awaited.time);
+      this.#awaited = undefined;
+    }
+
+    if (!this.#caughtUp) {
+      this.#caughtUp = true;
+      this.#capture.caughtUp();
+    }
+  }
+
+  async #review(mark: Mark): Promise<void> {
+    await this.#mirror.review();
+    this.#reviewed = mark;
+  }
+}

@@ -1,0 +1,178 @@
+import { describe, expect, test } from "bun:test";
+import { fixture, sorted, TABLE } from "./fixture.ts";
+
+const PARTITIONED = `
+  CREATE TABLE t (id int PRIMARY KEY, v text) PARTITION BY RANGE (id);
+  CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (10);
+  CREATE TABLE high PARTITION OF t FOR VALUES FROM (10) TO (20);
+  INSERT INTO t VALUES (1, 'a'), (11, 'b');`;
+const ENUM = `
+  CREATE TYPE mood AS ENUM ('glad', 'sad');
+  CREATE TABLE t (id int PRIMARY KEY, v mood); INSERT INTO t VALUES (1, 'glad'), (2, 'sad');`;
+const NEW_PARTITION = "CREATE TABLE extra PARTITION OF t FOR VALUES FROM (20) TO (30)";
+const ourPublication = (sql) =>
+  `DO $$ BEGIN EXECUTE format('${sql}', (SELECT pubname FROM pg_publication)); END $$`;
+
+/** Changes that the log does not show, each with its table and its transactions. */
+const UNLOGGED_CHANGES = {
+  "a column is added with a default": [
+    TABLE,
+    "ALTER TABLE t ADD c int DEFAULT 4; INSERT INTO t VALUES (3, 'c', 5)",
+  ],
+  "a column is dropped and added again": [TABLE, "ALTER TABLE t DROP v, ADD v text"],
+  "a column is rewritten in its own type": [TABLE, "ALTER TABLE t ALTER v TYPE text USING upper(v)"],
+  "a column has another name for a while": [
+    TABLE,
+    "ALTER TABLE t RENAME v TO w; INSERT INTO t VALUES (3, 'c'); ALTER TABLE t RENAME w TO v",
+  ],
+  "the replica identity is another for a while": [
+    TABLE,
+    `ALTER TABLE t ALTER v SET NOT NULL; CREATE UNIQUE INDEX by_v ON t (v);
+     ALTER TABLE t REPLICA IDENTITY USING INDEX by_v; DELETE FROM t WHERE id = 1;
+     ALTER TABLE t REPLICA IDENTITY DEFAULT`,
+  ],
+  "a shadow table is swapped in": [
+    TABLE,
+    `CREATE TABLE shadow (LIKE t INCLUDING ALL); INSERT INTO shadow VALUES (7, 'new');
+     ALTER TABLE t RENAME TO old; ALTER TABLE shadow RENAME TO t`,
+  ],
+  "the table leaves the publication for a while": [
+    TABLE,
+    ourPublication(
+      "ALTER PUBLICATION %1$I DROP TABLE t; DELETE FROM t WHERE id = 1; ALTER PUBLICATION %1$I ADD TABLE t",
+    ),
+  ],
+  "an enum label is renamed": [ENUM, "ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'"],
+  "a partition is detached": [PARTITIONED, "ALTER TABLE t DETACH PARTITION high"],
+  "a partition is truncated and its key used again": [
+    PARTITIONED,
+    "TRUNCATE high; INSERT INTO t VALUES (11, 'c')",
+  ],
+  "a filled table is attached": [
+    PARTITIONED,
+    `CREATE TABLE extra (LIKE t); INSERT INTO extra VALUES (21, 'c');
+     ALTER TABLE t ATTACH PARTITION extra FOR VALUES FROM (20) TO (30)`,
+  ],
+  "a partition comes, gets rows and goes": [
+    PARTITIONED,
+    `${NEW_PARTITION}; INSERT INTO t VALUES (21, 'c'), (2, 'd'); DROP TABLE extra`,
+  ],
+};
+
+describe.concurrent.each(Object.entries(UNLOGGED_CHANGES))("when %s", (_, [table, change]) => {
+  test("a running reader takes one new snapshot, and follows on", async () => {
+    await using site = await fixture(table);
+    const run = await site.start();
+
+    await site.query(change);
+    await run.untilEquals();
+    await site.query("INSERT INTO t (id, v) VALUES (9, 'glad')");
+    await run.untilEquals();
+
+    expect(run.repairs).toHaveLength(1);
+  });
+
+  test("a stopped reader is right by the time it has caught up", async () => {
+    await using site = await fixture(table);
+    const saved = await (await site.start()).stop();
+
+    await site.query(change);
+    const run = await site.start({ saved });
+
+    expect(sorted(run.rows())).toEqual(sorted(await site.query("TABLE t")));
+    expect(run.repairs).toHaveLength(1);
+  });
+});
+
+/** Changes that leave the rows alone, each with its table, and a row to insert afterwards. */
+const HARMLESS_CHANGES = {
+  "an index, a comment, a default and a grant": [
+    TABLE,
+    "CREATE INDEX ON t (v); COMMENT ON TABLE t IS 'x'; ALTER TABLE t ALTER v SET DEFAULT 'x'; GRANT SELECT (v) ON t TO PUBLIC",
+    "(3, 'c')",
+  ],
+  "VACUUM FULL": [TABLE, "VACUUM FULL t", "(3, 'c')"],
+  "a full replica identity": [
+    TABLE,
+    "ALTER TABLE t REPLICA IDENTITY FULL; DELETE FROM t WHERE id = 1",
+    "(3, 'c')",
+  ],
+  "a longer varchar": [
+    TABLE.replace("text", "varchar(1)"),
+    "ALTER TABLE t ALTER v TYPE varchar(9)",
+    "(3, 'long')",
+  ],
+  "a new enum label": [ENUM, "ALTER TYPE mood ADD VALUE 'new' BEFORE 'glad'", "(3, 'new')"],
+  "a new partition": [PARTITIONED, NEW_PARTITION, "(21, 'c')"],
+};
+
+describe.concurrent("what cannot change a row", () => {
+  test.each(Object.entries(HARMLESS_CHANGES))("%s costs no snapshot", async (_, [table, change, row]) => {
+    await using site = await fixture(table);
+    const run = await site.start();
+
+    await site.query(change);
+    await site.query(`INSERT INTO t VALUES ${row}`);
+    await run.untilEquals();
+    const resumed = await site.start({ saved: await run.stop() });
+
+    expect([...run.repairs, ...resumed.repairs]).toEqual([]);
+  });
+
+  test("a column that the job does not read comes and goes without a snapshot", async () => {
+    await using site = await fixture(TABLE, { tables: [{ table: "t", columns: ["v"] }] });
+    const run = await site.start();
+
+    await site.query(`ALTER TABLE t ADD c float8 DEFAULT random(); INSERT INTO t VALUES (3, 'c', 1);
+                      ALTER TABLE t DROP c; INSERT INTO t VALUES (4, 'd')`);
+
+    await run.untilEquals();
+    expect(run.repairs).toEqual([]);
+  });
+});
+
+describe.concurrent("the set of tables", () => {
+  test("a pattern takes in a new shard and empties a dropped one", async () => {
+    await using site = await fixture(TABLE.replaceAll(/\bt\b/g, "shard_1"), { tables: [/^shard_/] });
+    const run = await site.start();
+
+    await site.query(`CREATE TABLE shard_2 (LIKE shard_1 INCLUDING ALL); INSERT INTO shard_2 VALUES (5, 'e');
+                      DROP TABLE shard_1`);
+    await run.untilEquals("TABLE shard_2");
+    const resumed = await site.start({ saved: await run.stop() });
+
+    expect(run.repairs).toEqual(["shard_1: it was dropped or renamed", "shard_2: it is new to the job"]);
+    expect(resumed.repairs).toEqual([]);
+  });
+
+  test("a dropped table stops the reader and keeps its rows", async () => {
+    await using site = await fixture();
+    const run = await site.start();
+
+    await site.query("DROP TABLE t");
+
+    expect((await run.outcome).message).toContain("there is no such table");
+    expect(run.rows()).toHaveLength(2);
+  });
+});
+
+test("a table that is rewritten as its snapshot begins is not read as empty", async () => {
+  await using site = await fixture();
+  let rewritten = false;
+
+  // The reader connects, and so asks for the password, between exporting a snapshot and reading from it.
+  async function password() {
+    if (!rewritten && (await site.slots()).length > 0) {
+      rewritten = true;
+      await site.query("ALTER TABLE t ALTER v TYPE text USING upper(v)");
+    }
+    return new URL(site.database.url).password;
+  }
+  const run = await site.start({ options: { password } });
+
+  expect(run.rows()).toEqual([
+    { id: 1, v: "A" },
+    { id: 2, v: "B" },
+  ]);
+  expect(run.repairs).toEqual([]);
+});
