@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { applyRow } from "../../../runtime/connectors/postgres/router.ts";
 import { parserOf } from "../../../runtime/connectors/postgres/values/parsers.ts";
 import { readCopyRow } from "../../../runtime/connectors/postgres/wire/copy-row.ts";
