@@ -11,19 +11,20 @@ export type Weight = 1 | -1;
 export const NO_TIME = Number.NaN;
 
 /**
- * Work that may be long. It yields whenever its output is `full`, and its caller resumes it when
- * there is room. So one hot key neither fills memory nor starves the thread's other work.
+ * Sends one change on. A table's change has a version and a weight; a stream's event has neither.
+ * The receiver keeps `row`, so the caller must not change it afterwards.
+ */
+export type Emit = (row: unknown, time: number, version?: Version, weight?: Weight) => void;
+
+/**
+ * Work that may be long. It yields whenever its `Pace` is due, and is resumed when its turn comes again.
+ * So one hot key neither fills memory nor starves the thread's other work.
  */
 export type Work = Iterable<void>;
 
-/**
- * Where changes go. A table's change has a version and a weight; a stream's event has neither.
- * The receiver keeps `row`, so the caller must not change it afterwards.
- */
-export interface Output {
-  push(row: unknown, time: number, version?: Version, weight?: Weight): void;
-  /** Asks the caller to yield. Pushing is still allowed. */
-  readonly full: boolean;
+/** Tells `Work` when to yield: when its output has no room, or it has had its share of steps. */
+export interface Pace {
+  due(): boolean;
 }
 
 /** The net change to one row in one epoch, as sinks see it. Every event of a stream is a `"c"`. */

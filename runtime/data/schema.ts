@@ -19,10 +19,25 @@ export interface Shape {
   readonly columns: readonly Column[];
   /** False after a job's function, which may add or drop columns: then `columns` only hints at kinds. */
   readonly exact: boolean;
+  /** Whether rows may lack columns for a good reason, as after an outer join that spreads a missing side. */
+  readonly sparse?: boolean;
 }
 
 /** The shape of rows that nothing describes. */
 export const UNKNOWN_SHAPE: Shape = { columns: [], exact: false };
+
+/** What is known of rows that a job's function made from rows of these shapes. */
+export function hintsFrom(shapes: readonly Shape[], sparse = false): Shape {
+  const columns = shapes.flatMap((shape) => shape.columns);
+  const agreed = columns.filter((a) => columns.every((b) => a.name !== b.name || a.kind === b.kind));
+  return { columns: agreed, exact: false, sparse: sparse || shapes.some((shape) => shape.sparse) };
+}
+
+/** The shape of rows that may have any of these shapes. */
+export function commonShape(shapes: readonly Shape[]): Shape {
+  const [first = UNKNOWN_SHAPE] = shapes;
+  return shapes.every((shape) => JSON.stringify(shape) === JSON.stringify(first)) ? first : hintsFrom(shapes);
+}
 
 /** A row whose columns are read by name. */
 export type Row = Record<string, unknown>;

@@ -1,0 +1,53 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { JobError } from "./errors.ts";
+
+const FIRST_DELAY_MS = 100;
+const LONGEST_DELAY_MS = 5000;
+/** An attempt that lasted this long worked, so the next failure starts afresh. */
+const HEALTHY_MS = 15_000;
+const REPEAT_MESSAGE_MS = 60_000;
+
+/** Spaces out retries, and says why without filling the log. */
+export class Backoff {
+  readonly #log: (message: string) => void;
+  readonly #patience: number;
+  #delay = FIRST_DELAY_MS;
+  #failingSince = 0;
+  #lastAttempt = Number.NEGATIVE_INFINITY;
+  #lastMessage = { text: "", time: 0 };
+
+  /** After failing for `patience` milliseconds without a break, it gives up. */
+  constructor(log: (message: string) => void, patience: number) {
+    this.#log = log;
+    this.#patience = patience;
+  }
+
+  /** The last attempt worked. */
+  reset(): void {
+    this.#lastAttempt = Number.NEGATIVE_INFINITY;
+  }
+
+  /** Waits before the next attempt, or until `signal` aborts. */
+  async wait(error: JobError, signal: AbortSignal): Promise<void> {
+    const now = performance.now();
+    if (now - this.#lastAttempt > HEALTHY_MS) {
+      this.#delay = FIRST_DELAY_MS;
+      this.#failingSince = now;
+      this.#lastMessage = { text: "", time: 0 };
+    }
+    if (now - this.#failingSince > this.#patience) {
+      throw new JobError("fatal", `${error.message} Gave up after ${this.#patience / 1000} s.`, {
+        cause: error,
+      });
+    }
+
+    if (error.message !== this.#lastMessage.text || now - this.#lastMessage.time > REPEAT_MESSAGE_MS) {
+      this.#lastMessage = { text: error.message, time: now };
+      this.#log(`${error.message} Retrying.`);
+    }
+
+    await sleep(this.#delay, undefined, { signal }).catch(() => undefined);
+    this.#delay = Math.min(this.#delay * 2, LONGEST_DELAY_MS);
+    this.#lastAttempt = performance.now();
+  }
+}

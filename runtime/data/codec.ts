@@ -1,0 +1,71 @@
+import { Buffer } from "node:buffer";
+import { Packr } from "msgpackr";
+import { JobError, messageOf } from "../errors.ts";
+import { isPlainObject } from "./row.ts";
+
+/** Encoded bytes that own their buffer, and so can be transferred to another thread. */
+export type Bytes = Uint8Array<ArrayBuffer>;
+
+/** msgpackr renames the first of these keys and is confused by the second. Both are legal column names. */
+const RESERVED_KEYS = ["__proto__", "__keys__"];
+
+function createPackr(): Packr {
+  return new Packr({ moreTypes: true, useBigIntExtension: true, copyBuffers: true });
+}
+
+let packr = createPackr();
+
+/** Encodes plain data as self-contained msgpack. Channels and stored state both use it. */
+export function encode(value: unknown): Bytes {
+  return new Uint8Array(packDirectly(value) ?? packEscaped(value));
+}
+
+/** Reverses `encode`. The caller vouches for the type. */
+export function decode<T>(bytes: Uint8Array): T {
+  const [escaped, value] = packr.unpack(bytes) as [boolean, unknown];
+  return (escaped ? renameKeys(value, (key) => key.slice(1)) : value) as T;
+}
+
+function packDirectly(value: unknown): Buffer | undefined {
+  try {
+    const packed = packr.pack([false, value]);
+    const bytes = Buffer.from(packed.buffer, packed.byteOffset, packed.length);
+    return RESERVED_KEYS.some((key) => bytes.includes(key)) ? undefined : bytes;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The slow way, for rows with a key that means something to JavaScript or to msgpackr. */
+function packEscaped(value: unknown): Buffer {
+  packr = createPackr();
+  try {
+    return packr.pack([true, renameKeys(value, (key) => `$${key}`)]);
+  } catch (cause) {
+    const advice = "Rows must be plain data, without functions, symbols or cycles.";
+    throw new JobError("fatal", `A row cannot be encoded: ${messageOf(cause)} ${advice}`, { cause });
+  }
+}
+
+function renameKeys(value: unknown, rename: (key: string) => string): unknown {
+  const visit = (item: unknown): unknown => renameKeys(item, rename);
+
+  if (Array.isArray(value)) {
+    return value.map(visit);
+  }
+  if (value instanceof Map) {
+    return new Map([...value].map((entry) => visit(entry) as [unknown, unknown]));
+  }
+  if (value instanceof Set) {
+    return new Set([...value].map(visit));
+  }
+  if (Object.prototype.toString.call(value) !== "[object Object]") {
+    return value;
+  }
+
+  const object = value as { toJSON?: () => unknown };
+  if (!isPlainObject(value) && object.toJSON !== undefined) {
+    return visit(object.toJSON());
+  }
+  return Object.fromEntries(Object.entries(object).map(([key, item]) => [rename(key), visit(item)]));
+}

@@ -1,0 +1,80 @@
+import { Buffer } from "node:buffer";
+
+interface ExactJson {
+  rawJSON(text: string): unknown;
+  parse(
+    text: string,
+    reviver: (key: string, value: unknown, context: { source: string }) => unknown,
+  ): unknown;
+}
+
+const exactJson = JSON as unknown as ExactJson;
+
+/**
+ * JSON as sinks write it: a `bigint` keeps every digit, bytes become base64, and numbers that JSON
+ * lacks become `"NaN"`, `"Infinity"` and `"-Infinity"`.
+ *
+ * @example
+ * toJson({ id: 9007199254740993n }); // {"id":9007199254740993}
+ */
+export function toJson(value: unknown): string {
+  // A replacer makes JSON.stringify several times slower, and most rows need none.
+  return (needsReplacer(value, 0) ? JSON.stringify(value, replace) : JSON.stringify(value)) ?? "null";
+}
+
+const DEEPEST_CHECK = 8;
+
+function needsReplacer(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) {
+    return typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value));
+  }
+  if (depth > DEEPEST_CHECK || value instanceof Uint8Array) {
+    return true;
+  }
+  for (const key in value) {
+    if (needsReplacer((value as Record<string, unknown>)[key], depth + 1)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+function replace(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  // `value` has been through `toJSON`, which turns a Buffer into an object.
+  const original = this[key];
+  if (original instanceof Uint8Array) {
+    return Buffer.from(original.buffer, original.byteOffset, original.length).toString("base64");
+  }
+  if (typeof value === "bigint") {
+    return exactJson.rawJSON(String(value));
+  }
+  return typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
+}
+
+const LONG_DIGITS = /\d{16}/;
+const INTEGER = /^-?\d+$/;
+
+/** `JSON.parse`, except that an integer beyond 2^53 becomes a `bigint` instead of being rounded. */
+export function fromJson(text: string): unknown {
+  if (!LONG_DIGITS.test(text)) {
+    return JSON.parse(text);
+  }
+  return exactJson.parse(text, (_key, value, { source }) =>
+    typeof value === "number" && !Number.isSafeInteger(value) && INTEGER.test(source)
+      ? BigInt(source)
+      : value,
+  );
+}
+
+const LONGEST_EXCERPT = 300;
+
+/** The start of a value's JSON, for a message. */
+export function excerpt(value: unknown): string {
+  let text: string;
+  try {
+    text = toJson(value);
+  } catch {
+    text = "(not plain data)";
+  }
+  return text.length > LONGEST_EXCERPT ? `${text.slice(0, LONGEST_EXCERPT)}…` : text;
+}

@@ -1,0 +1,24 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Row } from "./schema.ts";
+
+/** Whether `value` is an object literal, as opposed to an array, a date or another class's instance. */
+export function isPlainObject(value: unknown): value is Row {
+  if (typeof value !== "object" || value === null) {
+    return false;
+  }
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null;
+}
+
+/** A shallow copy, for a job's function that may assign to a row which something else still holds. */
+export function copyRow(row: unknown): unknown {
+  if (isPlainObject(row)) {
+    return { ...row };
+  }
+  return Array.isArray(row) ? row.slice() : row;
+}
+
+/** Whether two values, or two rows, hold the same data. */
+export function sameValue(a: unknown, b: unknown): boolean {
+  return a === b || isDeepStrictEqual(a, b);
+}

@@ -1,0 +1,89 @@
+import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
+import { crc32 } from "node:zlib";
+import type { Bytes } from "../data/codec.ts";
+import { JobError, messageOf } from "../errors.ts";
+
+const SQLITE_BUSY = 5;
+const SQLITE_CORRUPT = 11;
+const SQLITE_NOTADB = 26;
+
+/** A blob as a table holds it. */
+export interface CheckedBytes {
+  readonly bytes: Bytes;
+  readonly checksum: number;
+}
+
+/** One connection to a SQLite file in the state folder. Its errors say what to do. */
+export class Database {
+  readonly #path: string;
+  readonly #connection: DatabaseSync;
+  readonly #statements = new Map<string, StatementSync>();
+
+  constructor(path: string, options: { readonly readOnly: boolean }) {
+    this.#path = path;
+    this.#connection = this.#explained(() => new DatabaseSync(path, options));
+  }
+
+  /** Runs statements that take no parameters. */
+  exec(sql: string): void {
+    this.#explained(() => this.#connection.exec(sql));
+  }
+
+  run(sql: string, ...parameters: SQLInputValue[]): void {
+    this.#explained(() => this.#prepare(sql).run(...parameters));
+  }
+
+  /** Every row. No cursor stays open, since one would keep SQLite from recycling its log. */
+  all<Row>(sql: string, ...parameters: SQLInputValue[]): Row[] {
+    return this.#explained(() => this.#prepare(sql).all(...parameters) as Row[]);
+  }
+
+  /** The bytes of a blob. SQLite itself does not notice damage inside one. */
+  verified({ bytes, checksum }: CheckedBytes): Bytes {
+    if (crc32(bytes) !== checksum) {
+      throw this.damaged("a checksum does not match");
+    }
+    return bytes;
+  }
+
+  damaged(detail: string, cause?: unknown): JobError {
+    const advice = "Nothing was changed. Restore the folder, or move it away and start with --rebuild.";
+    return new JobError("fatal", `The state in ${this.#path} is damaged: ${detail}. ${advice}`, { cause });
+  }
+
+  close(): void {
+    this.#connection.close();
+  }
+
+  #prepare(sql: string): StatementSync {
+    const statement = this.#statements.get(sql) ?? this.#connection.prepare(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+
+  #explained<T>(action: () => T): T {
+    try {
+      return action();
+    } catch (cause) {
+      const code = ((cause as { errcode?: number }).errcode ?? 0) & 0xff;
+      if (code === SQLITE_CORRUPT || code === SQLITE_NOTADB) {
+        throw this.damaged(messageOf(cause), cause);
+      }
+      throw code === SQLITE_BUSY ? new DatabaseBusy(this.#path) : unwritable(this.#path, cause);
+    }
+  }
+}
+
+/** Another process holds the database's lock. */
+export class DatabaseBusy extends JobError {
+  constructor(path: string) {
+    super("fatal", `${path} is locked by another process. Close it, then start the job again.`);
+  }
+}
+
+/** The error for a full disk, and for any other failure to use a file in the state folder. */
+export function unwritable(path: string, cause: unknown): JobError {
+  const advice = "Check the disk's free space and the folder's permissions, then start the job again.";
+  const message = `The state cannot be stored in ${path}: ${messageOf(cause)}. ${advice}`;
+  return new JobError("fatal", `${message} Nothing that was committed is lost.`, { cause });
+}

@@ -1,0 +1,40 @@
+import { JobError } from "../errors.ts";
+import type { Database } from "./database.ts";
+
+/**
+ * The version of all that is stored: these tables, the codec, keys and their hash, each operator's entries
+ * and each source's positions. A change to any of them raises it, and adds a migration and a fixture.
+ */
+export const FORMAT_VERSION = 1;
+
+const TABLES = `
+  -- The job's identity, the last commit and each sink's last delivery.
+  CREATE TABLE records (name TEXT PRIMARY KEY, checksum INTEGER NOT NULL, bytes BLOB NOT NULL) STRICT;
+
+  -- A span is the first key group times 256, plus the last.
+  CREATE TABLE state (
+    id INTEGER PRIMARY KEY, space TEXT NOT NULL, image INTEGER NOT NULL, span INTEGER NOT NULL,
+    epoch INTEGER NOT NULL, checksum INTEGER NOT NULL, bytes BLOB NOT NULL
+  ) STRICT;
+  CREATE INDEX state_by_space ON state (space, image, span, epoch);
+
+  CREATE TABLE outbox (
+    id INTEGER PRIMARY KEY, sink TEXT NOT NULL, epoch INTEGER NOT NULL, token TEXT NOT NULL,
+    checksum INTEGER NOT NULL, bytes BLOB NOT NULL
+  ) STRICT;
+  CREATE INDEX outbox_by_sink ON outbox (sink, epoch);
+`;
+
+/** Creates the tables in a new database, and refuses one that a later release wrote. */
+export function prepareFormat(database: Database, path: string): void {
+  const version = database.all<{ user_version: number }>("PRAGMA user_version")[0]?.user_version ?? 0;
+  if (version > FORMAT_VERSION) {
+    const found = `has format ${version}, and this release reads up to ${FORMAT_VERSION}`;
+    throw new JobError("settings", `The state in ${path} ${found}. Upgrade livejoin.`);
+  }
+
+  if (version === 0) {
+    database.exec("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
+    database.exec(`BEGIN; ${TABLES} PRAGMA user_version = ${FORMAT_VERSION}; COMMIT`);
+  }
+}

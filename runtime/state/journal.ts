@@ -1,0 +1,133 @@
+import { BatchSize } from "../data/batch.ts";
+import { decode, encode } from "../data/codec.ts";
+import { type GroupRange, type Key, keyGroup } from "../data/key.ts";
+import type { Staged, StateReader } from "./blob.ts";
+
+/** Takes one entry. A null `value` deletes; a null `id` means the key as a whole. */
+export type EntryVisitor = (key: Key, id: unknown, value: unknown) => void;
+
+/** What a blob costs beyond its bytes: its row in the database, and the time to load it. */
+const BLOB_OVERHEAD = 256;
+/** Makes a whole round of empty images cost about 256 KB of garbage, so small states are rarely rewritten. */
+const IMAGE_OVERHEAD = 1024;
+/** Spares a short-lived space, such as a window's, from any compaction. */
+const FIRST_CREDIT = 16 * 1024;
+
+/**
+ * Makes one collection durable: logs its changes as blobs, and compacts them.
+ *
+ * Every byte of garbage is a debt, paid at the end of the epoch by writing that many bytes of images, oldest
+ * group first. So a commit's cost follows the epoch's size, the stored size stays within a small multiple of
+ * the live size, and a collection that only grows is never rewritten.
+ */
+export class Journal {
+  readonly #space: string;
+  readonly #groups: GroupRange;
+  readonly #stage: (staged: Staged) => void;
+  readonly #size = new BatchSize();
+
+  #entries: unknown[] = [];
+  #deadEntries = 0;
+  #debt = -FIRST_CREDIT;
+  #nextImage: number;
+  #totalBytes = 0;
+  #totalEntries = 0;
+
+  constructor(space: string, groups: GroupRange, stage: (staged: Staged) => void) {
+    this.#space = space;
+    this.#groups = groups;
+    this.#stage = stage;
+    this.#nextImage = groups.first;
+  }
+
+  /** Gives `visit` the committed entries of `groups`, in order. */
+  replay(reader: StateReader, groups: GroupRange, visit: EntryVisitor): void {
+    const imageEpochs: number[] = [];
+
+    for (const blob of reader.blobs(this.#space, groups)) {
+      const entries = decode<unknown[]>(blob.bytes);
+      for (let index = 0; index < entries.length; index += 3) {
+        const key = entries[index] as Key;
+        const group = keyGroup(key);
+        const wanted = group >= groups.first && group <= groups.last;
+        if (wanted && (blob.image || blob.epoch > (imageEpochs[group] ?? 0))) {
+          visit(key, entries[index + 1], entries[index + 2]);
+        }
+      }
+
+      if (blob.image) {
+        imageEpochs[blob.groups.first] = blob.epoch;
+      }
+      this.#count(entries.length / 3, blob.bytes.length);
+      this.#debt = 0;
+    }
+
+    for (let group = this.#groups.first; group <= this.#groups.last; group++) {
+      if ((imageEpochs[group] ?? 0) < (imageEpochs[this.#nextImage] ?? 0)) {
+        this.#nextImage = group;
+      }
+    }
+  }
+
+  /** Logs one entry, which made `dead` earlier ones garbage. */
+  write(key: Key, id: unknown, value: unknown, dead: number): void {
+    this.#deadEntries += dead;
+    if (this.#entries.push(key, id, value) >= this.#size.rows * 3) {
+      this.#flush();
+    }
+  }
+
+  /** Stages the rest of the epoch's entries, then the images that are due. `scan` lists a group's entries. */
+  finishEpoch(scan: (group: number, visit: EntryVisitor) => void): void {
+    if (this.#entries.length > 0) {
+      this.#flush();
+    }
+
+    const { first, last } = this.#groups;
+    for (let remaining = last - first + 1; remaining > 0 && this.#debt > 0; remaining--) {
+      this.#writeImage(this.#nextImage, scan);
+      this.#nextImage = this.#nextImage === last ? first : this.#nextImage + 1;
+    }
+    this.#debt = Math.min(this.#debt, 0);
+  }
+
+  #flush(): void {
+    const count = this.#entries.length / 3;
+    const bytes = this.#stageEntries(this.#groups, false);
+
+    // A delete is small, but frees a whole row. An update of a wide row frees more than the average.
+    const entryBytes = Math.max(bytes / count, this.#totalBytes / this.#totalEntries);
+    this.#debt += this.#deadEntries * entryBytes + (count < this.#size.rows / 4 ? BLOB_OVERHEAD : 0);
+    this.#deadEntries = 0;
+  }
+
+  #writeImage(group: number, scan: (group: number, visit: EntryVisitor) => void): void {
+    const groups = { first: group, last: group };
+
+    scan(group, (key, id, value) => {
+      if (this.#entries.push(key, id, value) >= this.#size.rows * 3) {
+        this.#debt -= this.#stageEntries(groups, true);
+      }
+    });
+    // Staged even when empty: it is what marks the group's older entries as garbage.
+    this.#debt -= this.#stageEntries(groups, true) + IMAGE_OVERHEAD;
+  }
+
+  #stageEntries(groups: GroupRange, image: boolean): number {
+    const bytes = encode(this.#entries);
+    const length = bytes.length;
+
+    this.#count(this.#entries.length / 3, length);
+    this.#entries = [];
+    this.#stage({ type: "state", space: this.#space, groups, image, bytes });
+    return length;
+  }
+
+  #count(entries: number, bytes: number): void {
+    if (entries > 0) {
+      this.#size.learn(entries, bytes);
+      this.#totalEntries += entries;
+      this.#totalBytes += bytes;
+    }
+  }
+}

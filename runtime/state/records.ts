@@ -1,0 +1,33 @@
+// The named records in the commit log.
+
+import type { Barrier } from "../exchange/barrier.ts";
+import type { SightingNotes } from "../operators/sightings.ts";
+
+/** What an epoch's commit stores beside its blobs. */
+export interface CommitRecord {
+  readonly barrier: Barrier;
+  /** By source. */
+  readonly positions: Readonly<Record<string, unknown>>;
+  /** Greater than every id in the state. */
+  readonly nextId: number;
+  readonly sightings: SightingNotes;
+  readonly rejected: RejectedTotals;
+}
+
+/** The rows set aside so far, and the length of `rejected.jsonl` that holds them. */
+export interface RejectedTotals {
+  readonly late: number;
+  readonly unreadable: number;
+  readonly bytes: number;
+}
+
+/** The name of the last `CommitRecord`. */
+export const COMMIT_RECORD = "commit";
+
+/** The name of the record that says whose state this is, and what code made it. */
+export const JOB_RECORD = "job";
+
+/** The name of the record of a sink's last delivery. */
+export function deliveryRecord(sink: string): string {
+  return `delivered/${sink}`;
+}

@@ -1,0 +1,110 @@
+import { ALL_GROUPS, type GroupRange } from "../data/key.ts";
+import type { Staged, StateReader } from "./blob.ts";
+import type { Backing, Collection } from "./collection.ts";
+import { Journal } from "./journal.ts";
+import { ListState } from "./list-state.ts";
+import { MapState, TimelineState } from "./map-state.ts";
+import { ValueState } from "./value-state.ts";
+
+/** What a store needs from its thread. */
+export interface StoreOptions {
+  /** The source, operator or sink whose state this is. */
+  readonly owner: string;
+  readonly groups: GroupRange;
+  readonly reader: StateReader;
+  stage(staged: Staged): void;
+  /** A number that no thread of the job has been given, or will be. It grows with each call. */
+  nextId(): number;
+}
+
+/**
+ * The state of one source, operator or sink in one thread. Opening a collection loads what was committed
+ * for it. All changes made between two calls of `finishEpoch` commit together.
+ */
+export class Store {
+  readonly nextId: () => number;
+  readonly #options: StoreOptions;
+  readonly #open = new Map<string, Collection<unknown>>();
+  readonly #touched = new Set<string>();
+  /** The names that have blobs, committed or staged. */
+  readonly #stored: Set<string>;
+
+  constructor(options: StoreOptions) {
+    this.#options = options;
+    this.nextId = options.nextId;
+
+    const prefix = this.#space("");
+    this.#stored = new Set(options.reader.spaces(prefix).map((space) => space.slice(prefix.length)));
+  }
+
+  values<Value>(name: string): ValueState<Value> {
+    return this.#openCollection(name, ValueState<Value>);
+  }
+
+  lists<Value>(name: string): ListState<Value> {
+    return this.#openCollection(name, ListState<Value>);
+  }
+
+  maps<Value>(name: string): MapState<Value> {
+    return this.#openCollection(name, MapState<Value>);
+  }
+
+  timelines<Value>(name: string): TimelineState<Value> {
+    return this.#openCollection(name, TimelineState<Value>);
+  }
+
+  /** Like `maps`, for a table that every partition holds whole. It is still stored once. */
+  broadcastMaps<Value>(name: string): MapState<Value> {
+    return this.#openCollection(name, MapState<Value>, ALL_GROUPS);
+  }
+
+  /** The names of the stored collections, for an owner that opens them as it goes. */
+  names(): string[] {
+    return [...this.#stored];
+  }
+
+  /** Removes a collection for good. All partitions must drop it in the same epoch. */
+  drop(name: string): void {
+    this.#open.delete(name);
+    this.#touched.delete(name);
+    if (this.#stored.delete(name)) {
+      this.#options.stage({ type: "drop", space: this.#space(name) });
+    }
+  }
+
+  /** The number of live entries. */
+  get size(): number {
+    return this.#open.values().reduce((sum, collection) => sum + collection.size, 0);
+  }
+
+  /** Stages all that the epoch changed and that is not staged yet. */
+  finishEpoch(): void {
+    for (const name of this.#touched) {
+      this.#open.get(name)?.finishEpoch();
+    }
+    this.#touched.clear();
+  }
+
+  #space(name: string): string {
+    return `${this.#options.owner}/${name}`;
+  }
+
+  #openCollection<C extends Collection<unknown>>(
+    name: string,
+    Kind: new (backing: Backing) => C,
+    held: GroupRange = this.#options.groups,
+  ): C {
+    const { groups, reader, stage } = this.#options;
+    const journal = new Journal(this.#space(name), groups, (staged) => {
+      this.#stored.add(name);
+      stage(staged);
+    });
+
+    const collection = new Kind({ journal, groups, touched: () => this.#touched.add(name) });
+    if (this.#stored.has(name)) {
+      collection.restore(reader, held);
+    }
+    this.#open.set(name, collection);
+    return collection;
+  }
+}
