@@ -1,0 +1,152 @@
+import type { Endpoint, SourceDefinition, SourceRead } from "../connectors/source.ts";
+import { type Shape, UNKNOWN_SHAPE } from "../data/schema.ts";
+import { JobError } from "../errors.ts";
+import { checkKey } from "../operators/keys.ts";
+import { LEFT, type Site } from "../operators/operator.ts";
+import type { DataNode, OperatorNode, PlanNode, SinkNode, SourceNode } from "./node.ts";
+
+/** All that a job reads from one address. */
+export interface PlannedSource {
+  readonly role: "reader";
+  readonly name: string;
+  readonly definition: SourceDefinition;
+  readonly nodes: readonly SourceNode[];
+}
+
+/** Where rows start out within a thread. Steps run in their producer's thread. */
+export type Producer = PlannedSource | OperatorNode;
+
+/** The shape of each table and stream, by its name. */
+export type Shapes = Readonly<Record<string, Shape>>;
+
+/**
+ * A job as a graph. Every thread builds it from the job's module and gets the same names, which count each
+ * kind of node separately: adding a `map` renames no operator, so its state can be kept.
+ */
+export class Plan {
+  /** Every node after its inputs. */
+  readonly nodes: readonly PlanNode[];
+  readonly sources: readonly PlannedSource[];
+  readonly operators: readonly OperatorNode[];
+  /** Grouped by address. */
+  readonly sinks: readonly (readonly SinkNode[])[];
+  readonly #names = new Map<PlanNode, string>();
+
+  /** `addressOf` is replaced in unit tests, which have no addresses. */
+  constructor(outputs: readonly SinkNode[], addressOf = (endpoint: Endpoint): unknown => endpoint.address()) {
+    const counts = new Map<string, number>();
+    const visit = (node: PlanNode): void => {
+      if (!this.#names.has(node)) {
+        node.inputs.forEach(visit);
+        const label = labelOf(node);
+        counts.set(label, (counts.get(label) ?? 0) + 1);
+        this.#names.set(node, `${label}-${counts.get(label)}`);
+      }
+    };
+    outputs.forEach(visit);
+
+    const byAddress = <N extends SourceNode | SinkNode>(nodes: readonly N[]): [N, ...N[]][] =>
+      [...Map.groupBy(nodes, (node) => addressOf(node.definition)).values()] as [N, ...N[]][];
+
+    this.nodes = [...this.#names.keys()];
+    this.operators = this.nodes.filter((node) => node.role === "operator");
+    this.sinks = byAddress(this.nodes.filter((node) => node.role === "sink")).map(checkSharing);
+    this.sources = byAddress(this.nodes.filter((node) => node.role === "source")).map((nodes, index) => ({
+      role: "reader",
+      name: `source-${index + 1}`,
+      definition: nodes[0].definition,
+      nodes,
+    }));
+  }
+
+  /** Such as `join-2`. It names the node's state, and the node in messages. */
+  nameOf(node: PlanNode | PlannedSource): string {
+    return node.role === "reader" ? node.name : (this.#names.get(node) as string);
+  }
+
+  /** Each node that reads `node`, with the number of that input. */
+  consumersOf(node: DataNode): { consumer: PlanNode; input: number }[] {
+    return this.nodes
+      .filter((consumer) => consumer.role !== "late")
+      .flatMap((consumer) =>
+        consumer.inputs.flatMap((given, input) => (given === node ? [{ consumer, input }] : [])),
+      );
+  }
+
+  sourceOf(node: SourceNode): PlannedSource {
+    return this.sources.find((source) => source.nodes.includes(node)) as PlannedSource;
+  }
+
+  /** The producers whose rows reach `node` through steps alone. */
+  producersOf(node: DataNode): Producer[] {
+    if (node.role === "source" || node.role === "operator") {
+      return [node.role === "source" ? this.sourceOf(node) : node];
+    }
+    return [...new Set(node.inputs.flatMap((input) => this.producersOf(input)))];
+  }
+
+  /** The sources whose rows reach `node` by any way. */
+  sourcesOf(node: PlanNode): PlannedSource[] {
+    if (node.role === "source") {
+      return [this.sourceOf(node)];
+    }
+    return [...new Set(node.inputs.flatMap((input) => this.sourcesOf(input)))];
+  }
+
+  /** What a source is asked to read. */
+  readsOf(source: PlannedSource): SourceRead<unknown>[] {
+    return source.nodes.map((node) => ({
+      request: node.request,
+      view: node.view,
+      historical: this.#isHistorical(node),
+    }));
+  }
+
+  #isHistorical(node: DataNode): boolean {
+    return this.consumersOf(node).some(({ consumer, input }) =>
+      consumer.role === "step"
+        ? this.#isHistorical(consumer)
+        : consumer.role === "operator" && consumer.definition.historical === input,
+    );
+  }
+
+  siteOf(node: PlanNode, shapes: Shapes): Site {
+    const inputs = node.inputs.map((input) => shapes[this.nameOf(input)] ?? UNKNOWN_SHAPE);
+    return { name: node.role === "sink" ? node.definition.name : this.nameOf(node), inputs };
+  }
+
+  /** Carries the sources' shapes through the plan. Throws at a wrong column or keys that cannot be equal. */
+  shapes(ofSource: (node: SourceNode) => Shape | undefined): Shapes {
+    const shapes: Record<string, Shape> = {};
+
+    for (const node of this.nodes) {
+      const site = this.siteOf(node, shapes);
+      if (node.role === "sink") {
+        checkKey(node.definition.key ?? [], site, LEFT);
+      } else if (node.role === "source") {
+        shapes[this.nameOf(node)] = ofSource(node) ?? UNKNOWN_SHAPE;
+      } else if (node.role !== "late") {
+        shapes[site.name] = node.definition.shape(site);
+      }
+    }
+    return shapes;
+  }
+}
+
+function labelOf(node: PlanNode): string {
+  if (node.role === "step" || node.role === "operator") {
+    return node.definition.label;
+  }
+  return node.role === "source" ? "input" : node.role;
+}
+
+function checkSharing(sinks: [SinkNode, ...SinkNode[]]): SinkNode[] {
+  const { shared, name } = sinks[0].definition;
+  if (sinks.length > 1 && !shared) {
+    throw new JobError(
+      "settings",
+      `${name} is the sink of ${sinks.length} outputs. Combine them with union first.`,
+    );
+  }
+  return sinks;
+}

@@ -1,0 +1,261 @@
+import * as v from "valibot";
+import type { Duration } from "../data/time.ts";
+import { JobError } from "../errors.ts";
+import { asOfJoin } from "../operators/as-of-join.ts";
+import { type CoGroupOptions, coGroup } from "../operators/co-group.ts";
+import type { Selector } from "../operators/column.ts";
+import { eventTimeStep } from "../operators/event-time.ts";
+import { intervalJoin } from "../operators/interval-join.ts";
+import { lookup } from "../operators/lookup.ts";
+import type { OperatorDefinition } from "../operators/operator.ts";
+import type { PairType } from "../operators/pairing.ts";
+import { filterStep, flatMapStep, mapStep, unionStep } from "../operators/steps.ts";
+import { toTable } from "../operators/to-table.ts";
+import type { Windows } from "../operators/window/window.ts";
+import { windowGroupBy } from "../operators/window-group-by.ts";
+import { windowJoin } from "../operators/window-join.ts";
+import type { Aggregated, Aggregates } from "./aggregates.ts";
+import {
+  keyOption,
+  LATENESS,
+  nodeOf,
+  ON,
+  PAIR_TYPE,
+  PAIRING,
+  parseGrouping,
+  requireEventTime,
+  WINDOWING,
+} from "./join-options.ts";
+import type { DataNode, OperatorNode } from "./node.ts";
+import { durationOption, functionOption, parseOptions } from "./options.ts";
+import { type Destination, Output } from "./output.ts";
+import { rowFunction, stepNode } from "./step.ts";
+import { Table } from "./table.ts";
+import type { JoinOptions, KeyColumns, KeyOf, Merged, On, Picked, ValueOf } from "./types.ts";
+
+/** How far behind the watermark a row is still accepted. Later rows are counted, kept, and sent to `late()`. */
+interface Lateness {
+  readonly allowedLateness?: Duration;
+}
+
+interface Windowed extends Lateness {
+  /** Made by `tumbling`, `sliding` or `session`. */
+  readonly window: Windows;
+}
+
+interface Interval extends Lateness {
+  /** Events pair when left.time + lower ≤ right.time ≤ left.time + upper. */
+  readonly between: readonly [lower: Duration, upper: Duration];
+  readonly lowerExclusive?: boolean;
+  readonly upperExclusive?: boolean;
+}
+
+const EVENT_TIME = {
+  outOfOrder: v.optional(durationOption("outOfOrder", 0), 0),
+  idleAfter: v.optional(durationOption("idleAfter", 1)),
+};
+const INTERVAL = {
+  between: v.strictTuple([durationOption("The lower bound"), durationOption("The upper bound")]),
+  lowerExclusive: v.optional(v.boolean(), false),
+  upperExclusive: v.optional(v.boolean(), false),
+};
+const AS_OF = { ...PAIRING, ...LATENESS, type: v.optional(v.picklist(["inner", "left"]), "inner") };
+const TO_TABLE = { key: v.optional(keyOption), retain: v.optional(durationOption("retain", 1)) };
+
+/** Events that happened once. Joins of streams give the results of Flink's DataStream API. */
+export class Stream<T> {
+  /** Its place in the plan. */
+  readonly node: DataNode;
+
+  constructor(node: DataNode) {
+    this.node = node;
+  }
+
+  /** One event for each event. Call `reject` to set an unreadable one aside. */
+  map<Result>(transform: (event: T) => Result): Stream<Result> {
+    return new Stream(stepNode(mapStep(rowFunction(transform, "map")), this.node));
+  }
+
+  /** The events that pass a test. */
+  filter<Kept extends T>(test: (event: T) => event is Kept): Stream<Kept>;
+  filter(test: (event: T) => unknown): Stream<T>;
+  filter(test: (event: T) => unknown): Stream<T> {
+    return new Stream(stepNode(filterStep(rowFunction(test, "filter")), this.node));
+  }
+
+  /** Any number of events for each event. */
+  flatMap<Result>(expand: (event: T) => Iterable<Result>): Stream<Result> {
+    return new Stream(stepNode(flatMapStep(rowFunction(expand, "flatMap")), this.node));
+  }
+
+  /** The events of all these streams. The watermark is the least of theirs. */
+  union(...others: Stream<T>[]): Stream<T> {
+    return new Stream(
+      stepNode(unionStep(), this.node, ...others.map((other) => nodeOf(other, "stream", "union"))),
+    );
+  }
+
+  /**
+   * Sets event time from epoch milliseconds, a `Date` or ISO text, which is UTC where it names no zone.
+   * `outOfOrder` is how far an event may trail the greatest time seen. With `idleAfter`, a stream that has
+   * been silent for that long stops holding back the watermark.
+   */
+  withEventTime(
+    time: ValueOf<T>,
+    options?: { readonly outOfOrder?: Duration; readonly idleAfter?: Duration },
+  ): Stream<T> {
+    const { outOfOrder, idleAfter = Number.POSITIVE_INFINITY } = parseOptions(
+      "withEventTime",
+      EVENT_TIME,
+      options,
+    );
+    return new Stream(stepNode(eventTimeStep(time as Selector, outOfOrder, idleAfter), this.node));
+  }
+
+  /**
+   * One result for each pair of events that share a key and a window.
+   *
+   * @example
+   * orders.windowJoin(payments, { on: ["id", "orderId"], window: tumbling("2m"), select: (o, p) => [o, p] });
+   */
+  windowJoin<
+    R,
+    const LeftKey extends KeyOf<T>,
+    const RightKey extends KeyOf<R>,
+    Type extends PairType = "inner",
+    Result = Merged<T, R, Type>,
+  >(
+    other: Stream<R>,
+    options: JoinOptions<T, LeftKey, R, RightKey, Type, Result> & Windowed,
+  ): TimedStream<Result, T | R> {
+    const parsed = parseOptions("windowJoin", { ...PAIRING, ...PAIR_TYPE, ...WINDOWING }, options);
+    return this.#timed(windowJoin(parsed), nodeOf(other, "stream", "windowJoin"));
+  }
+
+  /** Calls `apply` with all events of one key and window. It returns the results. */
+  coGroup<R, const LeftKey extends KeyOf<T>, const RightKey extends KeyOf<R>, Result>(
+    other: Stream<R>,
+    options: Windowed & {
+      readonly on: On<T, LeftKey, R, RightKey>;
+      readonly apply: (
+        lefts: T[],
+        rights: R[],
+        window: { key: Picked<T, LeftKey> | Picked<R, RightKey>; start: number; end: number },
+      ) => Iterable<Result>;
+    },
+  ): TimedStream<Result, T | R> {
+    const entries = { ...ON, ...WINDOWING, apply: functionOption<CoGroupOptions["apply"]>() };
+    return this.#timed(
+      coGroup(parseOptions("coGroup", entries, options)),
+      nodeOf(other, "stream", "coGroup"),
+    );
+  }
+
+  /**
+   * One result for each pair of events that share a key and are close in time.
+   *
+   * @example
+   * orders.intervalJoin(payments, { on: ["id", "orderId"], between: [0, "15m"], type: "left" });
+   */
+  intervalJoin<
+    R,
+    const LeftKey extends KeyOf<T>,
+    const RightKey extends KeyOf<R>,
+    Type extends PairType = "inner",
+    Result = Merged<T, R, Type>,
+  >(
+    other: Stream<R>,
+    options: JoinOptions<T, LeftKey, R, RightKey, Type, Result> & Interval,
+  ): TimedStream<Result, T | R> {
+    const entries = { ...PAIRING, ...PAIR_TYPE, ...LATENESS, ...INTERVAL };
+    const { between, lowerExclusive, upperExclusive, ...parsed } = parseOptions(
+      "intervalJoin",
+      entries,
+      options,
+    );
+    if (between[0] > between[1]) {
+      throw new JobError("settings", `intervalJoin: between is [${between}]. Give the lower bound first.`);
+    }
+
+    const bounds = { lower: between[0] + Number(lowerExclusive), upper: between[1] - Number(upperExclusive) };
+    return this.#timed(intervalJoin({ ...parsed, ...bounds }), nodeOf(other, "stream", "intervalJoin"));
+  }
+
+  /**
+   * Each event with the table's row as it is now, or null. It waits for the table's snapshot. Every partition
+   * holds the whole table, unless `broadcast` is false.
+   */
+  lookup<R, const LeftKey extends KeyOf<T>, const RightKey extends KeyOf<R>, Result = Merged<T, R, "left">>(
+    table: Table<R>,
+    options: Omit<JoinOptions<T, LeftKey, R, RightKey, "left", Result>, "type"> & {
+      readonly broadcast?: boolean;
+    },
+  ): Stream<Result> {
+    const entries = { ...PAIRING, broadcast: v.optional(v.boolean(), true) };
+    const { broadcast, ...parsed } = parseOptions("lookup", entries, options);
+    const definition = lookup({ ...parsed, type: "left" }, broadcast);
+
+    const inputs = [this.node, nodeOf(table, "table", "lookup")];
+    return new Stream({ role: "operator", kind: "stream", timed: this.node.timed, inputs, definition });
+  }
+
+  /** Each event with the table's row as it was at the event's time. */
+  asOfJoin<
+    R,
+    const LeftKey extends KeyOf<T>,
+    const RightKey extends KeyOf<R>,
+    Type extends "inner" | "left" = "inner",
+    Result = Merged<T, R, Type>,
+  >(
+    table: Table<R>,
+    options: JoinOptions<T, LeftKey, R, RightKey, Type, Result> & Lateness,
+  ): TimedStream<Result, T> {
+    return this.#timed(
+      asOfJoin(parseOptions("asOfJoin", AS_OF, options)),
+      nodeOf(table, "table", "asOfJoin"),
+    );
+  }
+
+  /** One result for each key and window: the key's columns, the aggregates, `window_start` and `window_end`. */
+  groupBy<const Key extends KeyOf<T>, A extends Aggregates<T>>(
+    key: Key,
+    aggregates: A & Aggregates<T>,
+    options: Windowed,
+  ): TimedStream<KeyColumns<T, Key> & Aggregated<A> & { window_start: number; window_end: number }, T> {
+    return this.#timed(
+      windowGroupBy({ ...parseGrouping(key, aggregates), ...parseOptions("groupBy", WINDOWING, options) }),
+    );
+  }
+
+  /**
+   * A table of the latest event for each `key`, or of every event. Rows older than `retain` are deleted.
+   * Both go by event time if the stream has one, and otherwise by processing time.
+   */
+  toTable(options?: { readonly key?: KeyOf<T>; readonly retain?: Duration }): Table<T> {
+    const { timed } = this.node;
+    const { key, retain } = parseOptions("toTable", TO_TABLE, options);
+    const definition = toTable({ key, retain, clock: timed ? "event" : "processing" });
+    return new Table({ role: "operator", kind: "table", timed, inputs: [this.node], definition });
+  }
+
+  /** Sends every event to a sink. */
+  to(sink: Destination<T>): Output {
+    return new Output(this.node, sink);
+  }
+
+  #timed<Result, Late>(definition: OperatorDefinition, ...others: DataNode[]): TimedStream<Result, Late> {
+    const inputs = [this.node, ...others];
+    if (definition.clock === "event") {
+      requireEventTime(definition.label, inputs);
+    }
+    return new TimedStream({ role: "operator", kind: "stream", timed: true, inputs, definition });
+  }
+}
+
+/** The results of an operator that waits for the watermark. */
+export class TimedStream<T, Late> extends Stream<T> {
+  /** The rows that came too late to be part of these results. */
+  late(): Stream<Late> {
+    return new Stream({ role: "late", kind: "stream", timed: true, inputs: [this.node as OperatorNode] });
+  }
+}

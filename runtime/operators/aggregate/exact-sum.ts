@@ -1,0 +1,115 @@
+import type { Weight } from "../../data/change.ts";
+import { type Decimal, formatDecimal, parseDecimal, rescale } from "../../data/decimal.ts";
+
+/** What can be summed. Text is a decimal number. */
+export type Term = number | bigint | string;
+
+/** Above this, a float sum could overflow on its way, so such numbers are summed as integers. */
+const HUGE = 1e290;
+const NON_FINITE = /^(NaN|-?Infinity)$/;
+
+/** Whether a value can be summed. */
+export function isTerm(value: unknown): value is Term {
+  if (typeof value === "string") {
+    return NON_FINITE.test(value) || parseDecimal(value) !== undefined;
+  }
+  return typeof value === "number" || typeof value === "bigint";
+}
+
+/**
+ * A sum that never rounds on its way, so that it depends only on the terms that it holds now, and not on
+ * their order or on terms that were added and taken out again.
+ */
+export class ExactSum {
+  /** Floats that do not overlap, smallest first, and together are the exact sum (Shewchuk, 1997). */
+  #partials: number[] = [];
+  #decimal: Decimal = { units: 0n, scale: 0 };
+  /** How many live terms have each form: `bigint`, `NaN`, an infinity, or text of a given scale. */
+  readonly #forms = new Map<string | number, number>();
+
+  add(term: Term, weight: Weight): void {
+    if (typeof term === "number" && Math.abs(term) < HUGE) {
+      this.#addFloat(term * weight);
+      return;
+    }
+
+    const decimal = typeof term === "string" ? parseDecimal(term) : integerOf(term);
+    if (decimal === undefined) {
+      this.#count(String(term), weight);
+    } else {
+      this.#decimal = sumOf(this.#decimal, { units: decimal.units * BigInt(weight), scale: decimal.scale });
+    }
+    if (typeof term !== "number") {
+      this.#count(typeof term === "bigint" ? "bigint" : (decimal?.scale ?? 0), weight);
+    }
+  }
+
+  /** Text if any term is, at the greatest scale among them; else a bigint if any term is; else a number. */
+  total(): Term {
+    const scales = [...this.#forms.keys()].filter((form) => typeof form === "number");
+    const nonFinite = ["NaN", "Infinity", "-Infinity"].filter((form) => this.#forms.has(form)).map(Number);
+    const floats = this.#partials.reduce((sum, partial) => sum + partial, 0);
+
+    if (nonFinite.length > 0) {
+      const sum = nonFinite.reduce((a, b) => a + b);
+      return scales.length > 0 ? String(sum) : sum;
+    }
+
+    const exact = rescale(this.#decimal, Math.max(0, ...scales));
+    const integers = this.#partials.every(Number.isInteger);
+    if (scales.length === 0 && !(integers && this.#forms.has("bigint"))) {
+      return Number(exact.units) + floats;
+    }
+
+    const rest = integers ? this.#partials.map(integerOf) : [parseDecimal(String(floats))];
+    const sum = rest.reduce<Decimal>((a, b) => sumOf(a, b as Decimal), exact);
+    return scales.length > 0 ? formatDecimal(sum) : sum.units;
+  }
+
+  /** A few terms that have the same total. */
+  terms(): Term[] {
+    const partials = this.#partials;
+    this.#partials = [];
+    const rest = this.total();
+    this.#partials = partials;
+    return [rest, ...partials];
+  }
+
+  #addFloat(value: number): void {
+    const partials = this.#partials;
+    let sum = value;
+    let kept = 0;
+
+    for (const partial of partials) {
+      const rounded = sum + partial;
+      const lost = Math.abs(sum) >= Math.abs(partial) ? partial - (rounded - sum) : sum - (rounded - partial);
+      if (lost !== 0) {
+        partials[kept++] = lost;
+      }
+      sum = rounded;
+    }
+    partials[kept] = sum;
+    partials.length = kept + 1;
+  }
+
+  #count(form: string | number, weight: Weight): void {
+    const count = (this.#forms.get(form) ?? 0) + weight;
+    if (count === 0) {
+      this.#forms.delete(form);
+    } else {
+      this.#forms.set(form, count);
+    }
+  }
+}
+
+function integerOf(term: number | bigint): Decimal | undefined {
+  return typeof term === "bigint" || Number.isFinite(term) ? { units: BigInt(term), scale: 0 } : undefined;
+}
+
+function sumOf(a: Decimal, b: Decimal): Decimal {
+  if (a.scale === b.scale) {
+    return { units: a.units + b.units, scale: a.scale };
+  }
+  const scale = Math.max(a.scale, b.scale);
+  return { units: rescale(a, scale).units + rescale(b, scale).units, scale };
+}

@@ -1,0 +1,129 @@
+// Gives each event the table's rows of its key as they were at the event's time.
+//
+// Events and table changes wait until the watermark reaches them, and are then replayed in order of time,
+// changes first. So the table is held as of the watermark, and nothing older is kept. Snapshot rows have a
+// time of −∞: they hold from the beginning.
+
+import type { Batch } from "../data/batch.ts";
+import type { Version, Weight, Work } from "../data/change.ts";
+import type { Key } from "../data/key.ts";
+import { identityOf } from "../data/version.ts";
+import type { MapState, TimelineState } from "../state/map-state.ts";
+import type { Operator, OperatorContext, OperatorDefinition, Progress, Side } from "./operator.ts";
+import { LEFT, RIGHT } from "./operator.ts";
+import { type Combine, combinerOf, type Pairing, pairingDefinition } from "./pairing.ts";
+import { Timers } from "./timers.ts";
+
+/** What defines an as-of join. */
+export interface AsOfJoinOptions extends Pairing {
+  readonly allowedLateness: number;
+}
+
+/** The operator behind `stream.asOfJoin`. Lateness is allowed by waiting that much longer. */
+export function asOfJoin(options: AsOfJoinOptions): OperatorDefinition {
+  const { allowedLateness } = options;
+  return {
+    ...pairingDefinition(options, { allowedLateness }),
+    label: "asOfJoin",
+    clock: "event",
+    historical: RIGHT,
+    create: (context) => new AsOfJoin(context, options),
+    lag: allowedLateness,
+  };
+}
+
+type TableChange = readonly [version: Version, weight: Weight, row: unknown];
+
+class AsOfJoin implements Operator {
+  readonly #context: OperatorContext;
+  readonly #options: AsOfJoinOptions;
+  readonly #combine: Combine;
+  readonly #events: TimelineState<unknown>;
+  readonly #changes: TimelineState<TableChange>;
+  /** By identity, so that of two overlapping versions of a row the later one holds. */
+  readonly #table: MapState<TableChange>;
+  readonly #eventTimers = new Timers();
+  readonly #changeTimers = new Timers();
+
+  constructor(context: OperatorContext, options: AsOfJoinOptions) {
+    this.#context = context;
+    this.#options = options;
+    this.#combine = combinerOf(options, context);
+    this.#events = context.store.timelines("events");
+    this.#changes = context.store.timelines("changes");
+    this.#table = context.store.maps("table");
+
+    this.#eventTimers.addAll(this.#events);
+    this.#changeTimers.addAll(this.#changes);
+  }
+
+  receive(side: Side, batch: Batch): Work {
+    const { store, previous } = this.#context;
+
+    for (const [index, row] of batch.rows.entries()) {
+      const key = batch.keys[index] as Key;
+      const time = batch.times[index] as number;
+
+      if (side === LEFT && time + this.#options.allowedLateness < previous.watermark) {
+        this.#context.late(row, time);
+      } else if (side === LEFT) {
+        this.#events.set(key, [time, store.nextId()], row);
+        this.#eventTimers.add(time, key);
+      } else if (key !== null) {
+        const change: TableChange = [batch.versions[index] as Version, batch.weights[index] as Weight, row];
+        this.#changes.set(key, [time, store.nextId()], change);
+        this.#changeTimers.add(time, key);
+      }
+    }
+    return [];
+  }
+
+  *close({ watermark }: Progress): Work {
+    const reached = watermark - this.#options.allowedLateness;
+
+    for (const [time, key] of this.#eventTimers.take(reached)) {
+      yield* this.#applyChanges(time);
+      for (const [moment, event] of this.#events.between(key, time, time)) {
+        this.#events.delete(key, moment);
+        yield* this.#answer(key, event, time);
+      }
+    }
+    yield* this.#applyChanges(reached);
+  }
+
+  nextDue(): number | undefined {
+    const next = this.#eventTimers.next();
+    return next === undefined ? undefined : next + this.#options.allowedLateness;
+  }
+
+  *#applyChanges(until: number): Work {
+    for (const [time, key] of this.#changeTimers.take(until)) {
+      for (const [moment, change] of this.#changes.between(key, time, time)) {
+        const [version, weight] = change;
+        const identity = identityOf(version);
+
+        this.#changes.delete(key, moment);
+        if (weight > 0) {
+          this.#table.set(key, identity, change);
+        } else if (this.#table.get(key)?.get(identity)?.[0] === version) {
+          this.#table.delete(key, identity);
+        }
+      }
+      if (this.#context.pace.due()) {
+        yield;
+      }
+    }
+  }
+
+  *#answer(key: Key, event: unknown, time: number): Work {
+    const rows = this.#table.get(key);
+    const unmatched = this.#options.type === "left" ? [null] : [];
+
+    for (const change of rows?.values() ?? unmatched) {
+      this.#context.emit(this.#combine(LEFT, event, change?.[2] ?? null), time);
+      if (this.#context.pace.due()) {
+        yield;
+      }
+    }
+  }
+}

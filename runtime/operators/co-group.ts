@@ -1,0 +1,71 @@
+// Calls a function once for each key and window, with all of its left and right events. A row within the
+// allowed lateness calls it again, with all events so far.
+
+import type { Work } from "../data/change.ts";
+import { copyRow } from "../data/row.ts";
+import { hintsFrom } from "../data/schema.ts";
+import { functionFailed } from "./guard.ts";
+import { checkJoinKeys, type JoinKeys, keyValueReader } from "./keys.ts";
+import { LEFT, type OperatorContext, type OperatorDefinition, RIGHT } from "./operator.ts";
+import { pairingDefinition } from "./pairing.ts";
+import { listOfRows } from "./steps.ts";
+import { itemsOf, type KeyedWindow, type WindowFunction } from "./window/window.ts";
+import { type Windowing, windowedDefinition } from "./window/windowed.ts";
+
+/** What defines a co-group. */
+export interface CoGroupOptions extends Windowing {
+  readonly on: JoinKeys;
+  readonly apply: (lefts: never, rights: never, window: never) => unknown;
+}
+
+/** The operator behind `stream.coGroup`. */
+export function coGroup(options: CoGroupOptions): OperatorDefinition {
+  const { on, window, allowedLateness } = options;
+  return {
+    label: "coGroup",
+    ...pairingDefinition({ on, type: "full" }, { window, allowedLateness }),
+    ...windowedDefinition(options, (context) => groupFunction(options, context)),
+    shape(site) {
+      checkJoinKeys(on, site);
+      return hintsFrom(site.inputs, true);
+    },
+  };
+}
+
+function groupFunction({ on, apply }: CoGroupOptions, context: OperatorContext): WindowFunction {
+  const leftKey = keyValueReader(on[LEFT], context, LEFT);
+  const rightKey = keyValueReader(on[RIGHT], context, RIGHT);
+
+  function call(
+    lefts: readonly unknown[],
+    rights: readonly unknown[],
+    { start, end }: KeyedWindow,
+  ): unknown[] {
+    const window = { key: lefts.length > 0 ? leftKey(lefts[0]) : rightKey(rights[0]), start, end };
+    try {
+      return listOfRows(apply(lefts.map(copyRow) as never, rights.map(copyRow) as never, window as never));
+    } catch (error) {
+      throw functionFailed(context.name, "apply", error, window);
+    }
+  }
+
+  return {
+    *fire(window, fresh, settled): Work {
+      // A null key matches nothing, so each of its events is a group of its own.
+      const results =
+        window.key === null
+          ? [
+              ...fresh(LEFT).flatMap((row) => call([row], [], window)),
+              ...fresh(RIGHT).flatMap((row) => call([], [row], window)),
+            ]
+          : call(itemsOf(LEFT, fresh, settled), itemsOf(RIGHT, fresh, settled), window);
+
+      for (const result of results) {
+        context.emit(result, window.end - 1);
+        if (context.pace.due()) {
+          yield;
+        }
+      }
+    },
+  };
+}

@@ -1,0 +1,135 @@
+// Pairs two events of one key when left.time + lower ≤ right.time ≤ left.time + upper. A pair is emitted as
+// soon as its second event arrives, with the later of the two times.
+//
+// An event is kept until the watermark shows that no partner can still come. If it never had one, an outer
+// join emits it then, with its own time.
+
+import type { Batch } from "../data/batch.ts";
+import type { Work } from "../data/change.ts";
+import type { Key } from "../data/key.ts";
+import type { TimelineState } from "../state/map-state.ts";
+import type { Operator, OperatorContext, OperatorDefinition, Progress, Side } from "./operator.ts";
+import { LEFT, RIGHT } from "./operator.ts";
+import { type Combine, combinerOf, opposite, type Pairing, pairingDefinition, preserves } from "./pairing.ts";
+import { Timers } from "./timers.ts";
+
+/** What defines an interval join. Both bounds are included. */
+export interface IntervalJoinOptions extends Pairing {
+  readonly lower: number;
+  readonly upper: number;
+  readonly allowedLateness: number;
+}
+
+/** The operator behind `stream.intervalJoin`. */
+export function intervalJoin(options: IntervalJoinOptions): OperatorDefinition {
+  const { type, lower, upper, allowedLateness } = options;
+  const waits = ([LEFT, RIGHT] as const)
+    .filter((side) => preserves(type, side))
+    .map((side) => keptFor(options, side));
+
+  return {
+    ...pairingDefinition(options, { lower, upper, allowedLateness }),
+    label: "intervalJoin",
+    clock: "event",
+    create: (context) => new IntervalJoin(context, options),
+    // Held back by as long as an event can wait, so that one without a partner is not late downstream.
+    lag: Math.max(0, ...waits),
+  };
+}
+
+/** How far the watermark must pass an event's time before its last possible partner is late. */
+function keptFor({ lower, upper, allowedLateness }: IntervalJoinOptions, side: Side): number {
+  return (side === LEFT ? upper : -lower) + allowedLateness + 1;
+}
+
+type Waiting = readonly [row: unknown, unmatched: boolean];
+
+interface JoinSide {
+  readonly events: TimelineState<Waiting>;
+  readonly expiries: Timers;
+  readonly keptFor: number;
+  /** The times of its partners, relative to its own. */
+  readonly from: number;
+  readonly to: number;
+  readonly preserved: boolean;
+}
+
+class IntervalJoin implements Operator {
+  readonly #context: OperatorContext;
+  readonly #allowedLateness: number;
+  readonly #combine: Combine;
+  readonly #sides: readonly [JoinSide, JoinSide];
+
+  constructor(context: OperatorContext, options: IntervalJoinOptions) {
+    this.#context = context;
+    this.#allowedLateness = options.allowedLateness;
+    this.#combine = combinerOf(options, context);
+    this.#sides = [openSide(context, options, LEFT), openSide(context, options, RIGHT)];
+  }
+
+  *receive(side: Side, batch: Batch): Work {
+    const { emit, pace, previous, store } = this.#context;
+    const own = this.#sides[side];
+    const other = this.#sides[opposite(side)];
+
+    for (const [index, row] of batch.rows.entries()) {
+      const key = batch.keys[index] as Key;
+      const time = batch.times[index] as number;
+      if (time + this.#allowedLateness < previous.watermark) {
+        this.#context.late(row, time);
+        continue;
+      }
+
+      const partners = key === null ? [] : other.events.between(key, time + own.from, time + own.to);
+      for (const [moment, [partner, unmatched]] of partners) {
+        emit(this.#combine(side, row, partner), Math.max(time, moment[0]));
+        if (unmatched) {
+          other.events.set(key, moment, [partner, false]);
+        }
+        if (pace.due()) {
+          yield;
+        }
+      }
+
+      own.events.set(key, [time, store.nextId()], [row, own.preserved && partners.length === 0]);
+      own.expiries.add(time + own.keptFor, key);
+    }
+  }
+
+  *close({ watermark }: Progress): Work {
+    for (const side of [LEFT, RIGHT] as const) {
+      const { events, expiries, keptFor } = this.#sides[side];
+
+      for (const [expiry, key] of expiries.take(watermark)) {
+        for (const [moment, [row, unmatched]] of events.between(key, expiry - keptFor, expiry - keptFor)) {
+          events.delete(key, moment);
+          if (unmatched) {
+            this.#context.emit(this.#combine(side, row, null), moment[0]);
+          }
+          if (this.#context.pace.due()) {
+            yield;
+          }
+        }
+      }
+    }
+  }
+
+  nextDue(): number | undefined {
+    const times = this.#sides.flatMap((side) => (side.preserved ? (side.expiries.next() ?? []) : []));
+    return times.length > 0 ? Math.min(...times) : undefined;
+  }
+}
+
+function openSide({ store }: OperatorContext, options: IntervalJoinOptions, side: Side): JoinSide {
+  const opened: JoinSide = {
+    events: store.timelines(`events:${side}`),
+    expiries: new Timers(),
+    keptFor: keptFor(options, side),
+    from: side === LEFT ? options.lower : -options.upper,
+    to: side === LEFT ? options.upper : -options.lower,
+    preserved: preserves(options.type, side),
+  };
+
+  opened.expiries.addAll(opened.events, opened.keptFor);
+  return opened;
+}

@@ -1,0 +1,113 @@
+// The contract between operators and the runtime.
+//
+// An operator has no thread, no I/O and no clock. The runtime guarantees that:
+// - all changes with one key reach one instance;
+// - a version's retraction arrives after its insertion, although other changes of an epoch come in any order;
+// - an epoch is closed on all inputs before the next begins, with the same time and watermark everywhere;
+// - what the operator writes to its store commits together with what it emits.
+
+import type { Batch } from "../data/batch.ts";
+import type { Emit, Pace, Version, Work } from "../data/change.ts";
+import type { Key } from "../data/key.ts";
+import type { Shape } from "../data/schema.ts";
+import type { Store } from "../state/store.ts";
+import type { Sightings } from "./sightings.ts";
+
+/** An input of a join. An operator with one input has only the left. */
+export type Side = 0 | 1;
+export const LEFT = 0;
+export const RIGHT = 1;
+
+/** Snapshots load without emitting anything, and are then emitted together as the first epoch with rows. */
+export type Phase = "loading" | "first" | "live";
+
+/** Where an operator stands at the end of an epoch. */
+export interface Progress {
+  readonly phase: Phase;
+  /** The processing time of all rows in the epoch. */
+  readonly time: number;
+  /** The watermark of the operator's inputs. */
+  readonly watermark: number;
+}
+
+/** The place of a step, operator or sink in its plan. */
+export interface Site {
+  /** Such as `join-2`. */
+  readonly name: string;
+  readonly inputs: readonly Shape[];
+}
+
+/** What is at hand wherever a row is produced. */
+export interface RowContext extends Site {
+  readonly sightings: Sightings;
+  nextId(): number;
+}
+
+/** What an operator is given. */
+export interface OperatorContext extends RowContext {
+  readonly store: Store;
+  readonly emit: Emit;
+  readonly pace: Pace;
+  /** The end of the previous epoch. */
+  readonly previous: Progress;
+  /** Counts and keeps a row that came too late, and sends it to the operator's `late()` stream. */
+  late(row: unknown, time: number): void;
+  owns(key: Key): boolean;
+}
+
+/** One partition's instance of a stateful operator. */
+export interface Operator {
+  receive(side: Side, batch: Batch): Work;
+  /** Ends an epoch. */
+  close(progress: Progress): Work;
+  /** The earliest time at which results are due, on the operator's `clock`. */
+  nextDue?(): number | undefined;
+}
+
+/** How changes find their partition. */
+export interface Route {
+  /** `key`: the key's owner. `all`: every partition. `any`: one partition for each epoch, which keeps order. */
+  readonly to: "key" | "all" | "any";
+  keyOf(row: unknown, version: Version | undefined): Key;
+}
+
+/** A stateful operator as the plan holds it. */
+export interface OperatorDefinition {
+  /** The call that made it, such as `windowJoin`. */
+  readonly label: string;
+  /** All that gives its state a meaning, apart from functions. State is never kept across a change to it. */
+  readonly settings: unknown;
+  /** Which time fires its results. */
+  readonly clock?: "event" | "processing" | undefined;
+  /** The input whose past rows it depends on. */
+  readonly historical?: Side;
+  /** The shape of its results. Throws if the inputs do not fit. */
+  shape(site: Site): Shape;
+  route(side: Side, context: RowContext): Route;
+  create(context: OperatorContext): Operator;
+  /** The one input whose watermark it follows. By default it is the least of all. */
+  readonly follows?: Side;
+  /** How far its results' watermark trails its inputs', because it emits rows that have waited. */
+  readonly lag?: number;
+  /** Whether its results' times come from processing time, so that their watermark follows the clock. */
+  readonly stampsProcessingTime?: boolean;
+}
+
+/** What a step is given. */
+export interface StepContext extends RowContext {
+  /** Counts and keeps a row that cannot be read. */
+  reject(row: unknown, reason: string): void;
+  /** For a step that sets event time: a row has been seen that allows this watermark. */
+  advance(watermark: number): void;
+}
+
+/** A stateless operator as the plan holds it. It runs in the thread that produced the row. */
+export interface StepDefinition {
+  readonly label: string;
+  readonly settings?: unknown;
+  /** Present if the step sets event time, and so has a watermark of its own. */
+  readonly eventTime?: { readonly idleAfter: number };
+  shape(site: Site): Shape;
+  /** Gives the function that takes the rows of input number `input`. */
+  create(context: StepContext, emit: Emit, input: number): Emit;
+}

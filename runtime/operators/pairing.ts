@@ -1,0 +1,116 @@
+// What all joins share: their keys, their type, and how two rows become a result.
+
+import { excerpt } from "../data/json.ts";
+import { copyRow, isPlainObject } from "../data/row.ts";
+import { hintsFrom, type Row, type Shape } from "../data/schema.ts";
+import { JobError } from "../errors.ts";
+import { checkedRow, functionFailed } from "./guard.ts";
+import { checkJoinKeys, describeKey, type JoinKeys, joinKeyReader, partsOf } from "./keys.ts";
+import { LEFT, type OperatorDefinition, RIGHT, type Side, type Site } from "./operator.ts";
+
+/** Which rows without a match still give a result. */
+export type PairType = "inner" | "left" | "right" | "full";
+
+/** A job's function of a left and a right row. */
+export type PairFunction = (left: never, right: never) => unknown;
+
+/** The options that every join has. */
+export interface Pairing {
+  readonly on: JoinKeys;
+  readonly type: PairType;
+  readonly select?: PairFunction | undefined;
+}
+
+/** Builds a result from a row of `side` and a row of the other side, or null. The rows stay as they are. */
+export type Combine = (side: Side, row: unknown, other: unknown) => unknown;
+
+/** The other side. */
+export function opposite(side: Side): Side {
+  return side === LEFT ? RIGHT : LEFT;
+}
+
+/** Whether a row of `side` gives a result even without a match. */
+export function preserves(type: PairType, side: Side): boolean {
+  return type === "full" || type === (side === LEFT ? "left" : "right");
+}
+
+/** The parts of a definition that follow from a join's keys, type and `select`. */
+export function pairingDefinition(
+  pairing: Pairing,
+  settings: object,
+): Pick<OperatorDefinition, "settings" | "shape" | "route"> {
+  return {
+    settings: { on: pairing.on.map(describeKey), type: pairing.type, ...settings },
+    shape: (site) => resultShape(pairing, site),
+    route: (side, context) => ({ to: "key", keyOf: joinKeyReader(pairing.on, context, side) }),
+  };
+}
+
+/** Calls `select`, or merges the rows where there is none. */
+export function combinerOf(pairing: Pairing, site: Site): Combine {
+  const { select } = pairing;
+  const build = select === undefined ? mergerOf(pairing.on, site) : selectorOf(select, site);
+  return (side, row, other) => (side === LEFT ? build(row, other) : build(other, row));
+}
+
+function resultShape({ on, type, select }: Pairing, site: Site): Shape {
+  checkJoinKeys(on, site);
+  if (select !== undefined || !site.inputs.every((shape) => shape.exact)) {
+    return hintsFrom(site.inputs, type !== "inner");
+  }
+
+  const shared = sharedKeyColumns(on);
+  const [left = [], right = []] = site.inputs.map((shape) => shape.columns);
+  const added = right.filter(({ name }) => !shared.has(name));
+  const clash = added.find(({ name }) => left.some((column) => column.name === name));
+  if (clash !== undefined) {
+    throw clashingColumn(site, clash.name);
+  }
+  return { columns: [...left, ...added], exact: true };
+}
+
+function selectorOf(select: PairFunction, site: Site): (left: unknown, right: unknown) => unknown {
+  return (left, right) => {
+    try {
+      return copyRow(checkedRow(select(copyRow(left) as never, copyRow(right) as never)));
+    } catch (error) {
+      throw functionFailed(site.name, "select", error, left, right);
+    }
+  };
+}
+
+/** A missing side's columns are null where its schema names them, and are otherwise left out. */
+function mergerOf(on: JoinKeys, site: Site): (left: unknown, right: unknown) => unknown {
+  const shared = sharedKeyColumns(on);
+  const [leftNulls, rightNulls] = site.inputs.map((shape) => {
+    const names = shape.exact ? shape.columns.map(({ name }) => name) : [];
+    return Object.fromEntries(names.filter((name) => !shared.has(name)).map((name) => [name, null]));
+  });
+
+  return (left, right) => {
+    const [leftRow, rightRow] = [left ?? leftNulls, right ?? rightNulls];
+    if (!isPlainObject(leftRow) || !isPlainObject(rightRow)) {
+      const rows = `${excerpt(left)} and ${excerpt(right)}`;
+      throw new JobError("fatal", `${site.name}: ${rows} cannot be merged. Give a select function.`);
+    }
+
+    for (const name in rightRow as Row) {
+      if (Object.hasOwn(leftRow, name) && !shared.has(name)) {
+        throw clashingColumn(site, name);
+      }
+    }
+    return { ...leftRow, ...rightRow };
+  };
+}
+
+/** The columns that are the key on both sides under one name. */
+function sharedKeyColumns(on: JoinKeys): Set<unknown> {
+  const right = partsOf(on[RIGHT]);
+  return new Set(partsOf(on[LEFT]).filter((part, index) => part === right[index]));
+}
+
+function clashingColumn(site: Site, name: string): JobError {
+  const advice =
+    "Give a select function that says which to keep, such as (left, right) => ({ ...right, ...left }).";
+  return new JobError("fatal", `${site.name}: both sides have a column "${name}". ${advice}`);
+}

@@ -1,0 +1,48 @@
+// Runs an event-time operator on processing time. All rows of an epoch get the time of its barrier, so a
+// transaction is never split across windows, and every partition agrees on where each row falls.
+
+import type { Batch } from "../data/batch.ts";
+import type { Work } from "../data/change.ts";
+import type { Operator, OperatorContext, Progress, Side } from "./operator.ts";
+
+/** No later row can have a processing time before the present. When the inputs end, no row can come at all. */
+export function processingWatermark({ time, watermark }: Omit<Progress, "phase">): number {
+  return watermark === Number.POSITIVE_INFINITY ? watermark : time - 1;
+}
+
+/** Wraps the operator that `create` makes. With `flushes`, the end of its inputs brings all its timers due. */
+export function onProcessingTime(
+  context: OperatorContext,
+  create: (context: OperatorContext) => Operator,
+  { flushes }: { readonly flushes: boolean },
+): Operator {
+  const translate = (progress: Progress): Progress => ({
+    ...progress,
+    watermark: flushes ? processingWatermark(progress) : progress.time - 1,
+  });
+  const operator = create({
+    ...context,
+    get previous(): Progress {
+      return translate(context.previous);
+    },
+  });
+  const held: [Side, Batch][] = [];
+
+  return {
+    receive(side, batch): Work {
+      held.push([side, batch]);
+      return [];
+    },
+    *close(progress): Work {
+      for (const [side, batch] of held.splice(0)) {
+        batch.times.fill(progress.time);
+        yield* operator.receive(side, batch);
+      }
+      yield* operator.close(translate(progress));
+    },
+    nextDue(): number | undefined {
+      const due = operator.nextDue?.();
+      return due === undefined ? undefined : due + 1;
+    },
+  };
+}

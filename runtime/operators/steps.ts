@@ -1,0 +1,106 @@
+// The stateless operators. On a table they run again on each retraction, and keep or extend its version.
+
+import type { Emit } from "../data/change.ts";
+import { copyRow } from "../data/row.ts";
+import { commonShape, hintsFrom, UNKNOWN_SHAPE } from "../data/schema.ts";
+import { branchVersion } from "../data/version.ts";
+import { checkedResult, checkedRow, functionFailed, Rejection } from "./guard.ts";
+import type { StepContext, StepDefinition } from "./operator.ts";
+
+/** A job's function of one row. */
+export type RowFunction = (row: never) => unknown;
+
+/** Stands for the result of a function that rejected its row. */
+const REJECTED = Symbol("rejected");
+
+/** One result for each row. */
+export function mapStep(transform: RowFunction): StepDefinition {
+  return {
+    label: "map",
+    shape: ({ inputs }) => hintsFrom(inputs),
+    create(context, emit): Emit {
+      const call = guarded(context, (row) => checkedRow(transform(row)));
+      return (row, time, version, weight) => {
+        const result = call(row, version !== undefined);
+        if (result !== REJECTED) {
+          // The function may keep what it returned, and change it for the next row.
+          emit(copyRow(result), time, version, weight);
+        }
+      };
+    },
+  };
+}
+
+/** The rows that pass a test. */
+export function filterStep(test: RowFunction): StepDefinition {
+  return {
+    label: "filter",
+    shape: ({ inputs }) => inputs[0] ?? UNKNOWN_SHAPE,
+    create(context, emit): Emit {
+      const call = guarded(context, (row) => Boolean(checkedResult(test(row))));
+      return (row, time, version, weight) => {
+        if (call(row, version !== undefined) === true) {
+          emit(row, time, version, weight);
+        }
+      };
+    },
+  };
+}
+
+/** Any number of results for each row. */
+export function flatMapStep(expand: RowFunction): StepDefinition {
+  return {
+    label: "flatMap",
+    shape: ({ inputs }) => hintsFrom(inputs),
+    create(context, emit): Emit {
+      const call = guarded(context, (row) => listOfRows(expand(row)));
+      return (row, time, version, weight) => {
+        const results = call(row, version !== undefined);
+        for (let index = 0; results !== REJECTED && index < results.length; index++) {
+          emit(
+            results[index],
+            time,
+            version === undefined ? undefined : branchVersion(version, index),
+            weight,
+          );
+        }
+      };
+    },
+  };
+}
+
+/** The rows of all inputs, duplicates included, like SQL's UNION ALL. */
+export function unionStep(): StepDefinition {
+  return {
+    label: "union",
+    shape: ({ inputs }) => commonShape(inputs),
+    create: (_context, emit, input) => (row, time, version, weight) =>
+      emit(row, time, version === undefined ? undefined : branchVersion(version, input), weight),
+  };
+}
+
+/** The rows in what a job's function returned as a list or an iterable. */
+export function listOfRows(results: unknown): unknown[] {
+  if (typeof checkedResult(results) !== "object" || !(Symbol.iterator in Object(results))) {
+    throw new TypeError("it must return an array of rows.");
+  }
+  return Array.from(results as Iterable<unknown>, (row) => copyRow(checkedRow(row)));
+}
+
+/** A table cannot set a row aside, since its later updates and deletes would find nothing. */
+function guarded<T>(
+  context: StepContext,
+  call: (row: never) => T,
+): (row: unknown, isTable: boolean) => T | typeof REJECTED {
+  return (row, isTable) => {
+    try {
+      return call(row as never);
+    } catch (error) {
+      if (isTable || !(error instanceof Rejection)) {
+        throw functionFailed(context.name, "the function", error, row);
+      }
+      context.reject(row, error.message);
+      return REJECTED;
+    }
+  };
+}

@@ -1,0 +1,45 @@
+// The changes of a computed table as events. Such a table has no log of its own, so there is one event for
+// each row that an epoch changed, and it has the epoch's processing time.
+
+import type { RowChange, Work } from "../data/change.ts";
+import { type Envelope, type EventView, eventShape, flatEvent, type Operation } from "../data/event.ts";
+import { copyRow } from "../data/row.ts";
+import { type Row, UNKNOWN_SHAPE } from "../data/schema.ts";
+import { identityOf } from "../data/version.ts";
+import { Netting } from "./netting.ts";
+import { LEFT, type Operator, type OperatorDefinition } from "./operator.ts";
+
+/** The operator behind `changes()` and `envelopes()` on a table that is not a source's. */
+export function tableEvents(view: EventView): OperatorDefinition {
+  return {
+    label: view,
+    settings: {},
+    shape: (site) => eventShape(view, site.inputs[LEFT] ?? UNKNOWN_SHAPE, site.name),
+    route: () => ({ to: "key", keyOf: (_row, version) => identityOf(version ?? "") }),
+    stampsProcessingTime: true,
+    create(context): Operator {
+      const netting = new Netting(context);
+      const toEvent = view === "changes" ? toFlatEvent : toEnvelope;
+
+      return {
+        receive(_side, batch): Work {
+          netting.add(batch);
+          return [];
+        },
+        close: ({ phase, time }) =>
+          netting.flush((change) => {
+            context.emit(toEvent(change, phase === "first" ? "r" : change.op, time, context.name), time);
+          }),
+      };
+    },
+  };
+}
+
+function toFlatEvent(change: RowChange, op: Operation, time: number, name: string): unknown {
+  return flatEvent((change.after ?? change.before) as Row, op, time, name);
+}
+
+function toEnvelope(change: RowChange, op: Operation, time: number, name: string): Envelope<unknown> {
+  const source = { connector: "livejoin", table: name, snapshot: String(op === "r"), ts_ms: time };
+  return { before: change.before, after: copyRow(change.after), source, op, ts_ms: time, transaction: null };
+}

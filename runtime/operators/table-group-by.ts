@@ -1,0 +1,117 @@
+// Keeps SQL's GROUP BY over a table current. A group's row is revised once for each epoch that changed it,
+// and vanishes with its last member. With no key columns there is always exactly one row, as in SQL.
+//
+// The members are the state. Accumulators are derived from them, and kept only for large groups.
+
+import type { Batch } from "../data/batch.ts";
+import type { Version, Weight, Work } from "../data/change.ts";
+import { compositeKey, type Key } from "../data/key.ts";
+import { copyRow, sameValue } from "../data/row.ts";
+import type { Row } from "../data/schema.ts";
+import { nextRevision } from "../data/version.ts";
+import type { MapState } from "../state/map-state.ts";
+import type { ValueState } from "../state/value-state.ts";
+import type { Accumulator } from "./aggregate/functions.ts";
+import { Aggregator, type Grouping, groupingDefinition, type Member } from "./aggregate/grouping.ts";
+import { strayRetraction } from "./guard.ts";
+import { partsOf } from "./keys.ts";
+import type { Operator, OperatorContext, OperatorDefinition, Progress, Side } from "./operator.ts";
+
+/** A smaller group is cheaper to compute again than to keep accumulators for. */
+const LARGE_GROUP = 16;
+const WHOLE_TABLE = compositeKey([]);
+
+/** The operator behind `table.groupBy`. */
+export function tableGroupBy(grouping: Grouping): OperatorDefinition {
+  return {
+    ...groupingDefinition(grouping, [], {}),
+    create: (context) => new TableGroupBy(context, grouping),
+  };
+}
+
+class TableGroupBy implements Operator {
+  readonly #context: OperatorContext;
+  readonly #aggregator: Aggregator;
+  readonly #isGlobal: boolean;
+  readonly #members: MapState<Member>;
+  readonly #results: ValueState<readonly [version: Version, row: Row]>;
+  readonly #accumulators = new Map<Key, Accumulator[]>();
+  readonly #changed = new Set<Key>();
+
+  constructor(context: OperatorContext, grouping: Grouping) {
+    this.#context = context;
+    this.#aggregator = new Aggregator(grouping, context);
+    this.#isGlobal = partsOf(grouping.key).length === 0;
+    this.#members = context.store.maps("members");
+    this.#results = context.store.values("results");
+  }
+
+  receive(_side: Side, batch: Batch): Work {
+    for (const [index, row] of batch.rows.entries()) {
+      const key = batch.keys[index] as Key;
+      const version = batch.versions[index] as Version;
+      const weight = batch.weights[index] as Weight;
+
+      const member = weight > 0 ? this.#aggregator.lift(row) : this.#members.get(key)?.get(version);
+      if (member === undefined) {
+        throw strayRetraction(this.#context.name, row);
+      }
+      if (weight > 0) {
+        this.#members.set(key, version, member);
+      } else {
+        this.#members.delete(key, version);
+      }
+
+      this.#aggregator.update(this.#accumulators.get(key) ?? [], member, weight, version);
+      this.#changed.add(key);
+    }
+    return [];
+  }
+
+  *close({ phase, time }: Progress): Work {
+    if (phase === "first" && this.#isGlobal && this.#context.owns(WHOLE_TABLE)) {
+      this.#changed.add(WHOLE_TABLE);
+    }
+
+    for (const key of this.#changed) {
+      this.#revise(key, this.#compute(key), time);
+      if (this.#context.pace.due()) {
+        yield;
+      }
+    }
+    this.#changed.clear();
+  }
+
+  #compute(key: Key): Row | undefined {
+    const members = this.#members.get(key) ?? new Map<Version, Member>();
+    const accumulators = this.#accumulators.get(key) ?? this.#aggregator.accumulate(members);
+    if (members.size >= LARGE_GROUP) {
+      this.#accumulators.set(key, accumulators);
+    } else {
+      this.#accumulators.delete(key);
+    }
+
+    const [member = this.#isGlobal ? [] : undefined] = members.values();
+    return member && this.#aggregator.result(member, accumulators);
+  }
+
+  #revise(key: Key, row: Row | undefined, time: number): void {
+    const { emit, store } = this.#context;
+    const old = this.#results.get(key);
+    if (sameValue(old?.[1], row)) {
+      return;
+    }
+
+    if (old !== undefined) {
+      emit(copyRow(old[1]), time, old[0], -1);
+    }
+    if (row === undefined) {
+      this.#results.delete(key);
+      return;
+    }
+
+    const version = old === undefined ? store.nextId() : nextRevision(old[0]);
+    this.#results.set(key, [version, row]);
+    emit(copyRow(row), time, version, 1);
+  }
+}

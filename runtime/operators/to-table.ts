@@ -1,0 +1,114 @@
+// Turns events into a table that holds the latest event of each key, or every event. "Latest" and "older
+// than `retain`" go by event time if the stream has one, and otherwise by arrival and processing time.
+
+import type { Batch } from "../data/batch.ts";
+import type { Version, Work } from "../data/change.ts";
+import type { Key } from "../data/key.ts";
+import { copyRow } from "../data/row.ts";
+import { UNKNOWN_SHAPE } from "../data/schema.ts";
+import { nextRevision } from "../data/version.ts";
+import type { ValueState } from "../state/value-state.ts";
+import { checkKey, describeKey, groupKeyReader, type KeySelector } from "./keys.ts";
+import type { Operator, OperatorContext, OperatorDefinition, Progress, Side } from "./operator.ts";
+import { LEFT } from "./operator.ts";
+import { onProcessingTime } from "./processing-time.ts";
+import { Timers } from "./timers.ts";
+
+/** What defines the table. */
+export interface ToTableOptions {
+  readonly key: KeySelector | undefined;
+  readonly retain: number | undefined;
+  readonly clock: "event" | "processing";
+}
+
+/** The operator behind `stream.toTable`. */
+export function toTable({ key, retain, clock }: ToTableOptions): OperatorDefinition {
+  return {
+    label: "toTable",
+    settings: { key: key === undefined ? null : describeKey(key), retain, clock },
+    clock: retain === undefined ? undefined : clock,
+    shape(site) {
+      checkKey(key ?? [], site, LEFT);
+      return site.inputs[LEFT] ?? UNKNOWN_SHAPE;
+    },
+    route: (_side, context) => ({
+      to: "key",
+      keyOf: key === undefined ? () => context.nextId() : groupKeyReader(key, context),
+    }),
+    create(context) {
+      const create = (timed: OperatorContext): Operator => new ToTable(timed, retain);
+      return clock === "event" ? create(context) : onProcessingTime(context, create, { flushes: false });
+    },
+  };
+}
+
+/** `issued` is the last version given to any event of the key, which need not be the row that holds. */
+type Latest = readonly [row: unknown, time: number, version: Version, issued: Version];
+
+class ToTable implements Operator {
+  readonly #context: OperatorContext;
+  readonly #retain: number | undefined;
+  readonly #rows: ValueState<Latest>;
+  readonly #expiries = new Timers();
+
+  constructor(context: OperatorContext, retain: number | undefined) {
+    this.#context = context;
+    this.#retain = retain;
+    this.#rows = context.store.values("rows");
+
+    for (const [key, [, time]] of retain === undefined ? [] : this.#rows.entries()) {
+      this.#expiries.add(time + (retain ?? 0), key);
+    }
+  }
+
+  receive(_side: Side, batch: Batch): Work {
+    for (const [index, row] of batch.rows.entries()) {
+      const time = batch.times[index] as number;
+      if (this.#retain !== undefined && time + this.#retain <= this.#context.previous.watermark) {
+        this.#context.late(row, time);
+      } else {
+        this.#accept(batch.keys[index] as Key, row, time);
+      }
+    }
+    return [];
+  }
+
+  *close({ watermark }: Progress): Work {
+    for (const [expiry, key] of this.#expiries.take(watermark)) {
+      const [row, , version] = this.#rows.get(key) as Latest;
+      this.#rows.delete(key);
+      this.#context.emit(copyRow(row), expiry, version, -1);
+      if (this.#context.pace.due()) {
+        yield;
+      }
+    }
+  }
+
+  nextDue(): number | undefined {
+    return this.#expiries.next();
+  }
+
+  #accept(key: Key, row: unknown, time: number): void {
+    const { emit, store } = this.#context;
+    const held = this.#rows.get(key);
+    const version = held === undefined ? store.nextId() : nextRevision(held[3]);
+
+    if (held !== undefined && time < held[1]) {
+      // Out of order, so it was the latest only for a while. That nets to nothing, except in an as-of join.
+      emit(copyRow(row), time, version, 1);
+      emit(row, held[1], version, -1);
+      this.#rows.set(key, [held[0], held[1], held[2], version]);
+      return;
+    }
+
+    if (held !== undefined) {
+      emit(copyRow(held[0]), time, held[2], -1);
+      this.#expiries.delete(held[1] + (this.#retain ?? 0), key);
+    }
+    emit(copyRow(row), time, version, 1);
+    this.#rows.set(key, [row, time, version, version]);
+    if (this.#retain !== undefined) {
+      this.#expiries.add(time + this.#retain, key);
+    }
+  }
+}

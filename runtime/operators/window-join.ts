@@ -1,0 +1,66 @@
+// Pairs every left event with every right event of the same key and window, once for each window that they
+// share. An outer join also emits each event whose window has nothing of its key on the other side.
+//
+// A row within the allowed lateness adds only its new pairs.
+
+import type { Work } from "../data/change.ts";
+import { LEFT, type OperatorContext, type OperatorDefinition, RIGHT, type Side } from "./operator.ts";
+import { combinerOf, opposite, type Pairing, pairingDefinition, preserves } from "./pairing.ts";
+import type { Pane, WindowFunction } from "./window/window.ts";
+import { type Windowing, windowedDefinition } from "./window/windowed.ts";
+
+/** The operator behind `stream.windowJoin`. */
+export function windowJoin(options: Pairing & Windowing): OperatorDefinition {
+  const { window, allowedLateness } = options;
+  return {
+    label: "windowJoin",
+    ...pairingDefinition(options, { window, allowedLateness }),
+    ...windowedDefinition(options, (context) => joinFunction(options, context)),
+  };
+}
+
+function joinFunction(pairing: Pairing, context: OperatorContext): WindowFunction {
+  const { emit, pace } = context;
+  const combine = combinerOf(pairing, context);
+  const preserved = ([LEFT, RIGHT] as const).filter((side) => preserves(pairing.type, side));
+
+  function* product(side: Side, rows: readonly unknown[], others: readonly unknown[], time: number): Work {
+    for (const row of rows) {
+      for (const other of others) {
+        emit(combine(side, row, other), time);
+        if (pace.due()) {
+          yield;
+        }
+      }
+    }
+  }
+
+  /** The pairs of two panes. The fresh one is asked first, since it is small and fetching the other is not. */
+  function* across(a: Pane, b: Pane, time: number): Work {
+    for (const side of [LEFT, RIGHT] as const) {
+      if (a(side).length > 0) {
+        yield* product(side, a(side), b(opposite(side)), time);
+      }
+    }
+  }
+
+  return {
+    *fire({ key, end }, fresh, settled): Work {
+      if (key !== null) {
+        yield* product(LEFT, fresh(LEFT), fresh(RIGHT), end - 1);
+        for (const [index, pane] of settled.entries()) {
+          for (const earlier of [fresh, ...settled.slice(0, index)]) {
+            yield* across(earlier, pane, end - 1);
+          }
+        }
+      }
+
+      for (const side of preserved) {
+        const isEmpty = (pane: Pane): boolean => pane(opposite(side)).length === 0;
+        if (fresh(side).length > 0 && (key === null || (isEmpty(fresh) && settled.every(isEmpty)))) {
+          yield* product(side, fresh(side), [null], end - 1);
+        }
+      }
+    },
+  };
+}

@@ -1,0 +1,173 @@
+// Tumbling and sliding windows. Time is cut into slices at every window's start and end, and a row is stored
+// once, in its slice, however many windows cover it. A window fires at watermark ≥ end − 1 by merging its
+// slices. A slice is dropped whole when its last window is past the allowed lateness.
+
+import type { Batch } from "../../data/batch.ts";
+import type { Work } from "../../data/change.ts";
+import type { Key } from "../../data/key.ts";
+import { SortedMap } from "../../data/sorted-map.ts";
+import type { ListState } from "../../state/list-state.ts";
+import { LEFT, type Operator, type OperatorContext, type Progress, RIGHT, type Side } from "../operator.ts";
+import { CONDENSE_AT, type FixedWindows, type Pane, type WindowFunction } from "./window.ts";
+
+type Slice = readonly [left: ListState<unknown>, right: ListState<unknown>];
+
+const NO_ITEMS: readonly unknown[] = [];
+
+/** The operator for windows of a fixed size. */
+export class FixedWindowOperator implements Operator {
+  readonly #context: OperatorContext;
+  readonly #windows: FixedWindows;
+  readonly #allowedLateness: number;
+  readonly #function: WindowFunction;
+  readonly #slices = new SortedMap<number, Slice>(undefined, (a, b) => a - b);
+  /** Every window with `end − 1` at or before this has fired. */
+  #fired: number;
+
+  constructor(
+    context: OperatorContext,
+    windows: FixedWindows,
+    allowedLateness: number,
+    apply: WindowFunction,
+  ) {
+    this.#context = context;
+    this.#windows = windows;
+    this.#allowedLateness = allowedLateness;
+    this.#function = apply;
+    this.#fired = context.previous.watermark;
+
+    for (const name of context.store.names()) {
+      this.#slice(Number.parseInt(name, 10));
+    }
+  }
+
+  *receive(side: Side, batch: Batch): Work {
+    const { lift } = this.#function;
+
+    for (let index = 0; index < batch.rows.length; index++) {
+      const row = batch.rows[index];
+      const time = batch.times[index] as number;
+      const lastEnd = this.#lastEnd(time);
+      if (time >= lastEnd) {
+        // Windows that slide by more than their size leave gaps.
+        continue;
+      }
+      if (lastEnd - 1 + this.#allowedLateness <= this.#fired) {
+        this.#context.late(row, time);
+        continue;
+      }
+
+      const key = batch.keys[index] as Key;
+      const item = lift === undefined ? row : lift(row);
+      const firstEnd = this.#endAfter(time);
+      if (firstEnd - 1 <= this.#fired) {
+        yield* this.#fireLate(side, key, item, time);
+      }
+
+      const { size, slide } = this.#windows;
+      this.#append(this.#slice(Math.max(lastEnd - size, firstEnd - slide))[side], key, item);
+    }
+  }
+
+  *close({ watermark }: Progress): Work {
+    for (let due = this.nextDue(); due !== undefined && due <= watermark; due = this.nextDue()) {
+      yield* this.#fire(due + 1);
+      this.#fired = due;
+    }
+    this.#fired = watermark;
+
+    for (let start = this.#slices.minKey(); start !== undefined; start = this.#slices.minKey()) {
+      if (this.#lastEnd(start) - 1 + this.#allowedLateness > watermark) {
+        break;
+      }
+      this.#slices.delete(start);
+      this.#context.store.drop(`${start}:${LEFT}`);
+      this.#context.store.drop(`${start}:${RIGHT}`);
+    }
+  }
+
+  /** `end − 1` of the first window that has rows and has not fired. */
+  nextDue(): number | undefined {
+    const nextEnd = Number.isFinite(this.#fired) ? this.#endAfter(this.#fired + 1) : this.#fired;
+    const start = this.#slices.nextHigherKey(nextEnd - this.#windows.size - 1);
+    return start === undefined ? undefined : Math.max(nextEnd, this.#endAfter(start)) - 1;
+  }
+
+  /** The end of the last window that starts at or before `time`. */
+  #lastEnd(time: number): number {
+    const { size, slide, offset } = this.#windows;
+    return time - floorMod(time - offset, slide) + size;
+  }
+
+  /** The first window end after `time`. */
+  #endAfter(time: number): number {
+    const { size, slide, offset } = this.#windows;
+    return time - floorMod(time - offset - size, slide) + slide;
+  }
+
+  #slice(start: number): Slice {
+    let slice = this.#slices.get(start);
+    if (slice === undefined) {
+      const { store } = this.#context;
+      slice = [store.lists(`${start}:${LEFT}`), store.lists(`${start}:${RIGHT}`)];
+      this.#slices.set(start, slice);
+    }
+    return slice;
+  }
+
+  #slicesOf(end: number): Slice[] {
+    return this.#slices.getRange(end - this.#windows.size, end - 1).map(([, slice]) => slice);
+  }
+
+  #append(list: ListState<unknown>, key: Key, item: unknown): void {
+    list.append(key, item);
+
+    const { condense } = this.#function;
+    const items = condense === undefined ? undefined : list.get(key);
+    if (items !== undefined && items.length >= CONDENSE_AT) {
+      list.clear(key);
+      list.append(key, condense?.(items));
+    }
+  }
+
+  *#fire(end: number): Work {
+    const start = end - this.#windows.size;
+    const keys = new Map<Key, [(readonly unknown[])[], (readonly unknown[])[]]>();
+
+    for (const slice of this.#slicesOf(end)) {
+      for (const side of [LEFT, RIGHT] as const) {
+        for (const [key, items] of slice[side].entries()) {
+          const runs = keys.get(key) ?? [[], []];
+          runs[side].push(items);
+          keys.set(key, runs);
+        }
+      }
+    }
+
+    for (const [key, [left, right]] of keys) {
+      const sides = [concatenate(left), concatenate(right)] as const;
+      yield* this.#function.fire({ key, start, end }, (side) => sides[side], []);
+    }
+  }
+
+  /** Adds a row to those of its windows that have fired but are still kept. */
+  *#fireLate(side: Side, key: Key, item: unknown, time: number): Work {
+    const { size, slide } = this.#windows;
+    const fresh: Pane = (asked) => (asked === side ? [item] : NO_ITEMS);
+    const firstKept = this.#endAfter(Math.max(time, this.#fired + 1 - this.#allowedLateness));
+
+    for (let end = firstKept; end - size <= time && end - 1 <= this.#fired; end += slide) {
+      const slices = this.#slicesOf(end);
+      const settled: Pane = (asked) => concatenate(slices.map((slice) => slice[asked].get(key) ?? NO_ITEMS));
+      yield* this.#function.fire({ key, start: end - size, end }, fresh, [settled]);
+    }
+  }
+}
+
+function concatenate(runs: (readonly unknown[])[]): readonly unknown[] {
+  return runs.length <= 1 ? (runs[0] ?? NO_ITEMS) : runs.flat();
+}
+
+function floorMod(dividend: number, divisor: number): number {
+  return dividend - Math.floor(dividend / divisor) * divisor;
+}

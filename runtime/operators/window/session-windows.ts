@@ -1,0 +1,169 @@
+// Session windows. Each row opens [time, time + gap), and windows of one key that touch or overlap merge,
+// whichever side they come from. A row is late only if the session that it ends up in is past the allowed
+// lateness.
+
+import type { Batch } from "../../data/batch.ts";
+import type { Work } from "../../data/change.ts";
+import type { Key } from "../../data/key.ts";
+import type { Moment, TimelineState } from "../../state/map-state.ts";
+import { LEFT, type Operator, type OperatorContext, type Progress, RIGHT, type Side } from "../operator.ts";
+import { Timers } from "../timers.ts";
+import { CONDENSE_AT, type Pane, type SessionWindows, type WindowFunction } from "./window.ts";
+
+/** The items in `[start, end)` with a serial number below `before` have fired together. */
+type Firing = readonly [start: number, end: number, before: number];
+
+interface Session {
+  readonly start: number;
+  readonly end: number;
+  /** The number of its items. */
+  readonly size: number;
+  /** More than one if a late row has merged sessions that had fired. */
+  readonly firings: readonly Firing[];
+  readonly fired: boolean;
+}
+
+/** The operator for session windows. */
+export class SessionWindowOperator implements Operator {
+  readonly #context: OperatorContext;
+  readonly #gap: number;
+  readonly #allowedLateness: number;
+  readonly #function: WindowFunction;
+  readonly #sessions: TimelineState<Session>;
+  readonly #items: readonly [TimelineState<unknown>, TimelineState<unknown>];
+  readonly #firings = new Timers();
+  readonly #expiries = new Timers();
+
+  constructor(
+    context: OperatorContext,
+    { gap }: SessionWindows,
+    allowedLateness: number,
+    apply: WindowFunction,
+  ) {
+    this.#context = context;
+    this.#gap = gap;
+    this.#allowedLateness = allowedLateness;
+    this.#function = apply;
+    this.#sessions = context.store.timelines("sessions");
+    this.#items = [context.store.timelines(`items:${LEFT}`), context.store.timelines(`items:${RIGHT}`)];
+
+    for (const [key, sessions] of this.#sessions.entries()) {
+      for (const session of sessions.values()) {
+        this.#timersFor(session).add(session.end - 1, key);
+      }
+    }
+  }
+
+  *receive(side: Side, batch: Batch): Work {
+    const { previous, store } = this.#context;
+
+    for (const [index, row] of batch.rows.entries()) {
+      const key = batch.keys[index] as Key;
+      const time = batch.times[index] as number;
+      const touching = this.#touching(key, time);
+      const session = merge(touching, time, time + this.#gap);
+      if (session.end - 1 + this.#allowedLateness <= previous.watermark) {
+        this.#context.late(row, time);
+        continue;
+      }
+
+      for (const old of touching) {
+        this.#remove(key, old);
+      }
+      this.#items[side].set(key, [time, store.nextId()], this.#function.lift?.(row) ?? row);
+
+      if (session.end - 1 <= previous.watermark) {
+        yield* this.#fire(key, session);
+      } else {
+        this.#put(key, this.#condensed(key, session));
+      }
+    }
+  }
+
+  *close({ watermark }: Progress): Work {
+    for (const [time, key] of this.#firings.take(watermark)) {
+      yield* this.#fire(key, this.#sessions.get(key)?.get([time + 1, 0]) as Session);
+    }
+
+    for (const [time, key] of this.#expiries.take(watermark - this.#allowedLateness)) {
+      const session = this.#sessions.get(key)?.get([time + 1, 0]) as Session;
+      this.#remove(key, session);
+      this.#takeItems(LEFT, key, session);
+      this.#takeItems(RIGHT, key, session);
+      if (this.#context.pace.due()) {
+        yield;
+      }
+    }
+  }
+
+  nextDue(): number | undefined {
+    return this.#firings.next();
+  }
+
+  /** Sessions are stored by their end, and none is shorter than the gap, so at most two can touch a new one. */
+  #touching(key: Key, time: number): Session[] {
+    const sessions = this.#sessions.get(key);
+    const first = sessions?.getPairOrNextHigher([time, 0]);
+    const second = first && sessions?.nextHigherPair(first[0]);
+    return [first, second].flatMap((pair) => (pair && pair[1].start <= time + this.#gap ? [pair[1]] : []));
+  }
+
+  *#fire(key: Key, session: Session): Work {
+    const { start, end, firings } = session;
+    const firedIn = ([time, serial]: Moment): Firing | undefined =>
+      firings.find((firing) => time >= firing[0] && time < firing[1] && serial < firing[2]);
+
+    const entries = this.#items.map((items) => items.between(key, start, end - 1));
+    const paneOf = (firing: Firing | undefined): Pane => {
+      const sides = entries.map((some) => some.filter(([moment]) => firedIn(moment) === firing));
+      const [left = [], right = []] = sides.map((some) => some.map(([, item]) => item));
+      return (side) => (side === LEFT ? left : right);
+    };
+
+    yield* this.#function.fire({ key, start, end }, paneOf(undefined), firings.map(paneOf));
+    this.#put(key, { ...session, fired: true, firings: [[start, end, this.#context.store.nextId()]] });
+  }
+
+  #condensed(key: Key, session: Session): Session {
+    const { condense } = this.#function;
+    if (condense === undefined || session.size < CONDENSE_AT) {
+      return session;
+    }
+
+    const item = condense(this.#takeItems(LEFT, key, session));
+    this.#items[LEFT].set(key, [session.start, this.#context.store.nextId()], item);
+    return { ...session, size: 1 };
+  }
+
+  #takeItems(side: Side, key: Key, { start, end }: Session): unknown[] {
+    return this.#items[side].between(key, start, end - 1).map(([moment, item]) => {
+      this.#items[side].delete(key, moment);
+      return item;
+    });
+  }
+
+  #put(key: Key, session: Session): void {
+    this.#sessions.set(key, [session.end, 0], session);
+    this.#timersFor(session).add(session.end - 1, key);
+  }
+
+  #remove(key: Key, session: Session): void {
+    this.#sessions.delete(key, [session.end, 0]);
+    this.#timersFor(session).delete(session.end - 1, key);
+  }
+
+  #timersFor(session: Session): Timers {
+    return session.fired ? this.#expiries : this.#firings;
+  }
+}
+
+/** The session that a new row's window `[start, end)` forms with those that it touches. */
+function merge(sessions: readonly Session[], start: number, end: number): Session {
+  return {
+    start: Math.min(start, sessions[0]?.start ?? start),
+    end: Math.max(end, sessions.at(-1)?.end ?? end),
+    size: sessions.reduce((sum, session) => sum + session.size, 1),
+    firings: sessions.flatMap((session) => session.firings),
+    fired: false,
+  };
+}
