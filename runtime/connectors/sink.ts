@@ -1,17 +1,15 @@
 import type { RowChange } from "../data/change.ts";
 import type { Shape } from "../data/schema.ts";
-import type { JobIdentity } from "./source.ts";
+import type { Endpoint, JobIdentity } from "./source.ts";
 
 /** A sink as the plan holds it. Making one opens nothing. */
-export interface SinkDefinition {
-  /** Names the sink in messages and in stored state. Holds no host and no password. */
-  readonly name: string;
-  /** What is written to. It is never shown or stored. */
-  readonly address: string;
-  /** Whether several outputs may have this address. They then share a thread, and never interleave. */
+export interface SinkDefinition extends Endpoint {
+  /** What `testJob` calls this output: a label, a table or a path. */
+  readonly label: string;
+  /** What kind of sink it is, and all else that gives its state a meaning. Holds no host and no password. */
+  readonly settings: unknown;
+  /** Whether several outputs may have this address. */
   readonly shared?: boolean;
-  /** Whether the sink runs the job's own code, which may read any parameter. */
-  readonly custom?: boolean;
   /**
    * Whether the sink can replace all that its target holds. If it cannot, a rebuild reaches it as the
    * difference between the old result and the new.

@@ -1,4 +1,5 @@
-import type { Output, Work } from "../data/change.ts";
+import type { Emit, Pace, Work } from "../data/change.ts";
+import type { EventView } from "../data/event.ts";
 import type { Shape } from "../data/schema.ts";
 import type { Store } from "../state/store.ts";
 
@@ -9,16 +10,33 @@ export interface JobIdentity {
   readonly stateId: string;
 }
 
-/** A source as the plan holds it. Making one opens nothing. */
-export interface SourceDefinition<Request = unknown> {
-  /** Names the source in messages and in stored state. Holds no host and no password. */
+/** What the definitions of sources and sinks have in common. */
+export interface Endpoint {
+  /** Names it in messages. Holds no password. */
   readonly name: string;
-  /** Definitions with one address are one source, with one thread. It is never shown or stored. */
-  readonly address: string;
-  /** Whether the source runs the job's own code, which may read any parameter. */
+  /** What is read or written. Endpoints with one address share a thread. It is never shown or stored. */
+  address(): string;
+  /** The URL and options as the job gave them. A parameter that appears here may change between runs. */
+  readonly spelling: string;
+  /** Whether it runs the job's own code, which may use any parameter as an address. */
   readonly custom?: boolean;
-  /** Called in the source's thread, with one request for each table or stream that the job reads. */
-  create(requests: readonly Request[], job: JobIdentity): Promise<Source>;
+}
+
+/** One table or stream that a job reads from a source. */
+export interface SourceRead<Request> {
+  readonly request: Request;
+  /** Present if the job reads a table's log as events. */
+  readonly view: EventView | undefined;
+  /** Whether an operator depends on its past rows, and not only on the current ones. */
+  readonly historical: boolean;
+}
+
+/** A source as the plan holds it. Making one opens nothing. */
+export interface SourceDefinition<Request = unknown> extends Endpoint {
+  /** What the user must know when the job has failed, such as that a slot goes on holding the log. */
+  readonly whileStopped?: string | undefined;
+  /** Called in the source's thread, with one entry for each table or stream that the job reads. */
+  create(reads: readonly SourceRead<Request>[], job: JobIdentity): Promise<Source>;
 }
 
 /**
@@ -27,7 +45,7 @@ export interface SourceDefinition<Request = unknown> {
  * Failures are `JobError`s. After a `transient` one, `run` is called again with the last checkpoint.
  */
 export interface Source<Position = unknown> {
-  /** Tests settings and changes nothing. Gives the shape of each request's rows, where it knows them. */
+  /** Tests settings and changes nothing. Gives the shape of each read's rows, where it knows them. */
   check?(position: Position | undefined): Promise<readonly Shape[]>;
   /** Reads until the context's signal aborts. Returning before that means that the source has ended. */
   run(context: SourceContext<Position>, position: Position | undefined): Promise<void>;
@@ -45,12 +63,15 @@ export interface Source<Position = unknown> {
  */
 export interface SourceContext<Position = unknown> {
   readonly signal: AbortSignal;
-  /** One for each request. */
-  readonly outputs: readonly Output[];
+  /** One for each read. */
+  readonly outputs: readonly Emit[];
+  readonly pace: Pace;
   /** State that commits together with the position. */
   readonly store: Store;
   /** Whether the job's first rows have been emitted. */
   readonly started: boolean;
+  /** The last value given to `advance`, in this run or an earlier one. */
+  readonly watermark: number;
 
   /**
    * Waits until every source of the job has loaded its snapshots, then emits this one's with `publish`.

@@ -1,4 +1,5 @@
-import { afterAll, setDefaultTimeout } from "bun:test";
+import { afterAll, afterEach, setDefaultTimeout } from "bun:test";
+import { cleanUpJobs } from "./job.ts";
 import { removeSharedServers } from "./servers.ts";
 
 /** Tests start real servers and threads, often on a busy machine. The limit only has to catch a hang. */
@@ -15,4 +16,5 @@ Bun.plugin({
   },
 });
 
+afterEach(cleanUpJobs);
 afterAll(removeSharedServers);

@@ -1,0 +1,108 @@
+import * as v from "valibot";
+import type { RowChange } from "../../data/change.ts";
+import { JobError, messageOf } from "../../errors.ts";
+import { failurePoint } from "../../failure-points.ts";
+import { columnsOption, functionOption, parseOptions } from "../../job/options.ts";
+import type { Destination } from "../../job/output.ts";
+import type { EpochOutput, Sink } from "../sink.ts";
+
+/** Where one call of `write` stands in its epoch. The pair of epoch and `index` is the same on every retry. */
+export interface EpochPart {
+  readonly index: number;
+  readonly last: boolean;
+}
+
+/** What a custom sink does. */
+export interface CustomSinkOptions<T> {
+  /** The columns by which a table's changes are netted: one change for each key and epoch, deletes first. */
+  readonly key?: readonly (keyof T & string)[];
+  /** The most changes in one call of `write`. By default a call has a whole epoch, however large. */
+  readonly maxBatch?: number;
+  /** Called before the first write, and again after a failure. */
+  open?(): unknown;
+  /** Awaited, and retried until it succeeds. After a crash an epoch may come again, with the same number. */
+  write(changes: RowChange<T>[], epoch: number, part: EpochPart): unknown;
+  close?(): unknown;
+}
+
+const OPTIONS = {
+  key: v.optional(columnsOption),
+  maxBatch: v.optional(v.pipe(v.number(), v.minValue(1))),
+  open: v.optional(functionOption()),
+  write: functionOption(),
+  close: v.optional(functionOption()),
+};
+
+/**
+ * A sink from the job's own code, which runs in a thread of its own. Delivery is at least once, in order.
+ *
+ * @example
+ * customSink<Order>("search", { key: ["order_id"], write: (changes) => index.bulk(changes) });
+ */
+export function customSink<T>(name: string, options: CustomSinkOptions<T>): Destination<T> {
+  const { key } = parseOptions("customSink", OPTIONS, options);
+  return {
+    definition: {
+      name,
+      label: name,
+      settings: { customSink: name },
+      address: () => `custom sink ${name}`,
+      spelling: "",
+      custom: true,
+      key,
+      create: async () => callbackSink(name, options as CustomSinkOptions<unknown>),
+    },
+  };
+}
+
+function callbackSink(name: string, options: CustomSinkOptions<unknown>): Sink<null> {
+  // A retry resumes at the call that failed.
+  let written = { epoch: 0, index: 0 };
+
+  async function attempt(what: string, action: () => unknown): Promise<void> {
+    try {
+      await action();
+    } catch (cause) {
+      throw new JobError("transient", `${name}: ${what} failed: ${messageOf(cause)}.`, { cause });
+    }
+  }
+
+  return {
+    async open(): Promise<number> {
+      await attempt("open", () => options.open?.());
+      return 0;
+    },
+    async deliver(epochs): Promise<null> {
+      for (const output of epochs.filter(({ epoch }) => epoch >= written.epoch)) {
+        const { epoch } = output;
+        for (const [changes, part] of partsOf(output, options.maxBatch ?? Number.POSITIVE_INFINITY)) {
+          if (epoch > written.epoch || part.index > written.index) {
+            await attempt("write", () => options.write(changes, epoch, part));
+            written = { epoch, index: part.index };
+            failurePoint("mid-delivery");
+          }
+        }
+      }
+      return null;
+    },
+    close: () => attempt("close", () => options.close?.()),
+  };
+}
+
+function* partsOf(output: EpochOutput, most: number): Generator<[RowChange[], EpochPart]> {
+  let changes: RowChange[] = [];
+  let index = 0;
+
+  for (const batch of output.batches()) {
+    for (const change of batch) {
+      if (changes.length >= most) {
+        yield [changes, { index: index++, last: false }];
+        changes = [];
+      }
+      changes.push(change);
+    }
+  }
+  if (changes.length > 0) {
+    yield [changes, { index, last: true }];
+  }
+}

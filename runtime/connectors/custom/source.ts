@@ -1,0 +1,107 @@
+import { excerpt } from "../../data/json.ts";
+import { copyRow } from "../../data/row.ts";
+import { JobError, messageOf } from "../../errors.ts";
+import type { Stream } from "../../job/stream.ts";
+import type { Source, SourceContext } from "../source.ts";
+import { emitEvent, streamOf } from "../stream-source.ts";
+
+/** One event of a custom source. A restart resumes after the last `position` that was committed. */
+export interface SourceItem<T, Position> {
+  readonly row: T;
+  readonly position?: Position;
+}
+
+/**
+ * Makes a custom source's events, from the one after `position`. The stream ends when it returns.
+ * One that never returns calls `caughtUp` when it has given all that there is, for `--until-caught-up`.
+ */
+export type SourceGenerator<T, Position> = (
+  signal: AbortSignal,
+  position: Position | undefined,
+  caughtUp: () => void,
+) => AsyncIterable<SourceItem<T, Position>> | Iterable<SourceItem<T, Position>>;
+
+/**
+ * A stream from the job's own code, which runs in a thread of its own.
+ *
+ * @example
+ * customSource("ticks", async function* (signal, last: number = 0) {
+ *   for (let tick = last + 1; !signal.aborted; tick++) {
+ *     yield { row: { tick }, position: tick };
+ *     await sleep(1000);
+ *   }
+ * });
+ */
+export function customSource<T, Position = unknown>(
+  name: string,
+  generator: SourceGenerator<T, Position>,
+): Stream<T> {
+  if (typeof name !== "string" || typeof generator !== "function") {
+    throw new JobError("settings", "customSource needs a name and an async generator function.");
+  }
+
+  const endpoint = { name, address: () => `custom source ${name} ${generator}`, spelling: "", custom: true };
+  const create = async (): Promise<Source<Resumption>> => generatorSource(name, generator as Generate);
+  return streamOf(endpoint, name, { customSource: name }, create);
+}
+
+type Generate = SourceGenerator<unknown, unknown>;
+
+/** The generator's last position, and how many rows without one came after it. A restart skips those. */
+interface Resumption {
+  readonly position: unknown;
+  readonly after: number;
+}
+
+function generatorSource(name: string, generate: Generate): Source<Resumption> {
+  return {
+    async run(context, from): Promise<void> {
+      await context.start();
+      context.connected();
+
+      // The generator may be asleep when the job stops, and is not waited for.
+      const stopped = new Promise((resolve) => context.signal.addEventListener("abort", resolve));
+      await Promise.race([stopped, drain(generate, context, from)]).catch((cause: unknown) => {
+        if (!context.signal.aborted) {
+          throw cause instanceof JobError
+            ? cause
+            : new JobError("fatal", `${name}: ${messageOf(cause)}`, { cause });
+        }
+      });
+    },
+  };
+}
+
+async function drain(
+  generate: Generate,
+  context: SourceContext<Resumption>,
+  from: Resumption | undefined,
+): Promise<void> {
+  let position = from?.position;
+  let after = 0;
+  const committed = position === undefined ? 0 : (from?.after ?? 0);
+  let skipping = committed > 0;
+
+  for await (const item of generate(context.signal, position, () => context.caughtUp())) {
+    if (item?.row === undefined || item.row === null) {
+      throw new TypeError(`the generator gave ${excerpt(item)}. It must yield { row } or { row, position }.`);
+    }
+
+    after = item.position === undefined ? after + 1 : 0;
+    position = item.position === undefined ? position : copyRow(item.position);
+    skipping &&= after > 0 && after <= committed;
+    if (!skipping) {
+      context.begin();
+      emitEvent(context, item.row);
+      context.checkpoint({ position, after });
+    }
+
+    const wait = context.ready();
+    if (wait !== undefined) {
+      await wait;
+    }
+    if (context.signal.aborted) {
+      return;
+    }
+  }
+}

@@ -1,0 +1,43 @@
+import type { Work } from "../../data/change.ts";
+import { JobError } from "../../errors.ts";
+import type { Stream } from "../../job/stream.ts";
+import type { Source, SourceContext } from "../source.ts";
+import { emitEvent, streamOf } from "../stream-source.ts";
+
+/** Tells the calls of one thread apart, so that each is a source of its own. */
+let calls = 0;
+
+/**
+ * A stream of the given rows, which then ends. Like a snapshot, they are all in the job's first epoch, so
+ * none is ever late, and a table made from them is complete before anything looks at it.
+ *
+ * @example
+ * values([{ id: 1 }, { id: 2 }]).to(print());
+ */
+export function values<T>(rows: Iterable<T>): Stream<T> {
+  if (typeof rows !== "object" || !(Symbol.iterator in Object(rows))) {
+    throw new JobError("settings", "values needs an array of rows.");
+  }
+
+  const address = `values ${++calls}`;
+  const source: Source = { run: (context) => context.start(() => emitAll(rows, context)) };
+  return streamOf(
+    { name: "values", address: () => address, spelling: "" },
+    "values",
+    "values",
+    async () => source,
+  );
+}
+
+function* emitAll(rows: Iterable<unknown>, context: SourceContext): Work {
+  for (const row of rows) {
+    if (row === null || row === undefined) {
+      context.reject(null, `${row} is not a row`);
+    } else {
+      emitEvent(context, row);
+    }
+    if (context.pace.due()) {
+      yield;
+    }
+  }
+}

@@ -1,0 +1,128 @@
+import * as v from "valibot";
+import type { Row } from "../../data/schema.ts";
+import { JobError } from "../../errors.ts";
+import { columnsOption, functionOption, parseOptions } from "../../job/options.ts";
+import { Table } from "../../job/table.ts";
+import type { Endpoint, SourceDefinition } from "../source.ts";
+import type { CreateReader } from "./reader.ts";
+import { type DatabaseOptions, type DatabaseSettings, type Dialect, parseSettings } from "./settings.ts";
+import type { DatabaseRequest } from "./source.ts";
+
+/** The options of `database.table`. */
+export interface TableOptions<T> {
+  /** The columns to read. By default the table follows its source, like `SELECT *`. */
+  readonly columns?: readonly (keyof T & string)[];
+  /** `"latest"` skips the snapshot, so the table holds only the rows that change from now on. */
+  readonly from?: "snapshot" | "latest";
+  /** `"repair"` lets a job that reads the table's events go on after a gap in the log, without those events. */
+  readonly onGap?: "stop" | "repair";
+}
+
+/** Drivers are loaded only in the threads that use them. */
+export interface Driver {
+  readonly whileStopped?: string;
+  reader(): Promise<{ createReader: CreateReader }>;
+}
+
+const text = v.optional(v.string());
+const DATABASE = {
+  tls: v.optional(
+    v.union([v.boolean(), v.strictObject({ ca: text, cert: text, key: text, servername: text })]),
+  ),
+  password: v.optional(v.union([v.string(), functionOption()])),
+  slot: text,
+  publication: text,
+  serverId: v.optional(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(2 ** 32 - 1))),
+  decimals: v.optional(v.picklist(["string", "number"]), "string"),
+  bigints: v.optional(v.picklist(["bigint", "number"]), "bigint"),
+  timestamps: v.optional(v.picklist(["string", "millis"]), "string"),
+  json: v.optional(v.picklist(["string", "parsed"]), "string"),
+};
+const TABLE = {
+  columns: v.optional(columnsOption),
+  from: v.optional(v.picklist(["snapshot", "latest"]), "snapshot"),
+  onGap: v.optional(v.picklist(["stop", "repair"]), "stop"),
+};
+
+/** A MySQL, MariaDB or PostgreSQL database, to read from or write to. */
+export class Database {
+  readonly #dialect: Dialect;
+  readonly #driver: Driver;
+  readonly #url: string;
+  readonly #options: DatabaseOptions;
+
+  constructor(dialect: Dialect, driver: Driver, url: string, options: DatabaseOptions | undefined) {
+    this.#dialect = dialect;
+    this.#driver = driver;
+    this.#url = url;
+    this.#options = parseOptions(dialect, DATABASE, options) as DatabaseOptions;
+  }
+
+  /**
+   * A table: first its snapshot, then every change in the log. A regular expression reads sharded tables as one.
+   *
+   * @example
+   * postgres(url).table<Order>("orders", { columns: ["order_id", "product_id"] });
+   */
+  table<T = Row>(name: string | RegExp, options?: TableOptions<NoInfer<T>>): Table<T> {
+    if (!(name instanceof RegExp) && (typeof name !== "string" || name === "")) {
+      throw new JobError("settings", "table() needs a table's name, or a regular expression.");
+    }
+
+    const { columns, from, onGap } = parseOptions("table", TABLE, options);
+    const { decimals, bigints, timestamps, json } = this.#options;
+    const values = { decimals, bigints, timestamps, json };
+    const settings = { dialect: this.#dialect, table: String(name), columns, from, values };
+    const request: DatabaseRequest = {
+      table: name,
+      columns,
+      from,
+      onGap,
+      values,
+      identity: JSON.stringify(settings),
+    };
+
+    const definition = this.#source() as SourceDefinition;
+    return new Table({
+      role: "source",
+      kind: "table",
+      timed: true,
+      inputs: [],
+      definition,
+      request,
+      settings,
+      label: String(name),
+    });
+  }
+
+  #source(): SourceDefinition<DatabaseRequest> {
+    const { slot, publication, serverId } = this.#options;
+    return {
+      ...this.#endpoint(this.#dialect, [slot, publication, serverId]),
+      whileStopped: this.#driver.whileStopped,
+      create: async (reads, job) => {
+        const [{ databaseSource }, { createReader }] = await Promise.all([
+          import("./source.ts"),
+          this.#driver.reader(),
+        ]);
+        return databaseSource(createReader, this.#settings(), reads, job);
+      },
+    };
+  }
+
+  #endpoint(name: string, detail: unknown): Endpoint {
+    return {
+      name,
+      spelling: `${this.#url} ${JSON.stringify(this.#options)}`,
+      address: () => {
+        const { dialect, server, database } = this.#settings();
+        return JSON.stringify([dialect, server, database, detail]);
+      },
+    };
+  }
+
+  /** Read late, so that a unit test needs no URL. */
+  #settings(): DatabaseSettings {
+    return parseSettings(this.#dialect, this.#url, this.#options);
+  }
+}

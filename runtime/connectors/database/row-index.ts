@@ -1,0 +1,75 @@
+import type { Version } from "../../data/change.ts";
+import { compositeKey, type Key, toKey } from "../../data/key.ts";
+import type { Store } from "../../state/store.ts";
+import type { ValueState } from "../../state/value-state.ts";
+import type { TableSchema, Values } from "./reader.ts";
+
+/** A stored row. */
+export type Entry = readonly [version: Version, values: Values];
+
+/**
+ * One table's rows by their key. A table without a key may hold equal rows, so there a row's key is all of
+ * its values and its number among the rows equal to it.
+ */
+export class RowIndex {
+  readonly rows: ValueState<Entry>;
+  readonly #store: Store;
+  readonly #name: string;
+  readonly #key: readonly number[];
+  /** Without a key: how many rows have each list of values. */
+  readonly #copies: ValueState<number>;
+
+  constructor(store: Store, name: string, schema: TableSchema) {
+    this.#store = store;
+    this.#name = name;
+    this.#key = schema.key;
+    this.rows = store.values(`${name}:rows`);
+    this.#copies = store.values(`${name}:copies`);
+  }
+
+  /** The key under which the row with these values is stored, if there is one. */
+  locate(values: Values): Key {
+    const key = this.#key;
+    if (key.length === 1) {
+      return toKey(values[key[0] as number]) as Key;
+    }
+    if (key.length > 1) {
+      return compositeKey(key.map((column) => toKey(values[column]) as Key));
+    }
+
+    const all = toKey(values) as Key;
+    return compositeKey([all, this.#copies.get(all) ?? 0]);
+  }
+
+  /** Stores a row, in place of any with its key. */
+  put(entry: Entry): void {
+    this.#countCopy(entry[1], 1);
+    this.rows.set(this.locate(entry[1]), entry);
+  }
+
+  /** Removes a stored row. */
+  remove(values: Values): void {
+    this.rows.delete(this.locate(values));
+    this.#countCopy(values, -1);
+  }
+
+  /** Removes the rows from the store. They stay readable here. */
+  drop(): void {
+    this.#store.drop(`${this.#name}:rows`);
+    this.#store.drop(`${this.#name}:copies`);
+  }
+
+  #countCopy(values: Values, change: 1 | -1): void {
+    if (this.#key.length > 0) {
+      return;
+    }
+
+    const all = toKey(values) as Key;
+    const count = (this.#copies.get(all) ?? 0) + change;
+    if (count > 0) {
+      this.#copies.set(all, count);
+    } else {
+      this.#copies.delete(all);
+    }
+  }
+}

@@ -1,0 +1,30 @@
+import { Database, type Driver } from "./database/endpoint.ts";
+import type { DatabaseOptions } from "./database/settings.ts";
+
+const MYSQL: Driver = { reader: () => import("./mysql/reader.ts") };
+const POSTGRES: Driver = {
+  reader: () => import("./postgres/reader.ts"),
+  whileStopped:
+    "The job's state is kept, and its replication slot is holding WAL on the server until the job runs again. " +
+    "To give the job up, run: livejoin drop JOB_FILE",
+};
+
+/**
+ * A MySQL or MariaDB database, read through its binlog.
+ *
+ * @example
+ * mysql("mysql://user:password@host:3306/shop").table<Product>("products");
+ */
+export function mysql(url: string, options?: DatabaseOptions): Database {
+  return new Database("mysql", MYSQL, url, options);
+}
+
+/**
+ * A PostgreSQL database, read through logical replication.
+ *
+ * @example
+ * postgres("postgres://user:password@host:5432/shop").table<Order>("orders");
+ */
+export function postgres(url: string, options?: DatabaseOptions): Database {
+  return new Database("postgres", POSTGRES, url, options);
+}

@@ -1,0 +1,42 @@
+import { resolve } from "node:path";
+import type { Row } from "../../data/schema.ts";
+import { JobError } from "../../errors.ts";
+import type { Destination } from "../../job/output.ts";
+import type { Stream } from "../../job/stream.ts";
+import type { Endpoint } from "../source.ts";
+import { streamOf } from "../stream-source.ts";
+
+/** A file with one JSON value a line. */
+export interface JsonLines {
+  /** Its rows. The stream ends with the file. An unreadable line is counted and kept with its reason. */
+  stream<T = Row>(): Stream<T>;
+  /** Writes a stream as one row a line, and a table as one change a line, exactly once. */
+  sink(): Destination;
+}
+
+/**
+ * A JSON Lines file, to read or to write.
+ *
+ * @example
+ * jsonLines("clicks.jsonl").stream<Click>().to(jsonLines("copy.jsonl").sink());
+ */
+export function jsonLines(path: string): JsonLines {
+  if (typeof path !== "string" || path === "") {
+    throw new JobError("settings", "jsonLines needs the path of a file.");
+  }
+
+  const endpoint: Endpoint = { name: path, address: () => `file ${resolve(path)}`, spelling: path };
+  return {
+    stream: () =>
+      streamOf(endpoint, path, "jsonLines", async () => (await import("./source.ts")).fileSource(path)),
+    sink: () => ({
+      definition: {
+        ...endpoint,
+        label: path,
+        settings: "jsonLines",
+        replaces: true,
+        create: async (context) => new (await import("./sink.ts")).FileSink(path, context),
+      },
+    }),
+  };
+}

@@ -1,0 +1,156 @@
+import { Buffer } from "node:buffer";
+import { type FileHandle, mkdir, open, rename, stat } from "node:fs/promises";
+import { dirname } from "node:path";
+import { toJson } from "../../data/json.ts";
+import { JobError, messageOf } from "../../errors.ts";
+import { failurePoint } from "../../failure-points.ts";
+import type { EpochOutput, Sink, SinkContext, SinkHistory } from "../sink.ts";
+import { type Edge, edgeAt, hasEdge } from "./edge.ts";
+
+/**
+ * Appends each epoch to a file, exactly once. The receipt is the file's length. Whatever lies beyond the last
+ * receipt is from a delivery that a crash cut short, so it is cut off and written again from the outbox.
+ */
+export class FileSink implements Sink<Edge> {
+  readonly #path: string;
+  readonly #input: SinkContext["input"];
+  #file: FileHandle | undefined;
+  #length = 0;
+  /** A rebuild is written beside the old file, which stays readable until the new one takes its place. */
+  #replacement: string | undefined;
+
+  constructor(path: string, context: SinkContext) {
+    this.#path = path;
+    this.#input = context.input;
+  }
+
+  async check({ delivered, pending, rebuilt }: SinkHistory<Edge>): Promise<undefined> {
+    const found = await stat(this.#path).catch(() => undefined);
+    if (found !== undefined && !found.isFile()) {
+      throw new JobError(
+        "settings",
+        `${this.#path} is not a regular file. For standard output, use print().`,
+      );
+    }
+    if (delivered === undefined && rebuilt) {
+      return;
+    }
+
+    const size = found?.size ?? 0;
+    const committed = delivered?.receipt.length ?? 0;
+    if (delivered !== undefined && !(size >= committed && (await this.#endsAsDelivered(delivered.receipt)))) {
+      throw this.#foreign("no longer holds what this job wrote");
+    }
+    if (size > committed && !(await this.#isStartOf(pending, committed, size))) {
+      throw this.#foreign("holds lines that this job's state does not know of");
+    }
+  }
+
+  async open(history: SinkHistory<Edge>): Promise<number> {
+    await this.check(history);
+    this.#length = history.delivered?.receipt.length ?? 0;
+    this.#replacement =
+      history.delivered === undefined && history.rebuilt ? `${this.#path}.rebuild` : undefined;
+
+    await this.#explained(async () => {
+      await mkdir(dirname(this.#path), { recursive: true });
+      this.#file = await open(this.#replacement ?? this.#path, "a+");
+      await this.#file.truncate(this.#length);
+      await syncFolder(this.#path);
+    });
+    return 0;
+  }
+
+  deliver(epochs: readonly EpochOutput[]): Promise<Edge> {
+    const file = this.#file as FileHandle;
+
+    return this.#explained(async () => {
+      const [own, named] = await Promise.all([file.stat(), stat(this.#replacement ?? this.#path)]);
+      if (own.size !== this.#length || own.ino !== named.ino) {
+        throw this.#foreign("was changed by something else, perhaps a second copy of this job");
+      }
+
+      for (const bytes of this.#render(epochs)) {
+        await file.appendFile(bytes);
+        this.#length += bytes.length;
+        failurePoint("mid-delivery");
+      }
+      await file.datasync();
+
+      if (this.#replacement !== undefined) {
+        await rename(this.#replacement, this.#path);
+        await syncFolder(this.#path);
+        this.#replacement = undefined;
+      }
+      return await edgeAt(file, this.#length);
+    });
+  }
+
+  async close(): Promise<void> {
+    await this.#file?.close();
+    this.#file = undefined;
+  }
+
+  *#render(epochs: readonly EpochOutput[]): Generator<Buffer> {
+    for (const epoch of epochs) {
+      for (const changes of epoch.batches()) {
+        let text = "";
+        for (const change of changes) {
+          text += `${toJson(this.#input === "table" ? change : change.after)}\n`;
+        }
+        yield Buffer.from(text);
+      }
+    }
+  }
+
+  async #endsAsDelivered(edge: Edge): Promise<boolean> {
+    await using file = await open(this.#path, "a+");
+    return await hasEdge(file, edge);
+  }
+
+  /** Whether the file from `start` on is a beginning of `epochs`. A power cut may leave zeros in its place. */
+  async #isStartOf(epochs: readonly EpochOutput[], start: number, size: number): Promise<boolean> {
+    await using file = await open(this.#path, "r");
+    let offset = start;
+
+    for (const expected of this.#render(epochs)) {
+      const found = Buffer.alloc(Math.min(expected.length, size - offset));
+      await file.read(found, 0, found.length, offset);
+      offset += found.length;
+
+      if (!found.every((byte, index) => byte === expected[index] || byte === 0)) {
+        return false;
+      }
+      if (offset === size) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  #foreign(problem: string): JobError {
+    const advice = "Give the sink another path, or start with --rebuild to replace the file.";
+    return new JobError("fatal", `${this.#path} ${problem}. It was left as it is. ${advice}`);
+  }
+
+  async #explained<T>(action: () => Promise<T>): Promise<T> {
+    try {
+      return await action();
+    } catch (cause) {
+      if (cause instanceof JobError) {
+        throw cause;
+      }
+      const advice =
+        "Check the disk's free space and the path, then start the job again. Its output is kept.";
+      throw new JobError("fatal", `${this.#path} cannot be written: ${messageOf(cause)}. ${advice}`, {
+        cause,
+      });
+    }
+  }
+}
+
+/** A new or renamed file survives a power cut only once its folder is synced. */
+async function syncFolder(path: string): Promise<void> {
+  await using folder = await open(dirname(path), "r");
+  await folder.sync();
+}

@@ -1,0 +1,178 @@
+// The coordinator's part in event time: which streams are idle, which sources have run too far ahead, when
+// the next timer needs an epoch, and who is keeping results waiting.
+
+import { formatTime } from "../data/time.ts";
+import type { Barrier } from "../exchange/barrier.ts";
+import type { TaskReport } from "../exchange/host.ts";
+import { inputMark, type Mark, markOf } from "../exchange/watermarks.ts";
+import type { DataNode, OperatorNode, StepNode } from "../job/node.ts";
+import type { Plan, PlannedSource } from "../job/plan.ts";
+
+/** A source is paused once this many of its rows wait for the watermark of another. */
+const MOST_ROWS_AHEAD = 100_000;
+/** Spaces out the epochs that only move a watermark along with the clock. */
+const CLOCK_STEP_MS = 50;
+
+/** One operator's input that a single source feeds. */
+interface Lead {
+  readonly operator: OperatorNode;
+  readonly input: DataNode;
+  readonly source: PlannedSource;
+  /** The source's recent epochs that the operator's watermark has not reached. */
+  readonly epochs: { readonly watermark: number; readonly rows: number }[];
+  rows: number;
+}
+
+/** An operator whose results wait for a watermark. */
+export interface Wait {
+  readonly operator: string;
+  readonly due: number;
+  readonly watermark: number;
+  /** Names the source that holds the watermark. */
+  readonly holder: string;
+}
+
+/** Follows the watermarks from commit to commit. */
+export class Alignment {
+  readonly #plan: Plan;
+  readonly #idlers: readonly StepNode[];
+  readonly #leads: readonly Lead[];
+  readonly #lastActive = new Map<string, number>();
+  #due = new Map<string, number>();
+  #barrier: Barrier;
+
+  constructor(plan: Plan, barrier: Barrier) {
+    const steps = plan.nodes.filter((node) => node.role === "step");
+    const joins = plan.operators.filter((node) => node.definition.clock === "event");
+
+    this.#plan = plan;
+    this.#barrier = barrier;
+    this.#idlers = steps.filter((step) => Number.isFinite(step.definition.eventTime?.idleAfter));
+    this.#leads = joins.flatMap((operator) =>
+      operator.inputs.flatMap(branchesOf).flatMap((input) => {
+        const [source, ...others] = plan.sourcesOf(input);
+        return source === undefined || others.length > 0
+          ? []
+          : [{ operator, input, source, epochs: [], rows: 0 }];
+      }),
+    );
+  }
+
+  /** Takes note of a commit, made at `now`. */
+  update(barrier: Barrier, reports: readonly TaskReport[], now: number): void {
+    this.#barrier = barrier;
+    this.#due = new Map();
+    for (const { task, due, active } of reports) {
+      if (due !== undefined) {
+        this.#due.set(task, Math.min(due, this.#due.get(task) ?? due));
+      }
+      for (const step of active) {
+        this.#lastActive.set(step, now);
+      }
+    }
+
+    for (const lead of this.#leads) {
+      this.#updateLead(lead, reports.find(({ task }) => task === lead.source.name)?.rows ?? 0);
+    }
+  }
+
+  /** The steps that are idle at `now`. `readableSince` is infinite for a source that is paused or cut off. */
+  idle(now: number, readableSince: (source: PlannedSource) => number): string[] {
+    return this.#idlers
+      .filter((step) => this.#idleAt(step, readableSince) <= now)
+      .map((step) => this.#plan.nameOf(step));
+  }
+
+  /** The processing time at which an epoch is needed even if no row comes. */
+  nextTick(readableSince: (source: PlannedSource) => number): number {
+    const awake = this.#idlers.filter((step) => !this.#barrier.idle.includes(this.#plan.nameOf(step)));
+    const timers = this.#plan.operators.map((operator) => {
+      const due = this.#due.get(this.#plan.nameOf(operator)) ?? Number.POSITIVE_INFINITY;
+      if (operator.definition.clock === "processing" || due === Number.POSITIVE_INFINITY) {
+        return due;
+      }
+      const followsClock = this.#markOf(operator).holder.role === "operator";
+      return followsClock ? Math.max(due + 1, this.#barrier.time + CLOCK_STEP_MS) : Number.POSITIVE_INFINITY;
+    });
+    return Math.min(...timers, ...awake.map((step) => this.#idleAt(step, readableSince)));
+  }
+
+  /**
+   * The sources whose rows only pile up, because the watermark waits for another source that is `moving`.
+   * One that holds a watermark itself is never among them, so some source can always go on.
+   */
+  ahead(moving: (source: PlannedSource) => boolean): PlannedSource[] {
+    const piling = this.#leads.filter((lead) => lead.rows > MOST_ROWS_AHEAD);
+    if (piling.length === 0) {
+      return [];
+    }
+
+    const holdersOf = ({ operator }: Lead): PlannedSource[] =>
+      this.#plan.sourcesOf(this.#markOf(operator).holder);
+    const holders = this.#leads
+      .filter(({ operator }) => operator.inputs.flatMap(branchesOf).length > 1)
+      .flatMap(holdersOf);
+    return piling
+      .filter((lead) => holdersOf(lead).every(moving) && !holdersOf(lead).includes(lead.source))
+      .map((lead) => lead.source)
+      .filter((source) => !holders.includes(source));
+  }
+
+  /** The operators whose results wait for a source. */
+  waits(): Wait[] {
+    return this.#plan.operators.flatMap((node) => {
+      const operator = this.#plan.nameOf(node);
+      const due = this.#due.get(operator);
+      const { watermark, holder } = this.#markOf(node);
+      if (due === undefined || node.definition.clock !== "event" || holder.role === "operator") {
+        return [];
+      }
+      return [{ operator, due, watermark, holder: describeHolder(holder).join(" and ") }];
+    });
+  }
+
+  #markOf(operator: OperatorNode): Mark {
+    return inputMark(this.#plan, operator, this.#barrier);
+  }
+
+  #idleAt(step: StepNode, readableSince: (source: PlannedSource) => number): number {
+    const lastActive = this.#lastActive.get(this.#plan.nameOf(step)) ?? 0;
+    const silentSince = Math.max(lastActive, ...this.#plan.sourcesOf(step).map(readableSince));
+    return silentSince + (step.definition.eventTime?.idleAfter ?? 0);
+  }
+
+  #updateLead(lead: Lead, rows: number): void {
+    if (rows > 0) {
+      lead.epochs.push({ watermark: markOf(this.#plan, lead.input, this.#barrier).watermark, rows });
+      lead.rows += rows;
+    }
+
+    const { watermark } = this.#markOf(lead.operator);
+    while (lead.epochs[0] !== undefined && lead.epochs[0].watermark <= watermark) {
+      lead.rows -= lead.epochs.shift()?.rows ?? 0;
+    }
+  }
+}
+
+/** The streams that have watermarks of their own behind an input, which may be a union. */
+function branchesOf(node: DataNode): DataNode[] {
+  return node.role === "step" && node.definition.eventTime === undefined
+    ? node.inputs.flatMap(branchesOf)
+    : [node];
+}
+
+function describeHolder(node: DataNode): string[] {
+  if (node.role !== "source") {
+    return [...new Set(node.inputs.flatMap(describeHolder))];
+  }
+  const { name } = node.definition;
+  return [name.includes(node.label) ? name : `${name} table ${node.label}`];
+}
+
+/** Tells the user why nothing comes out. */
+export function describeWait({ operator, due, watermark, holder }: Wait): string {
+  const held = Number.isFinite(watermark)
+    ? `holds it at ${formatTime(watermark)}`
+    : "holds it: it has sent no row yet";
+  return `${operator}: results are waiting for the watermark to reach ${formatTime(due)}. ${holder} ${held}.`;
+}

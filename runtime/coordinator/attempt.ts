@@ -1,0 +1,123 @@
+import { JobError } from "../errors.ts";
+import { Topology } from "../exchange/topology.ts";
+import type { Shapes } from "../job/plan.ts";
+import type { Notice } from "../threads/protocol.ts";
+import { Coordinator, type CoordinatorOptions } from "./coordinator.ts";
+import type { Admission, JobState } from "./job-state.ts";
+import type { LoadedJob, RunSettings } from "./settings.ts";
+import { spawnThreads, type WorkerThread } from "./threads.ts";
+
+/** What an attempt works with. */
+export interface AttemptOptions extends Pick<CoordinatorOptions, "onCommit"> {
+  readonly job: LoadedJob;
+  readonly settings: RunSettings;
+  readonly state: JobState;
+  readonly admission: Admission;
+  readonly owner: string;
+  readonly patience: number;
+  /** Asks for an orderly stop. */
+  readonly signal: AbortSignal;
+  /** All sources and sinks have passed their checks. */
+  onChecked(): void;
+}
+
+/**
+ * Runs one set of threads from the last commit, until the job ends or something fails. Every source and sink
+ * is checked before any of them changes anything, so bad settings leave servers and state as they were.
+ */
+export async function runAttempt(options: AttemptOptions): Promise<void> {
+  const { job, settings, state, admission, signal } = options;
+  const topology = new Topology(job.plan, settings.parallelism);
+  const outcome = Promise.withResolvers<void>();
+  let coordinator: Coordinator | undefined;
+  let over = false;
+
+  function end(error?: unknown): void {
+    over = true;
+    coordinator?.dispose();
+    if (error === undefined) {
+      outcome.resolve();
+    } else {
+      outcome.reject(error);
+    }
+  }
+
+  function guard(action: () => void): void {
+    try {
+      if (!over) {
+        action();
+      }
+    } catch (error) {
+      end(error);
+    }
+  }
+
+  function hear(notice: Notice): void {
+    if (notice.type === "failed") {
+      throw new JobError(notice.failure.kind, notice.failure.message);
+    }
+    if (notice.type === "log") {
+      settings.log(notice.message);
+    } else {
+      coordinator?.hear(notice);
+    }
+  }
+
+  function start(shapes: Shapes): void {
+    state.adopt(job, admission);
+    options.onChecked();
+    for (const thread of threads) {
+      thread.tell("start", shapes);
+    }
+    coordinator = new Coordinator({
+      topology,
+      threads,
+      state,
+      settings,
+      guard,
+      onCommit: options.onCommit,
+      onFinish: end,
+    });
+  }
+
+  const { name, stateId, rebuilt } = admission.record;
+  const threads = spawnThreads(
+    topology,
+    {
+      url: job.url,
+      params: job.params,
+      job: { name, stateId },
+      owner: options.owner,
+      rebuilt,
+      afresh: admission.afresh,
+      parallelism: settings.parallelism,
+      statePath: state.path,
+      commit: admission.commit,
+      patience: options.patience,
+    },
+    (notice) => guard(() => hear(notice)),
+  );
+  const interrupt = (): void => guard(() => (coordinator === undefined ? end() : coordinator.interrupt()));
+
+  signal.addEventListener("abort", interrupt);
+  checkSettings(topology, threads).then((shapes) => guard(() => start(shapes)), end);
+  try {
+    await outcome.promise;
+  } finally {
+    signal.removeEventListener("abort", interrupt);
+    await Promise.all(threads.map((thread) => thread.stop()));
+  }
+}
+
+async function checkSettings({ plan }: Topology, threads: readonly WorkerThread[]): Promise<Shapes> {
+  const withRole = (role: WorkerThread["role"]): WorkerThread[] =>
+    threads.filter((thread) => thread.role === role);
+  const replies = await Promise.all(withRole("source").map((thread) => thread.ask("checkSource", undefined)));
+
+  const shapes = plan.shapes((node) => {
+    const source = plan.sourceOf(node);
+    return replies[plan.sources.indexOf(source)]?.[source.nodes.indexOf(node)];
+  });
+  await Promise.all(withRole("sink").map((thread) => thread.ask("checkSinks", shapes)));
+  return shapes;
+}

@@ -1,0 +1,89 @@
+import { decode } from "../data/codec.ts";
+import { mergeBarriers } from "../exchange/barrier.ts";
+import type { Contribution, Rejected, TaskReport } from "../exchange/host.ts";
+import { failurePoint } from "../failure-points.ts";
+import { judgeSightings } from "../operators/sightings.ts";
+import type { CommitLog } from "../state/commit-log.ts";
+import { COMMIT_RECORD, type CommitRecord, type RejectedTotals } from "../state/records.ts";
+
+/** Where rejected rows go. */
+export interface RejectedKeeper {
+  /** Stores the rows durably, and gives the length to record. */
+  append(rejected: readonly Rejected[]): number;
+}
+
+interface OpenEpoch {
+  readonly reports: TaskReport[];
+  readonly rejected: Uint8Array[];
+}
+
+/** Gathers what the tasks contribute to each epoch, and commits it when all of them have finished. */
+export class Committer {
+  /** The last commit. */
+  record: CommitRecord;
+
+  readonly #log: CommitLog;
+  readonly #keeper: RejectedKeeper;
+  readonly #taskCount: number;
+  readonly #open = new Map<number, OpenEpoch>();
+
+  constructor(log: CommitLog, keeper: RejectedKeeper, taskCount: number, record: CommitRecord) {
+    this.#log = log;
+    this.#keeper = keeper;
+    this.#taskCount = taskCount;
+    this.record = record;
+  }
+
+  /** Gives the epoch's reports if this contribution completed and committed it. */
+  take(contribution: Contribution): readonly TaskReport[] | undefined {
+    const { epoch } = contribution;
+    if (contribution.type === "staged") {
+      this.#log.stage(epoch, contribution.staged);
+      failurePoint("epoch-staged");
+      return undefined;
+    }
+
+    const open = this.#open.get(epoch) ?? { reports: [], rejected: [] };
+    this.#open.set(epoch, open);
+    if (contribution.type === "rejected") {
+      open.rejected.push(contribution.rejected);
+    } else if (open.reports.push(contribution.report) === this.#taskCount) {
+      this.#open.delete(epoch);
+      this.#commit(epoch, open);
+      return open.reports;
+    }
+    return undefined;
+  }
+
+  #commit(epoch: number, { reports, rejected }: OpenEpoch): void {
+    const positioned = reports.filter((report) => report.position !== undefined);
+    const record: CommitRecord = {
+      barrier: reports.map((report) => report.barrier).reduce(mergeBarriers),
+      positions: Object.fromEntries(positioned.map((report) => [report.task, report.position])),
+      nextId: Math.max(...reports.map((report) => report.nextId)),
+      sightings: judgeSightings(
+        this.record.sightings,
+        reports.map((report) => report.sightings),
+      ),
+      rejected: rejected.reduce(
+        (totals, bytes) => this.#keep(totals, decode<Rejected[]>(bytes)),
+        this.record.rejected,
+      ),
+    };
+
+    this.#log.setRecord(COMMIT_RECORD, record);
+    failurePoint("before-commit");
+    this.#log.commit(epoch);
+    failurePoint(record.barrier.phase === "loading" ? "snapshot-progress-committed" : "after-commit");
+    this.record = record;
+  }
+
+  #keep(totals: RejectedTotals, rejected: readonly Rejected[]): RejectedTotals {
+    const late = rejected.filter(({ kind }) => kind === "late").length;
+    return {
+      late: totals.late + late,
+      unreadable: totals.unreadable + rejected.length - late,
+      bytes: this.#keeper.append(rejected),
+    };
+  }
+}

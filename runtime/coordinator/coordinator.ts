@@ -1,0 +1,191 @@
+import type { TaskReport } from "../exchange/host.ts";
+import type { Topology } from "../exchange/topology.ts";
+import type { CommitRecord } from "../state/records.ts";
+import type { Notice } from "../threads/protocol.ts";
+import { Alarm } from "./alarm.ts";
+import { describeWait } from "./alignment.ts";
+import { Committer } from "./committer.ts";
+import { EpochClock } from "./epochs.ts";
+import type { JobState } from "./job-state.ts";
+import { Outboxes } from "./outboxes.ts";
+import { announcingKeeper } from "./rejections.ts";
+import type { RunSettings } from "./settings.ts";
+import { hasEnded, SourceControl } from "./sources.ts";
+import type { WorkerThread } from "./threads.ts";
+
+/** A delivery is put on record within this time, even if no commit follows it. */
+const HOUSEKEEPING_DELAY_MS = 200;
+/** Results must have waited this long on an unmoving watermark before the user is told why. */
+const WAIT_NOTICE_DELAY_MS = 1500;
+/** How long a stop waits for a transaction to end, or for a slow sink. Nothing is lost by not waiting. */
+const STOP_TIMEOUT_MS = 20_000;
+
+/** What a coordinator works with. */
+export interface CoordinatorOptions {
+  readonly topology: Topology;
+  readonly threads: readonly WorkerThread[];
+  readonly state: JobState;
+  readonly settings: RunSettings;
+  onCommit(record: CommitRecord, reports: readonly TaskReport[]): void;
+  /** The job has come to an orderly end. */
+  onFinish(): void;
+  /** Runs what a timer starts, so that its failure is the job's. */
+  guard(action: () => void): void;
+}
+
+/** Steers running threads: closes and commits epochs, pauses sources, and brings the job to an end. */
+export class Coordinator {
+  readonly #options: CoordinatorOptions;
+  readonly #sources: readonly SourceControl[];
+  readonly #clock: EpochClock;
+  readonly #committer: Committer;
+  readonly #outboxes: Outboxes;
+  readonly #housekeeping: Alarm;
+  readonly #waitNotice: Alarm;
+  readonly #stopTimeout: Alarm;
+  #lastWaits = "";
+  /** Set once the job is ending. */
+  #lastEpoch: number | undefined;
+  #interrupted = false;
+
+  constructor(options: CoordinatorOptions) {
+    const { topology, threads, state, settings, guard } = options;
+    const { commit } = state;
+
+    this.#options = options;
+    this.#sources = topology.plan.sources.map(
+      (planned, index) => new SourceControl(planned, threads[index] as WorkerThread),
+    );
+    this.#clock = new EpochClock(topology.plan, this.#sources, commit.barrier);
+    this.#committer = new Committer(
+      state.log,
+      announcingKeeper(state.rejected, settings.log),
+      topology.taskCount,
+      commit,
+    );
+    this.#outboxes = new Outboxes(state.log);
+    this.#housekeeping = new Alarm(() => guard(() => state.log.tidy()));
+    this.#waitNotice = new Alarm(() => this.#clock.alignment.waits().map(describeWait).forEach(settings.log));
+    this.#stopTimeout = new Alarm(() => guard(() => this.#finish()));
+    this.#steer();
+  }
+
+  hear(notice: Notice): void {
+    switch (notice.type) {
+      case "staged":
+      case "rejected":
+      case "finished":
+        this.#contribute(notice);
+        return;
+      case "dirty":
+        this.#clock.request(notice.epoch, notice.urgent);
+        return;
+      case "source":
+        this.#sources.find(({ planned }) => planned.name === notice.source)?.hear(notice.event);
+        break;
+      case "delivered":
+        this.#outboxes.delivered(notice);
+        this.#housekeeping.setBy(Date.now() + HOUSEKEEPING_DELAY_MS);
+        break;
+      case "undeliverable":
+        if (this.#interrupted && this.#hasCommittedAll()) {
+          this.#finish();
+          return;
+        }
+        break;
+    }
+    this.#steer();
+  }
+
+  /** Commits what has been read, delivers it if the sinks can be reached, and finishes. */
+  interrupt(): void {
+    this.#interrupted = true;
+    this.#stopTimeout.setBy(Date.now() + STOP_TIMEOUT_MS);
+    this.#steer();
+  }
+
+  /** Stops all timers. */
+  dispose(): void {
+    this.#clock.stop();
+    for (const alarm of [this.#housekeeping, this.#waitNotice, this.#stopTimeout]) {
+      alarm.clear();
+    }
+  }
+
+  #contribute(notice: Extract<Notice, { type: "staged" | "rejected" | "finished" }>): void {
+    if (notice.type === "staged" && notice.staged.type === "output") {
+      this.#outboxes.staged(notice.staged.sink, notice.epoch, notice.staged.bytes.length);
+    }
+
+    const reports = this.#committer.take(notice);
+    if (reports === undefined) {
+      return;
+    }
+
+    for (const thread of this.#options.threads.filter(({ role }) => role !== "partition")) {
+      thread.tell("committed", notice.epoch);
+    }
+    this.#outboxes.committed(notice.epoch);
+    this.#clock.finish(this.#committer.record.barrier, reports);
+    this.#options.onCommit(this.#committer.record, reports);
+    this.#housekeeping.setBy(Date.now() + HOUSEKEEPING_DELAY_MS);
+    this.#watchWaits();
+    this.#steer();
+  }
+
+  /** Acts on the present state of things. It is called after anything changes. */
+  #steer(): void {
+    const ending = this.#lastEpoch !== undefined || this.#interrupted || this.#hasReadAll();
+    const { untilCaughtUp } = this.#options.settings;
+    const ahead = this.#clock.alignment.ahead(
+      (planned) => !(untilCaughtUp && this.#sources.find((source) => source.planned === planned)?.caughtUp),
+    );
+    for (const source of this.#sources) {
+      source.setPaused(ending || this.#outboxes.full || ahead.includes(source.planned));
+    }
+
+    if (ending && this.#lastEpoch === undefined) {
+      this.#lastEpoch = this.#clock.openEpoch;
+      this.#clock.request(this.#lastEpoch, true);
+    }
+
+    if (!this.#hasCommittedAll()) {
+      this.#clock.poll();
+      return;
+    }
+    this.#clock.stop();
+    if (this.#outboxes.bytes === 0) {
+      this.#finish();
+    }
+  }
+
+  #hasReadAll(): boolean {
+    const { committed } = this.#clock;
+    const { untilCaughtUp } = this.#options.settings;
+    const isDone = (source: SourceControl): boolean =>
+      hasEnded(source.planned, committed) || (untilCaughtUp && source.caughtUp);
+    return committed.phase !== "loading" && this.#sources.every(isDone);
+  }
+
+  #hasCommittedAll(): boolean {
+    return this.#lastEpoch !== undefined && this.#clock.committed.epoch >= this.#lastEpoch;
+  }
+
+  #finish(): void {
+    if (this.#outboxes.bytes > 0) {
+      this.#options.settings.log(
+        "Some output has not been delivered. It is kept, and goes out at the next start.",
+      );
+    }
+    this.#options.state.log.tidy();
+    this.#options.onFinish();
+  }
+
+  #watchWaits(): void {
+    const waits = JSON.stringify(this.#clock.alignment.waits());
+    if (waits !== this.#lastWaits) {
+      this.#lastWaits = waits;
+      this.#waitNotice.set(waits === "[]" ? Number.POSITIVE_INFINITY : Date.now() + WAIT_NOTICE_DELAY_MS);
+    }
+  }
+}

@@ -1,0 +1,36 @@
+import { excerpt } from "../data/json.ts";
+import type { Rejected } from "../exchange/host.ts";
+import type { RejectedFile } from "../state/rejected-file.ts";
+import type { RejectedKeeper } from "./committer.ts";
+
+const MOST_MESSAGES = 10;
+const PERIOD_MS = 60_000;
+
+/** Keeps rejected rows in their file, and tells the user of the first few each minute. */
+export function announcingKeeper(file: RejectedFile, log: (message: string) => void): RejectedKeeper {
+  let periodEnd = 0;
+  let told = 0;
+
+  function announce({ kind, at, reason, row }: Rejected): void {
+    const sentence = reason.replace(/\.$/, "");
+    log(
+      `${at}: ${kind === "late" ? "late row" : "rejected"} ${excerpt(row)}: ${sentence}. Kept in ${file.path}.`,
+    );
+  }
+
+  return {
+    append(rejected): number {
+      if (performance.now() > periodEnd) {
+        periodEnd = performance.now() + PERIOD_MS;
+        told = 0;
+      }
+
+      rejected.slice(0, Math.max(MOST_MESSAGES - told, 0)).forEach(announce);
+      if (told <= MOST_MESSAGES && told + rejected.length > MOST_MESSAGES) {
+        log("More rows are being rejected. All are kept, but not all are shown here.");
+      }
+      told += rejected.length;
+      return file.append(rejected);
+    },
+  };
+}

@@ -1,0 +1,140 @@
+import { randomUUID } from "node:crypto";
+import { pathToFileURL } from "node:url";
+import { Backoff } from "../backoff.ts";
+import { isTransient, JobError, toFailure } from "../errors.ts";
+import { importJob, type Job } from "../job/define.ts";
+import { runAttempt } from "./attempt.ts";
+import { JobState } from "./job-state.ts";
+import {
+  type LoadedJob,
+  loadJob,
+  type RunOptions,
+  type RunSettings,
+  settingsOf,
+  withoutPasswords,
+} from "./settings.ts";
+import { hasEnded } from "./sources.ts";
+import { afterCommit, type JobStatus, STARTING } from "./status.ts";
+
+/** With `--until-caught-up`, an outage this long ends the job, so that runs from cron do not pile up. */
+const CATCH_UP_PATIENCE_MS = 60_000;
+
+/** A running job. */
+export interface JobHandle {
+  /** Resolves when the job has ended or been stopped. Rejects with a `JobError` if it failed. */
+  readonly done: Promise<void>;
+  /** Commits what has been read, delivers it, and gives `done`. */
+  stop(): Promise<void>;
+  status(): JobStatus;
+}
+
+/**
+ * Starts the job that a file exports, with this thread as its coordinator.
+ *
+ * @example
+ * const job = runJob("jobs/order-details.ts", { params: { ORDERS_URL: url } });
+ * await job.stop();
+ */
+export function runJob(file: string | URL, options?: RunOptions): JobHandle {
+  const url = file instanceof URL || file.startsWith("file:") ? String(file) : pathToFileURL(file).href;
+  return launch(importJob(url), options);
+}
+
+/** Starts a job that is already imported, or on its way. */
+export function launch(job: Job | Promise<Job>, options: RunOptions | undefined): JobHandle {
+  const run = new Run();
+  const done = run.perform(job, options);
+  // A caller may look at `status()` alone, and must not be ended by an unhandled rejection for that.
+  done.catch(() => undefined);
+
+  return {
+    done,
+    stop: () => {
+      run.stopper.abort();
+      return done;
+    },
+    status: () => run.status,
+  };
+}
+
+/** A job from launch to end, through any number of restarts. */
+class Run {
+  readonly stopper = new AbortController();
+  status = STARTING;
+
+  async perform(importing: Job | Promise<Job>, options: RunOptions | undefined): Promise<void> {
+    try {
+      const job = await importing;
+      const settings = settingsOf(job.url, options);
+      const loaded = loadJob(job, settings.params);
+
+      using state = new JobState(settings.state);
+      await this.#attemptUntilDone(loaded, settings, state);
+      this.status = { ...this.status, state: "stopped" };
+    } catch (cause) {
+      const { kind, message } = toFailure(cause);
+      this.status = { ...this.status, state: "failed", lastError: withoutPasswords(message) };
+      throw new JobError(kind, withoutPasswords(message));
+    }
+  }
+
+  async #attemptUntilDone(job: LoadedJob, launched: RunSettings, state: JobState): Promise<void> {
+    const { signal } = this.stopper;
+    const patience = launched.untilCaughtUp ? CATCH_UP_PATIENCE_MS : Number.POSITIVE_INFINITY;
+    const backoff = new Backoff(launched.log, patience);
+    const owner = randomUUID();
+    let settings = launched;
+
+    while (!signal.aborted) {
+      state.recover();
+      // Asked anew each time, because new threads import the job's files as they are now.
+      const admission = state.admit(job, settings);
+      let checked = false;
+
+      if (job.plan.sources.every((source) => hasEnded(source, admission.commit.barrier))) {
+        settings.log(
+          "All sources of this job have ended in an earlier run. To run it again, start with --rebuild.",
+        );
+      }
+
+      try {
+        const onChecked = (): void => {
+          checked = true;
+          settings = { ...launched, rebuild: false, keepState: false };
+        };
+        const onCommit: Parameters<typeof runAttempt>[0]["onCommit"] = (record, reports) => {
+          this.status = afterCommit(this.status, record, reports);
+        };
+        return await runAttempt({
+          job,
+          settings,
+          state,
+          admission,
+          owner,
+          patience,
+          signal,
+          onChecked,
+          onCommit,
+        });
+      } catch (error) {
+        if (!isTransient(error)) {
+          throw checked ? withAftermath(error, job) : error;
+        }
+        if (!checked && !admission.proven) {
+          throw new JobError("settings", error.message, { cause: error });
+        }
+
+        const lastError = withoutPasswords(error.message);
+        this.status = { ...this.status, state: "restarting", restarts: this.status.restarts + 1, lastError };
+        await backoff.wait(error, signal);
+      }
+    }
+  }
+}
+
+/** Adds what a stopped job leaves behind on its sources' servers. */
+function withAftermath(error: unknown, { plan }: LoadedJob): JobError {
+  const { kind, message } = toFailure(error);
+  const warnings = new Set(plan.sources.flatMap(({ definition }) => definition.whileStopped ?? []));
+  return new JobError(kind, [message, ...warnings].join("\n"), { cause: error });
+}

@@ -1,0 +1,108 @@
+import { availableParallelism } from "node:os";
+import { basename, extname, join, resolve } from "node:path";
+import process from "node:process";
+import { fileURLToPath } from "node:url";
+import * as v from "valibot";
+import { JobError, messageOf } from "../errors.ts";
+import { describeJob, type Job } from "../job/define.ts";
+import { functionOption, parseOptions } from "../job/options.ts";
+import { Plan } from "../job/plan.ts";
+
+/** The most partitions. Each is a thread, with a channel to every other. */
+export const MOST_PARTITIONS = 64;
+const MOST_PARTITIONS_BY_DEFAULT = 8;
+
+/** How to run a job. Each option but `log` has a flag of the same name. */
+export interface RunOptions {
+  /** They take precedence over the environment. */
+  readonly params?: Readonly<Record<string, string>>;
+  /** By default, the name of the job's file. */
+  readonly name?: string;
+  /** The state folder. By default `.livejoin/<name>`. */
+  readonly state?: string;
+  /** The number of partition threads. By default it follows the cores. */
+  readonly parallelism?: number;
+  /** Stop once all that the sources held at the start has been committed and delivered. */
+  readonly untilCaughtUp?: boolean;
+  readonly rebuild?: boolean;
+  readonly keepState?: boolean;
+  /** Takes diagnostics, which otherwise go to standard error. */
+  readonly log?: (message: string) => void;
+}
+
+/** Options with their defaults filled in. */
+export type RunSettings = Required<RunOptions>;
+
+/** A job whose function has been run. */
+export interface LoadedJob {
+  readonly url: string;
+  readonly version: number;
+  readonly plan: Plan;
+  /** Those that it read. */
+  readonly params: Record<string, string>;
+}
+
+const flag = v.optional(v.boolean(), false);
+const OPTIONS = {
+  params: v.optional(v.record(v.string(), v.string()), {}),
+  name: v.optional(
+    v.custom<string>(
+      (name) => /^[^./\\][^/\\]*$/.test(String(name)),
+      "a name without slashes or a leading dot",
+    ),
+  ),
+  state: v.optional(v.pipe(v.string(), v.minLength(1))),
+  parallelism: v.optional(
+    v.custom<number>(
+      (count) => Number.isInteger(count) && Number(count) >= 1 && Number(count) <= MOST_PARTITIONS,
+      `a whole number from 1 to ${MOST_PARTITIONS}`,
+    ),
+  ),
+  untilCaughtUp: flag,
+  rebuild: flag,
+  keepState: flag,
+  log: v.optional(functionOption<(message: string) => void>()),
+};
+
+/** Checks a job's options and fills in the defaults. */
+export function settingsOf(url: string, options: RunOptions | undefined): RunSettings {
+  const parsed = parseOptions("Options", OPTIONS, options);
+  if (parsed.rebuild && parsed.keepState) {
+    throw new JobError("settings", "--rebuild discards the state that --keep-state keeps. Give only one.");
+  }
+
+  const file = fileURLToPath(url);
+  const name = parsed.name ?? basename(file, extname(file));
+  const log = parsed.log ?? ((message: string): unknown => process.stderr.write(`${name}: ${message}\n`));
+  return {
+    ...parsed,
+    name,
+    state: resolve(parsed.state ?? join(".livejoin", name)),
+    // Sources and sinks have threads too, and are as busy as the partitions.
+    parallelism:
+      parsed.parallelism ?? Math.min(Math.ceil(availableParallelism() / 2), MOST_PARTITIONS_BY_DEFAULT),
+    log: (message) => void log(withoutPasswords(message)),
+  };
+}
+
+/** Hides the password of any URL, for text that a job's own code or a library wrote. */
+export function withoutPasswords(text: string): string {
+  return text.replace(/(\w:\/\/[^\s:/@]*):\S+@/g, "$1:***@");
+}
+
+/** Runs a job's function and builds its plan. */
+export function loadJob(job: Job, given: Readonly<Record<string, string>>): LoadedJob {
+  try {
+    const { outputs, params } = describeJob(job, (name) =>
+      Object.hasOwn(given, name) ? given[name] : process.env[name],
+    );
+    return { url: job.url, version: job.version, plan: new Plan(outputs), params };
+  } catch (cause) {
+    if (cause instanceof JobError) {
+      throw cause;
+    }
+    const detail =
+      (cause instanceof Error && cause.stack?.split("\n").slice(0, 2).join("")) || messageOf(cause);
+    throw new JobError("fatal", `The job's function failed: ${detail.replace(/\s+at /, ", at ")}`, { cause });
+  }
+}

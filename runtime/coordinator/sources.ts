@@ -1,0 +1,49 @@
+import { type Barrier, watermarkIn } from "../exchange/barrier.ts";
+import type { PlannedSource } from "../job/plan.ts";
+import type { SourceEvent } from "../threads/protocol.ts";
+import type { WorkerThread } from "./threads.ts";
+
+/** Whether a source had ended when `barrier` passed. */
+export function hasEnded(source: PlannedSource, barrier: Barrier): boolean {
+  return watermarkIn(barrier, source.name) === Number.POSITIVE_INFINITY;
+}
+
+/** What the coordinator knows of one source. */
+export class SourceControl {
+  readonly planned: PlannedSource;
+  readonly thread: WorkerThread;
+  /** Its snapshots are ready to be emitted. */
+  loaded = false;
+  caughtUp = false;
+  /** Since when it has been connected and not paused. Infinite while it is not. */
+  readableSince = Number.POSITIVE_INFINITY;
+
+  #connected = false;
+  #paused = false;
+
+  constructor(planned: PlannedSource, thread: WorkerThread) {
+    this.planned = planned;
+    this.thread = thread;
+  }
+
+  hear(event: SourceEvent): void {
+    this.loaded ||= event === "loaded";
+    this.caughtUp ||= event === "caught-up";
+    if (event === "connected" || event === "disconnected") {
+      this.#connected = event === "connected";
+      this.#restartSilence();
+    }
+  }
+
+  setPaused(paused: boolean): void {
+    if (paused !== this.#paused) {
+      this.#paused = paused;
+      this.thread.tell("pause", paused);
+      this.#restartSilence();
+    }
+  }
+
+  #restartSilence(): void {
+    this.readableSince = this.#connected && !this.#paused ? Date.now() : Number.POSITIVE_INFINITY;
+  }
+}

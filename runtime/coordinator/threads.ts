@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { JobError } from "../errors.ts";
+import type { ThreadRole, Topology } from "../exchange/topology.ts";
+import type { Commands, Notice, Order, ThreadSetup } from "../threads/protocol.ts";
+
+/** How long a thread may take to close its connections before it is terminated. */
+const STOP_TIMEOUT_MS = 3000;
+
+type Argument<Command extends keyof Commands> = Parameters<Commands[Command]>[0];
+type Reply<Command extends keyof Commands> = Awaited<ReturnType<Commands[Command]>>;
+
+/** One worker thread, as the coordinator sees it. */
+export class WorkerThread {
+  readonly role: ThreadRole["role"];
+  readonly #worker: Worker;
+  readonly #replies = new Map<keyof Commands, (value: never) => void>();
+  readonly #died = Promise.withResolvers<void>();
+
+  constructor(role: ThreadRole["role"], setup: ThreadSetup, onNotice: (notice: Notice) => void) {
+    const die = (why: string): void => {
+      this.#died.resolve();
+      onNotice({ type: "failed", failure: { kind: "transient", message: `A ${role} thread ${why}.` } });
+    };
+
+    this.role = role;
+    this.#worker = new Worker(new URL(`../../workers/${role}.ts`, import.meta.url), { type: "module" });
+    this.#worker.addEventListener("close", () => die("exited"));
+    this.#worker.addEventListener("error", (event) => {
+      event.preventDefault();
+      die(`died: ${event.message}`);
+    });
+    this.#worker.addEventListener("message", ({ data }) => {
+      const notice = data as Notice;
+      if (notice.type === "reply") {
+        this.#replies.get(notice.command)?.(notice.value as never);
+      } else {
+        onNotice(notice);
+      }
+    });
+    this.#worker.postMessage({ setup } satisfies Order, [...setup.ports.values()]);
+  }
+
+  tell<Command extends keyof Commands>(command: Command, argument: Argument<Command>): void {
+    this.#post({ command, argument, reply: false });
+  }
+
+  /** Never settles if the thread fails, which it reports as a notice instead. */
+  ask<Command extends keyof Commands>(
+    command: Command,
+    argument: Argument<Command>,
+  ): Promise<Reply<Command>> {
+    return new Promise((resolve) => {
+      this.#replies.set(command, resolve);
+      this.#post({ command, argument, reply: true });
+    });
+  }
+
+  async stop(): Promise<void> {
+    const timer = new AbortController();
+    const timeout = sleep(STOP_TIMEOUT_MS, undefined, { signal: timer.signal }).catch(() => undefined);
+
+    await Promise.race([this.ask("stop", undefined), this.#died.promise, timeout]);
+    timer.abort();
+    this.#worker.terminate();
+  }
+
+  #post(order: Order): void {
+    try {
+      this.#worker.postMessage(order);
+    } catch (cause) {
+      // Posting to a thread that has died is no news: its death has been reported.
+      if (!(cause instanceof Error && cause.name === "InvalidStateError")) {
+        throw new JobError("fatal", `A ${this.role} thread cannot be reached: ${String(cause)}`, { cause });
+      }
+    }
+  }
+}
+
+/** Starts a thread for each place in the topology, with a message channel between each two that need one. */
+export function spawnThreads(
+  topology: Topology,
+  setup: Omit<ThreadSetup, "thread" | "ports">,
+  onNotice: (notice: Notice) => void,
+): WorkerThread[] {
+  const ports = topology.threads.map(() => new Map<number, MessagePort>());
+  for (const [a, b] of topology.links()) {
+    const channel = new MessageChannel();
+    ports[a]?.set(b, channel.port1);
+    ports[b]?.set(a, channel.port2);
+  }
+
+  return topology.threads.map(
+    ({ role }, thread) =>
+      new WorkerThread(role, { ...setup, thread, ports: ports[thread] ?? new Map() }, onNotice),
+  );
+}

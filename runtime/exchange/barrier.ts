@@ -1,0 +1,36 @@
+import type { Phase } from "../operators/operator.ts";
+
+/**
+ * Ends an epoch. The coordinator gives one to each source, and it travels down every channel, gathering
+ * watermarks on its way. The last committed one is the start of the next.
+ */
+export interface Barrier {
+  readonly epoch: number;
+  readonly phase: Phase;
+  /** The processing time of the epoch's rows. */
+  readonly time: number;
+  /** By name: of each source, of each step that sets event time, and of each operator's inputs. */
+  readonly watermarks: Readonly<Record<string, number>>;
+  /** The steps that set event time and have been silent for their `idleAfter`. */
+  readonly idle: readonly string[];
+}
+
+/** Where a new job starts. */
+export const FIRST_BARRIER: Barrier = { epoch: 0, phase: "loading", time: 0, watermarks: {}, idle: [] };
+
+/**
+ * Combines what two paths know of one epoch. A step that runs in every partition is still one stream, so
+ * its watermark is the greatest that any partition saw. That makes results independent of parallelism.
+ */
+export function mergeBarriers(a: Barrier, b: Barrier): Barrier {
+  const watermarks = { ...a.watermarks };
+  for (const name in b.watermarks) {
+    watermarks[name] = Math.max(watermarkIn(a, name), watermarkIn(b, name));
+  }
+  return { ...a, watermarks, idle: a.idle.filter((name) => b.idle.includes(name)) };
+}
+
+/** One of a barrier's watermarks. */
+export function watermarkIn(barrier: Barrier, name: string): number {
+  return barrier.watermarks[name] ?? Number.NEGATIVE_INFINITY;
+}

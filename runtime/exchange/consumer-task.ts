@@ -1,0 +1,106 @@
+import type { Work } from "../data/change.ts";
+import { groupsOf, keyGroup, partitionOf } from "../data/key.ts";
+import { copyRow } from "../data/row.ts";
+import { formatTime } from "../data/time.ts";
+import type { OperatorNode } from "../job/node.ts";
+import type { Operator, Progress } from "../operators/operator.ts";
+import { type Barrier, watermarkIn } from "./barrier.ts";
+import type { Host } from "./host.ts";
+import { Inbox } from "./inbox.ts";
+import { Task } from "./task.ts";
+import type { Consumer } from "./topology.ts";
+import { inputMark } from "./watermarks.ts";
+import { Wiring } from "./wiring.ts";
+
+/** Feeds an operator from its inbox, one step at a time. */
+export class ConsumerTask {
+  readonly #task: Task;
+  readonly #node: Consumer;
+  readonly #operator: Operator;
+  readonly #inbox: Inbox;
+  #work: Iterator<void> | undefined;
+
+  constructor(task: Task, node: Consumer, operator: Operator) {
+    const { topology, thread, mesh } = task.host;
+    const channels = topology.channelsInto(node).filter((channel) => channel.to === thread);
+
+    this.#task = task;
+    this.#node = node;
+    this.#operator = operator;
+    this.#inbox = new Inbox(channels, mesh);
+  }
+
+  /** Does a bounded piece of work. Gives false if it must wait for input or for credit. */
+  step(): boolean {
+    if (this.#task.blocked) {
+      return false;
+    }
+
+    this.#work ??= this.#nextWork()?.[Symbol.iterator]();
+    if (this.#work === undefined) {
+      return false;
+    }
+    if (this.#work.next().done) {
+      this.#work = undefined;
+    }
+    return true;
+  }
+
+  #nextWork(): Work | undefined {
+    const arrival = this.#inbox.take();
+    if (arrival === undefined || "barrier" in arrival) {
+      return arrival && this.#close(arrival.barrier);
+    }
+    this.#task.rows += arrival.batch.rows.length;
+    return this.#operator.receive(arrival.side, arrival.batch);
+  }
+
+  *#close(barrier: Barrier): Work {
+    const task = this.#task;
+    const node = this.#node;
+    const watermark =
+      node.role === "sink"
+        ? Number.NEGATIVE_INFINITY
+        : inputMark(task.host.topology.plan, node, barrier).watermark;
+
+    yield* this.#operator.close({ phase: barrier.phase, time: barrier.time, watermark });
+    task.clock(task.name)(watermark);
+    task.finishEpoch(barrier, { due: this.#operator.nextDue?.() });
+  }
+}
+
+/** Starts one partition's instance of an operator, from the committed state. */
+export function startOperator(host: Host, node: OperatorNode, partition: number): ConsumerTask {
+  const { plan, parallelism } = host.topology;
+  const task = new Task(host, plan.nameOf(node), groupsOf(partition, parallelism));
+  const wiring = new Wiring(task, node);
+  const lateNodes = plan.nodes
+    .filter((other) => other.role === "late")
+    .filter((late) => late.inputs[0] === node);
+  const lateStreams = lateNodes.map((late) => wiring.emitterOf(late));
+
+  const previous = (): Progress => ({
+    phase: task.previous.phase,
+    time: task.previous.time,
+    watermark: watermarkIn(task.previous, task.name),
+  });
+
+  const operator = node.definition.create({
+    ...task.contextOf(node),
+    store: task.store,
+    pace: task,
+    emit: wiring.emitterOf(node),
+    get previous(): Progress {
+      return previous();
+    },
+    owns: (key) => partitionOf(keyGroup(key), parallelism) === partition,
+    late(row, time): void {
+      const reason = `its time, ${formatTime(time)}, is behind the watermark, ${formatTime(previous().watermark)}`;
+      task.reject({ kind: "late", at: task.name, reason, row });
+      for (const emit of lateStreams) {
+        emit(copyRow(row), time);
+      }
+    },
+  });
+  return new ConsumerTask(task, node, operator);
+}

@@ -1,0 +1,62 @@
+import type { Shapes } from "../job/plan.ts";
+import type { SightingNotes } from "../operators/sightings.ts";
+import type { Staged, StateReader } from "../state/blob.ts";
+import type { Barrier } from "./barrier.ts";
+import type { Mesh } from "./mesh.ts";
+import type { Topology } from "./topology.ts";
+
+/** A row that was set aside. */
+export interface Rejected {
+  readonly kind: "late" | "unreadable";
+  /** The operator or source that set it aside. */
+  readonly at: string;
+  readonly reason: string;
+  readonly row: unknown;
+}
+
+/** What one instance of a source, an operator or a sink says when it has finished an epoch. */
+export interface TaskReport {
+  readonly task: string;
+  readonly barrier: Barrier;
+  readonly sightings: SightingNotes;
+  /** The steps that set event time and saw a row. */
+  readonly active: readonly string[];
+  readonly rows: number;
+  readonly stateSize: number;
+  /** Greater than every id that the thread has given out. */
+  readonly nextId: number;
+  /** An operator's earliest time at which results are due. */
+  readonly due?: number | undefined;
+  /** A source's position. */
+  readonly position?: unknown;
+}
+
+/** What tasks hand to the coordinator for an epoch's commit. */
+export type Contribution = { readonly epoch: number } & (
+  | { readonly type: "staged"; readonly staged: Staged }
+  | { readonly type: "rejected"; readonly rejected: Uint8Array }
+  | { readonly type: "finished"; readonly report: TaskReport }
+);
+
+/** A thread, as the tasks that run in it see it. */
+export interface Host {
+  readonly topology: Topology;
+  readonly shapes: Shapes;
+  readonly thread: number;
+  readonly mesh: Mesh;
+  readonly reader: StateReader;
+  /** The barrier of the commit from which the job starts. */
+  readonly committed: Barrier;
+  nextId(): number;
+  contribute(contribution: Contribution): void;
+}
+
+/** Gives each thread its own share of the numbers from `floor` up, so that no two threads give the same. */
+export function idSequence(floor: number, thread: number, topology: Topology): () => number {
+  const stride = topology.threads.length;
+  let next = floor + thread - stride;
+  return () => {
+    next += stride;
+    return next;
+  };
+}

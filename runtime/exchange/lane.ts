@@ -1,0 +1,93 @@
+import { BatchSize, emptyBatch } from "../data/batch.ts";
+import type { Version, Weight } from "../data/change.ts";
+import { encode } from "../data/codec.ts";
+import type { Key } from "../data/key.ts";
+import type { Barrier } from "./barrier.ts";
+import type { Mesh, Payload } from "./mesh.ts";
+import type { Channel } from "./topology.ts";
+
+/** How many batches may be on their way down one channel. */
+const CREDITS = 4;
+
+/**
+ * The sending end of a channel. A batch needs a credit, which the receiver returns when it takes the batch up.
+ * A barrier keeps its place in line but needs none, so an epoch can always be closed.
+ */
+export class Lane {
+  readonly #channel: Channel;
+  readonly #mesh: Mesh;
+  readonly #onBlocked: (change: 1 | -1) => void;
+  readonly #size = new BatchSize();
+  readonly #waiting: Payload[] = [];
+  #batch = emptyBatch();
+  #credits = CREDITS;
+  #blocked = false;
+
+  /** `onBlocked` hears 1 when batches begin to wait for credit, and −1 when none waits any more. */
+  constructor(channel: Channel, mesh: Mesh, onBlocked: (change: 1 | -1) => void) {
+    this.#channel = channel;
+    this.#mesh = mesh;
+    this.#onBlocked = onBlocked;
+
+    mesh.onCredit(channel.id, () => {
+      this.#credits++;
+      this.#send();
+    });
+  }
+
+  add(
+    key: Key | undefined,
+    row: unknown,
+    time: number,
+    version: Version | undefined,
+    weight: Weight | undefined,
+  ): void {
+    const batch = this.#batch;
+    batch.times.push(time);
+    if (key !== undefined) {
+      batch.keys.push(key);
+    }
+    if (version !== undefined) {
+      batch.versions.push(version);
+      batch.weights.push(weight as Weight);
+    }
+
+    if (batch.rows.push(row) >= this.#size.rows) {
+      this.#seal();
+      this.#send();
+    }
+  }
+
+  /** Sends the rest of the epoch's rows, then its barrier. */
+  close(barrier: Barrier): void {
+    if (this.#batch.rows.length > 0) {
+      this.#seal();
+    }
+    this.#waiting.push(barrier);
+    this.#send();
+  }
+
+  #seal(): void {
+    const bytes = encode(this.#batch);
+    this.#size.learn(this.#batch.rows.length, bytes.length);
+    this.#batch = emptyBatch();
+    this.#waiting.push(bytes);
+  }
+
+  #send(): void {
+    for (let payload = this.#waiting[0]; payload !== undefined; payload = this.#waiting[0]) {
+      const cost = payload instanceof Uint8Array ? 1 : 0;
+      if (cost > this.#credits) {
+        break;
+      }
+      this.#credits -= cost;
+      this.#waiting.shift();
+      this.#mesh.send(this.#channel.to, { channel: this.#channel.id, payload });
+    }
+
+    if (this.#blocked !== this.#waiting.length > 0) {
+      this.#blocked = !this.#blocked;
+      this.#onBlocked(this.#blocked ? 1 : -1);
+    }
+  }
+}

@@ -1,0 +1,49 @@
+import type { Bytes } from "../data/codec.ts";
+import type { Barrier } from "./barrier.ts";
+
+/** What goes down a channel: an encoded batch, or a barrier. */
+export type Payload = Bytes | Barrier;
+
+/** A message between threads. One without a payload goes up its channel, and returns a credit. */
+export interface Letter {
+  readonly channel: string;
+  readonly payload?: Payload;
+}
+
+/** One thread's connections to the others, and to itself. */
+export class Mesh {
+  readonly #thread: number;
+  readonly #post: (to: number, letter: Letter) => void;
+  readonly #receivers = new Map<string, (payload: Payload) => void>();
+  readonly #senders = new Map<string, () => void>();
+
+  constructor(thread: number, post: (to: number, letter: Letter) => void) {
+    this.#thread = thread;
+    this.#post = post;
+  }
+
+  send(to: number, letter: Letter): void {
+    if (to === this.#thread) {
+      this.deliver(letter);
+    } else {
+      this.#post(to, letter);
+    }
+  }
+
+  /** Hands over a letter that has arrived. Listeners only queue it, and never run an operator. */
+  deliver({ channel, payload }: Letter): void {
+    if (payload === undefined) {
+      this.#senders.get(channel)?.();
+    } else {
+      this.#receivers.get(channel)?.(payload);
+    }
+  }
+
+  onPayload(channel: string, listener: (payload: Payload) => void): void {
+    this.#receivers.set(channel, listener);
+  }
+
+  onCredit(channel: string, listener: () => void): void {
+    this.#senders.set(channel, listener);
+  }
+}

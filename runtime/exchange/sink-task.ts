@@ -1,0 +1,137 @@
+// A sink's side of an epoch: nets a table's changes, and stages them in the sink's outbox. They are
+// delivered only after the commit.
+
+import { randomUUID } from "node:crypto";
+import type { Commit } from "../connectors/sink.ts";
+import { BatchSize } from "../data/batch.ts";
+import type { RowChange, Version, Work } from "../data/change.ts";
+import { decode, encode } from "../data/codec.ts";
+import { excerpt } from "../data/json.ts";
+import { ALL_GROUPS, type Key } from "../data/key.ts";
+import type { Row } from "../data/schema.ts";
+import { identityOf } from "../data/version.ts";
+import type { SinkNode } from "../job/node.ts";
+import { groupKeyReader } from "../operators/keys.ts";
+import { Netting } from "../operators/netting.ts";
+import type { Operator, Progress } from "../operators/operator.ts";
+import { ConsumerTask } from "./consumer-task.ts";
+import type { Host } from "./host.ts";
+import { Task } from "./task.ts";
+
+/** One blob of an outbox. */
+type OutboxBlob = { readonly events: readonly unknown[] } | { readonly changes: readonly RowChange[] };
+
+/** The changes in one blob of an outbox. */
+export function decodeOutput(bytes: Uint8Array): readonly RowChange[] {
+  const blob = decode<OutboxBlob>(bytes);
+  return "changes" in blob ? blob.changes : blob.events.map((after) => ({ op: "c", before: null, after }));
+}
+
+/** Starts a sink's task. `onStaged` hears of each epoch that has output, before that epoch is committed. */
+export function startSink(
+  host: Host,
+  node: SinkNode,
+  key: readonly string[] | undefined,
+  onStaged: (commit: Commit) => void,
+): ConsumerTask {
+  const task = new Task(host, host.topology.plan.nameOf(node), ALL_GROUPS);
+  const outbox = new OutboxWriter(task, onStaged);
+  const operator =
+    node.inputs[0].kind === "table" ? tableOutput(task, node, key, outbox) : streamOutput(outbox);
+  return new ConsumerTask(task, node, operator);
+}
+
+function streamOutput(outbox: OutboxWriter): Operator {
+  return {
+    receive(_side, batch): Work {
+      outbox.write({ events: batch.rows });
+      return [];
+    },
+    close(progress): Work {
+      outbox.finishEpoch(progress);
+      return [];
+    },
+  };
+}
+
+/** Without a key, a row is known by its identity, so an update still comes out as one change. */
+function tableOutput(
+  task: Task,
+  node: SinkNode,
+  key: readonly string[] | undefined,
+  outbox: OutboxWriter,
+): Operator {
+  const context = task.contextOf(node);
+  const keyOf: (row: unknown, version: Version) => Key =
+    key === undefined ? (_row, version) => identityOf(version) : groupKeyReader(key, context);
+  const describeKey = (row: unknown): string =>
+    (key ?? []).map((name) => `${name} = ${excerpt((row as Row)[name])}`).join(", ");
+
+  const netting = new Netting({ name: context.name, store: task.store, pace: task }, describeKey);
+  if (task.previous.phase === "loading") {
+    // Rows from before a rebuild. The first epoch turns them into the new result.
+    netting.retractAll();
+  }
+
+  return {
+    receive(_side, batch): Work {
+      netting.add({
+        ...batch,
+        keys: batch.rows.map((row, index) => keyOf(row, batch.versions[index] as Version)),
+      });
+      return [];
+    },
+    *close(progress): Work {
+      if (progress.phase !== "loading") {
+        yield* netting.flush((change) => outbox.add(change));
+        outbox.finishEpoch(progress);
+      }
+    },
+  };
+}
+
+class OutboxWriter {
+  readonly #task: Task;
+  readonly #onStaged: (commit: Commit) => void;
+  readonly #size = new BatchSize();
+  #changes: RowChange[] = [];
+  #token: string | undefined;
+
+  constructor(task: Task, onStaged: (commit: Commit) => void) {
+    this.#task = task;
+    this.#onStaged = onStaged;
+  }
+
+  add(change: RowChange): void {
+    if (this.#changes.push(change) >= this.#size.rows) {
+      this.#flush();
+    }
+  }
+
+  /** Stages a blob, and gives its size. */
+  write(blob: OutboxBlob): number {
+    if (this.#token === undefined) {
+      this.#token = randomUUID();
+      this.#onStaged({ epoch: this.#task.epoch, token: this.#token });
+    }
+
+    const bytes = encode(blob);
+    const { length } = bytes;
+    this.#task.stage({ type: "output", sink: this.#task.name, token: this.#token, bytes });
+    return length;
+  }
+
+  /** The first epoch is staged even if it is empty, since delivering it is what takes over the target. */
+  finishEpoch({ phase }: Progress): void {
+    if (this.#changes.length > 0 || (phase === "first" && this.#token === undefined)) {
+      this.#flush();
+    }
+    this.#token = undefined;
+  }
+
+  #flush(): void {
+    const changes = this.#changes;
+    this.#changes = [];
+    this.#size.learn(Math.max(changes.length, 1), this.write({ changes }));
+  }
+}

@@ -1,0 +1,88 @@
+import type { OperatorNode, SinkNode } from "../job/node.ts";
+import type { Plan, Producer } from "../job/plan.ts";
+import type { Side } from "../operators/operator.ts";
+
+/** A node whose input crosses a channel. */
+export type Consumer = OperatorNode | SinkNode;
+
+/** The way from one producer's instance to one input of one consumer's instance. */
+export interface Channel {
+  readonly id: string;
+  readonly side: Side;
+  readonly from: number;
+  readonly to: number;
+}
+
+/** What a thread runs. `index` counts the threads of one role. */
+export interface ThreadRole {
+  readonly role: "source" | "partition" | "sink";
+  readonly index: number;
+}
+
+/** Lays a plan out on threads, which are numbered: sources first, then partitions, then sinks. */
+export class Topology {
+  readonly plan: Plan;
+  readonly parallelism: number;
+  readonly threads: readonly ThreadRole[];
+
+  constructor(plan: Plan, parallelism: number) {
+    const repeat = (role: ThreadRole["role"], length: number): ThreadRole[] =>
+      Array.from({ length }, (_, index) => ({ role, index }));
+
+    this.plan = plan;
+    this.parallelism = plan.operators.length === 0 ? 0 : parallelism;
+    this.threads = [
+      ...repeat("source", plan.sources.length),
+      ...repeat("partition", this.parallelism),
+      ...repeat("sink", plan.sinks.length),
+    ];
+  }
+
+  /** The threads that have an instance of a source, an operator or a sink. */
+  threadsOf(node: Producer | Consumer): number[] {
+    const { sources, sinks } = this.plan;
+    if (node.role === "reader") {
+      return [sources.indexOf(node)];
+    }
+    if (node.role === "sink") {
+      return [sources.length + this.parallelism + sinks.findIndex((group) => group.includes(node))];
+    }
+    return Array.from({ length: this.parallelism }, (_, partition) => sources.length + partition);
+  }
+
+  /** The number of instances, each of which reports every epoch. */
+  get taskCount(): number {
+    const { sources, operators, sinks } = this.plan;
+    return sources.length + operators.length * this.parallelism + sinks.flat().length;
+  }
+
+  /** The channels from a producer's instance to all instances of a consumer, in the order of partitions. */
+  channelsFrom(producer: Producer, from: number, consumer: Consumer, side: Side): Channel[] {
+    const edge = `${this.plan.nameOf(producer)}>${this.plan.nameOf(consumer)}:${side}`;
+    return this.threadsOf(consumer).map((to) => ({ id: `${edge}@${from}>${to}`, side, from, to }));
+  }
+
+  /** The channels into all instances of a consumer. */
+  channelsInto(consumer: Consumer): Channel[] {
+    return consumer.inputs.flatMap((input, side) =>
+      this.plan
+        .producersOf(input)
+        .flatMap((producer) =>
+          this.threadsOf(producer).flatMap((from) =>
+            this.channelsFrom(producer, from, consumer, side as Side),
+          ),
+        ),
+    );
+  }
+
+  /** The pairs of different threads that exchange messages, the lower number first. */
+  links(): [number, number][] {
+    const channels = [...this.plan.operators, ...this.plan.sinks.flat()].flatMap((node) =>
+      this.channelsInto(node),
+    );
+    const pairs = channels
+      .filter(({ from, to }) => from !== to)
+      .map(({ from, to }): [number, number] => [Math.min(from, to), Math.max(from, to)]);
+    return [...new Map(pairs.map((pair) => [String(pair), pair])).values()];
+  }
+}

@@ -1,0 +1,141 @@
+import { Backoff } from "../backoff.ts";
+import type { Commit, EpochOutput, Sink, SinkHistory } from "../connectors/sink.ts";
+import { UNKNOWN_SHAPE } from "../data/schema.ts";
+import { isTransient } from "../errors.ts";
+import { decodeOutput } from "../exchange/sink-task.ts";
+import { failurePoint } from "../failure-points.ts";
+import type { SinkNode } from "../job/node.ts";
+import type { Shapes } from "../job/plan.ts";
+import { deliveryRecord } from "../state/records.ts";
+import { notify, type Thread } from "./thread.ts";
+
+/** A sink that has fallen behind catches up by taking this many epochs in one delivery. */
+const MOST_EPOCHS = 1000;
+
+/** Carries one sink's committed epochs from its outbox to its target, and retries on its own. */
+export class Courier {
+  readonly node: SinkNode;
+  /** The columns by which a table's changes are netted. */
+  key: readonly string[] | undefined;
+
+  readonly #thread: Thread;
+  readonly #name: string;
+  readonly #sink: Sink;
+  /** The epochs in the outbox. The last may be staged but not yet committed. */
+  #outbox: Commit[] = [];
+  #delivered: SinkHistory["delivered"];
+  #committed: number;
+  #arrival = Promise.withResolvers<void>();
+
+  /** Makes the sink and checks its target. */
+  static async create(thread: Thread, node: SinkNode, shapes: Shapes): Promise<Courier> {
+    const { job, owner } = thread.setup;
+    const [shape = UNKNOWN_SHAPE] = thread.topology.plan.siteOf(node, shapes).inputs;
+    const sink = await node.definition.create({
+      job,
+      owner,
+      shape,
+      input: node.inputs[0].kind,
+      log: thread.log,
+    });
+
+    const courier = new Courier(thread, node, sink);
+    if (!thread.setup.afresh) {
+      courier.load();
+    }
+    const targetKey = await sink.check?.(courier.#history());
+    courier.key = node.definition.key ?? targetKey;
+    return courier;
+  }
+
+  private constructor(thread: Thread, node: SinkNode, sink: Sink) {
+    this.node = node;
+    this.#thread = thread;
+    this.#name = thread.topology.plan.nameOf(node);
+    this.#sink = sink;
+    this.#committed = thread.setup.commit.barrier.epoch;
+    thread.signal.addEventListener("abort", () => this.#arrival.resolve());
+  }
+
+  /** Reads the sink's history from the committed state. */
+  load(): void {
+    const { reader } = this.#thread;
+    this.#outbox = reader.outbox(this.#name);
+    this.#delivered = reader.record(deliveryRecord(this.#name));
+  }
+
+  /** An epoch's output has been staged. */
+  expect(commit: Commit): void {
+    this.#outbox.push(commit);
+  }
+
+  committed(epoch: number): void {
+    this.#committed = epoch;
+    this.#arrival.resolve();
+  }
+
+  /** Delivers until the thread stops. */
+  async run(): Promise<void> {
+    const { signal, log, setup } = this.#thread;
+    const backoff = new Backoff(log, setup.patience);
+
+    while (!signal.aborted) {
+      try {
+        await this.#connectAndDeliver(backoff);
+      } catch (error) {
+        if (!isTransient(error)) {
+          throw error;
+        }
+        notify({ type: "undeliverable" });
+        await backoff.wait(error, signal);
+      }
+    }
+  }
+
+  async #connectAndDeliver(backoff: Backoff): Promise<void> {
+    try {
+      this.#record((await this.#sink.open?.(this.#history())) ?? 0, undefined);
+
+      while (!this.#thread.signal.aborted) {
+        const epochs = this.#pending(MOST_EPOCHS);
+        if (epochs.length === 0) {
+          this.#arrival = Promise.withResolvers();
+          await this.#arrival.promise;
+          continue;
+        }
+
+        failurePoint("before-delivery");
+        const receipt = await this.#sink.deliver(epochs);
+        failurePoint("after-delivery");
+        this.#record(epochs.length, receipt);
+        backoff.reset();
+      }
+    } finally {
+      await this.#sink.close?.();
+    }
+  }
+
+  #record(count: number, receipt: unknown): void {
+    const last = this.#outbox.splice(0, count).at(-1);
+    if (last !== undefined) {
+      this.#delivered = { epoch: last.epoch, token: last.token, receipt };
+      notify({ type: "delivered", sink: this.#name, delivery: this.#delivered });
+    }
+  }
+
+  #history(): SinkHistory {
+    return { delivered: this.#delivered, pending: this.#pending(), rebuilt: this.#thread.setup.rebuilt };
+  }
+
+  #pending(most?: number): EpochOutput[] {
+    const { reader } = this.#thread;
+    return this.#outbox
+      .slice(0, most)
+      .filter(({ epoch }) => epoch <= this.#committed)
+      .map(({ epoch, token }) => ({
+        epoch,
+        token,
+        batches: () => reader.output(this.#name, epoch).map(decodeOutput),
+      }));
+  }
+}

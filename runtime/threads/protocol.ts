@@ -1,0 +1,68 @@
+// What the coordinator and the worker threads say to each other. Rows never pass this way.
+
+import type { Commit } from "../connectors/sink.ts";
+import type { JobIdentity } from "../connectors/source.ts";
+import type { Shape } from "../data/schema.ts";
+import type { Failure } from "../errors.ts";
+import type { Barrier } from "../exchange/barrier.ts";
+import type { Contribution } from "../exchange/host.ts";
+import type { Shapes } from "../job/plan.ts";
+import type { CommitRecord } from "../state/records.ts";
+
+/** All that a thread needs to build the plan and find its place in it. */
+export interface ThreadSetup {
+  readonly url: string;
+  readonly params: Readonly<Record<string, string>>;
+  readonly job: JobIdentity;
+  readonly owner: string;
+  readonly rebuilt: boolean;
+  /** Whether the stored results are about to be discarded. That happens between the checks and the start. */
+  readonly afresh: boolean;
+  readonly parallelism: number;
+  readonly thread: number;
+  /** To each thread that it exchanges rows with, by number. */
+  readonly ports: ReadonlyMap<number, MessagePort>;
+  readonly statePath: string;
+  readonly commit: CommitRecord;
+  /** How long a source or sink may keep failing, in milliseconds. */
+  readonly patience: number;
+}
+
+/** What the coordinator asks of a thread, in this order. A thread has only those that concern it. */
+export interface Commands {
+  /** Tests a source's settings, and gives the shape of each of its tables and streams. */
+  checkSource(): Promise<readonly Shape[]>;
+  checkSinks(shapes: Shapes): Promise<void>;
+  /** Loads the committed state and begins to work. */
+  start(shapes: Shapes): void;
+  /** Asks a source to end the epoch, as soon as it is between two transactions. */
+  close(barrier: Barrier): void;
+  pause(paused: boolean): void;
+  committed(epoch: number): void;
+  /** Closes all connections. */
+  stop(): Promise<void>;
+}
+
+/** A message to a thread. A call with `reply` is answered. */
+export type Order =
+  | { readonly setup: ThreadSetup }
+  | { readonly command: keyof Commands; readonly argument: unknown; readonly reply: boolean };
+
+/** How a source is doing. */
+export type SourceEvent = "loaded" | "connected" | "disconnected" | "caught-up";
+
+/** A message from a thread. */
+export type Notice =
+  | Contribution
+  | { readonly type: "reply"; readonly command: keyof Commands; readonly value: unknown }
+  | { readonly type: "failed"; readonly failure: Failure }
+  | { readonly type: "log"; readonly message: string }
+  /** A source has something for `epoch` to commit: rows if `urgent`, and otherwise only its position. */
+  | { readonly type: "dirty"; readonly epoch: number; readonly urgent: boolean }
+  | { readonly type: "source"; readonly source: string; readonly event: SourceEvent }
+  | {
+      readonly type: "delivered";
+      readonly sink: string;
+      readonly delivery: Commit & { readonly receipt: unknown };
+    }
+  | { readonly type: "undeliverable" };

@@ -1,0 +1,205 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { SourceContext } from "../connectors/source.ts";
+import type { Emit, Pace, Work } from "../data/change.ts";
+import { ALL_GROUPS } from "../data/key.ts";
+import { type Barrier, watermarkIn } from "../exchange/barrier.ts";
+import type { Host } from "../exchange/host.ts";
+import { Task } from "../exchange/task.ts";
+import { Wiring } from "../exchange/wiring.ts";
+import { failurePoint } from "../failure-points.ts";
+import type { PlannedSource } from "../job/plan.ts";
+import type { Store } from "../state/store.ts";
+import type { SourceEvent } from "./protocol.ts";
+import { notify, type Thread, TIME_SLICE_MS } from "./thread.ts";
+
+/** Cuts what a source reads into epochs, always between two of its transactions. */
+export class SourceTask implements SourceContext {
+  readonly signal: AbortSignal;
+  readonly outputs: readonly Emit[];
+  readonly pace: Pace;
+  readonly store: Store;
+  readonly log: (message: string) => void;
+
+  started: boolean;
+  inTransaction = false;
+  watermark: number;
+  /** The last checkpoint. */
+  position: unknown;
+  /** The position in the last barrier. Only one epoch is ever being closed, so it is the next to commit. */
+  closedPosition: unknown;
+
+  readonly #thread: Thread;
+  readonly #task: Task;
+  readonly #label: string;
+  /** Whether the watermark alone is worth an epoch. */
+  readonly #hasEventTime: boolean;
+  #closing: Barrier | undefined;
+  #publish: ((time: number) => Work) | undefined;
+  #paused = false;
+  #announced: "nothing" | "position" | "rows" = "nothing";
+  #changed = Promise.withResolvers<void>();
+  #sliceEnd = 0;
+
+  constructor(thread: Thread, host: Host, planned: PlannedSource) {
+    const task = new Task(host, planned.name, ALL_GROUPS);
+    const wiring = new Wiring(task, planned);
+
+    this.#thread = thread;
+    this.#task = task;
+    this.#label = planned.definition.name;
+    this.#hasEventTime = host.topology.plan.operators.some((node) => node.definition.clock === "event");
+    this.signal = thread.signal;
+    this.log = thread.log;
+    this.pace = task;
+    this.store = task.store;
+    this.started = host.committed.phase !== "loading";
+    this.watermark = watermarkIn(host.committed, planned.name);
+    this.position = thread.setup.commit.positions[planned.name];
+    this.outputs = planned.nodes.map((node): Emit => {
+      const emit = wiring.emitterOf(node);
+      return (row, time, version, weight) => {
+        task.rows++;
+        emit(row, time, version, weight);
+      };
+    });
+
+    thread.listen(() => this.#wake());
+    thread.signal.addEventListener("abort", () => this.#wake());
+  }
+
+  get ended(): boolean {
+    return this.watermark === Number.POSITIVE_INFINITY;
+  }
+
+  async start(publish?: (time: number) => Work): Promise<void> {
+    if (!this.started) {
+      failurePoint("snapshot-loaded");
+      this.#publish = publish;
+      this.announce("loaded");
+      await this.#until(() => this.started);
+    }
+  }
+
+  begin(): void {
+    this.inTransaction = true;
+  }
+
+  checkpoint(position: unknown): void {
+    this.#markDirty(this.inTransaction);
+    this.position = position;
+    this.inTransaction = false;
+    this.#closeIfAsked();
+  }
+
+  ready(): Promise<void> | undefined {
+    if (!this.#mayRead()) {
+      return this.#until(() => this.#mayRead());
+    }
+    if (performance.now() < this.#sliceEnd) {
+      return undefined;
+    }
+    // A source that never waits for I/O would otherwise never hear the coordinator.
+    return nextTurn().then(() => {
+      this.#sliceEnd = performance.now() + TIME_SLICE_MS;
+    });
+  }
+
+  advance(watermark: number): void {
+    if (watermark > this.watermark) {
+      this.watermark = watermark;
+      if (this.#hasEventTime && !this.inTransaction) {
+        this.#markDirty(true);
+      }
+    }
+  }
+
+  caughtUp(): void {
+    this.announce("caught-up");
+  }
+
+  connected(): void {
+    this.announce("connected");
+  }
+
+  reject(row: unknown, reason: string): void {
+    this.#task.reject({ kind: "unreadable", at: this.#label, reason, row });
+  }
+
+  /** The source has nothing more, and never will. */
+  end(): void {
+    this.watermark = Number.POSITIVE_INFINITY;
+    this.begin();
+    this.checkpoint(this.position);
+  }
+
+  announce(event: SourceEvent): void {
+    notify({ type: "source", source: this.#task.name, event });
+  }
+
+  pause(paused: boolean): void {
+    this.#paused = paused;
+    this.#wake();
+  }
+
+  requestClose(barrier: Barrier): void {
+    if (barrier.phase === "first") {
+      this.#emitSnapshots(barrier).catch(this.#thread.fail);
+    } else {
+      this.#closing = barrier;
+      this.#closeIfAsked();
+    }
+  }
+
+  async #emitSnapshots(barrier: Barrier): Promise<void> {
+    this.begin();
+    for (const _ of this.#publish?.(barrier.time) ?? []) {
+      await this.ready();
+      if (this.signal.aborted) {
+        return;
+      }
+    }
+    failurePoint("snapshot-publishing");
+
+    this.inTransaction = false;
+    this.#closing = barrier;
+    this.#closeIfAsked();
+    this.started = true;
+    this.#wake();
+  }
+
+  #closeIfAsked(): void {
+    const barrier = this.#closing;
+    if (barrier === undefined || this.inTransaction || this.signal.aborted) {
+      return;
+    }
+
+    this.#closing = undefined;
+    this.#announced = "nothing";
+    this.closedPosition = this.position;
+    this.#task.clock(this.#task.name)(this.watermark);
+    this.#task.finishEpoch(barrier, { position: this.position });
+  }
+
+  #markDirty(urgent: boolean): void {
+    if (this.#announced === "nothing" || (urgent && this.#announced === "position")) {
+      this.#announced = urgent ? "rows" : "position";
+      notify({ type: "dirty", epoch: this.#task.epoch, urgent });
+    }
+  }
+
+  /** A pause takes hold only between transactions, or the epoch could never close. */
+  #mayRead(): boolean {
+    return !this.#task.blocked && (this.inTransaction || !this.#paused);
+  }
+
+  async #until(condition: () => boolean): Promise<void> {
+    while (!condition() && !this.signal.aborted) {
+      await this.#changed.promise;
+    }
+  }
+
+  #wake(): void {
+    this.#changed.resolve();
+    this.#changed = Promise.withResolvers();
+  }
+}

@@ -1,0 +1,61 @@
+import { Backoff } from "../backoff.ts";
+import type { Source } from "../connectors/source.ts";
+import { isTransient } from "../errors.ts";
+import { failurePoint } from "../failure-points.ts";
+import type { PlannedSource } from "../job/plan.ts";
+import type { Commands } from "./protocol.ts";
+import { SourceTask } from "./source-task.ts";
+import type { Thread } from "./thread.ts";
+
+/** A source's thread reads one database, file or socket, and runs the steps that follow it directly. */
+export function sourceThread(thread: Thread): Partial<Commands> {
+  const { plan } = thread.topology;
+  const planned = plan.sources[thread.index] as PlannedSource;
+
+  let source: Source;
+  let task: SourceTask;
+  let reading: Promise<void> | undefined;
+
+  return {
+    async checkSource() {
+      source = await planned.definition.create(plan.readsOf(planned), thread.setup.job);
+      return (await source.check?.(thread.setup.commit.positions[planned.name])) ?? [];
+    },
+    start(shapes): void {
+      task = new SourceTask(thread, thread.hostFor(shapes), planned);
+      reading = read(thread, source, task).catch(thread.fail);
+    },
+    close: (barrier) => task.requestClose(barrier),
+    pause: (paused) => task.pause(paused),
+    committed(): void {
+      if (task.closedPosition !== undefined) {
+        source.acknowledge?.(task.closedPosition);
+        failurePoint("after-acknowledge");
+      }
+    },
+    stop: () => thread.stop(reading),
+  };
+}
+
+/**
+ * A connection that is lost between transactions is opened again while the job goes on. Inside one, part of
+ * it has already left this thread, so the whole job must start again from its last commit.
+ */
+async function read(thread: Thread, source: Source, task: SourceTask): Promise<void> {
+  const backoff = new Backoff(thread.log, thread.setup.patience);
+
+  while (!thread.signal.aborted && !task.ended) {
+    try {
+      await source.run(task, task.position);
+      if (!thread.signal.aborted) {
+        task.end();
+      }
+    } catch (error) {
+      if (!isTransient(error) || task.inTransaction || !task.started || thread.signal.aborted) {
+        throw error;
+      }
+      task.announce("disconnected");
+      await backoff.wait(error, thread.signal);
+    }
+  }
+}

@@ -1,0 +1,143 @@
+import { toFailure } from "../errors.ts";
+import type { ConsumerTask } from "../exchange/consumer-task.ts";
+import { type Host, idSequence } from "../exchange/host.ts";
+import { type Letter, Mesh } from "../exchange/mesh.ts";
+import { Topology } from "../exchange/topology.ts";
+import { describeJob, importJob } from "../job/define.ts";
+import { Plan, type Shapes } from "../job/plan.ts";
+import { CommitReader } from "../state/commit-reader.ts";
+import { Database } from "../state/database.ts";
+import type { Commands, Notice, Order, ThreadSetup } from "./protocol.ts";
+
+/** The longest that a thread works before it looks at its messages. */
+export const TIME_SLICE_MS = 4;
+
+/** What all worker threads have: the plan, the committed state, and the ways to the other threads. */
+export class Thread {
+  readonly setup: ThreadSetup;
+  readonly topology: Topology;
+  /** Its number among the threads of its role. */
+  readonly index: number;
+  readonly reader: CommitReader;
+  readonly #database: Database;
+  readonly #mesh: Mesh;
+  readonly #aborter = new AbortController();
+
+  constructor(setup: ThreadSetup, plan: Plan) {
+    this.setup = setup;
+    this.topology = new Topology(plan, setup.parallelism);
+    this.index = this.topology.threads[setup.thread]?.index ?? 0;
+    this.#database = new Database(setup.statePath, { readOnly: true });
+    this.reader = new CommitReader(this.#database);
+    this.#mesh = new Mesh(setup.thread, (to, letter) => {
+      setup.ports
+        .get(to)
+        ?.postMessage(letter, letter.payload instanceof Uint8Array ? [letter.payload.buffer] : []);
+    });
+  }
+
+  /** Aborts when the thread is told to stop, or fails. */
+  get signal(): AbortSignal {
+    return this.#aborter.signal;
+  }
+
+  hostFor(shapes: Shapes): Host {
+    const { thread, commit } = this.setup;
+    return {
+      topology: this.topology,
+      shapes,
+      thread,
+      mesh: this.#mesh,
+      reader: this.reader,
+      committed: commit.barrier,
+      nextId: idSequence(commit.nextId, thread, this.topology),
+      contribute: notify,
+    };
+  }
+
+  /** Begins to take letters, which have waited in their ports until the tasks were there to receive them. */
+  listen(onLetter: () => void): void {
+    for (const port of this.setup.ports.values()) {
+      port.onmessage = ({ data }): void => {
+        this.#mesh.deliver(data as Letter);
+        onLetter();
+      };
+    }
+  }
+
+  /** Runs tasks in turn whenever one of them can work. */
+  schedule(tasks: readonly ConsumerTask[]): void {
+    let resuming = false;
+
+    const run = (): void => {
+      resuming = false;
+      const deadline = performance.now() + TIME_SLICE_MS;
+      try {
+        while (!this.signal.aborted && tasks.filter((task) => task.step()).length > 0) {
+          if (performance.now() > deadline) {
+            resuming = true;
+            setImmediate(run);
+            return;
+          }
+        }
+      } catch (error) {
+        this.fail(error);
+      }
+    };
+    this.listen(() => resuming || run());
+  }
+
+  readonly log = (message: string): void => notify({ type: "log", message });
+
+  readonly fail = (error: unknown): void => {
+    if (!this.signal.aborted) {
+      this.#aborter.abort();
+      notify({ type: "failed", failure: toFailure(error) });
+    }
+  };
+
+  /** Aborts, waits for `closing`, and lets go of the state and the ports. */
+  async stop(closing?: Promise<unknown>): Promise<void> {
+    this.#aborter.abort();
+    await closing;
+    this.#database.close();
+    for (const port of this.setup.ports.values()) {
+      port.close();
+    }
+  }
+}
+
+/** Sends a notice to the coordinator. A staged blob is transferred, not copied. */
+export function notify(notice: Notice): void {
+  const transfer = notice.type === "staged" && "bytes" in notice.staged ? [notice.staged.bytes.buffer] : [];
+  postMessage(notice, transfer);
+}
+
+/** Makes this worker obey the coordinator. `create` gives the commands of its role. */
+export function serve(create: (thread: Thread) => Partial<Commands>): void {
+  let commands: Promise<Partial<Commands>> | undefined;
+
+  async function setUp(setup: ThreadSetup): Promise<Partial<Commands>> {
+    const { outputs } = describeJob(await importJob(setup.url), (name) => setup.params[name]);
+    return create(new Thread(setup, new Plan(outputs)));
+  }
+
+  async function obey(order: Order): Promise<void> {
+    if ("setup" in order) {
+      commands = setUp(order.setup);
+      await commands;
+      return;
+    }
+
+    const value = await (await commands)?.[order.command]?.(order.argument as never);
+    if (order.reply) {
+      notify({ type: "reply", command: order.command, value });
+    }
+  }
+
+  addEventListener("message", (event) => {
+    obey((event as MessageEvent).data as Order).catch((error: unknown) => {
+      notify({ type: "failed", failure: toFailure(error) });
+    });
+  });
+}
