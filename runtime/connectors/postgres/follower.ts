@@ -1,5 +1,5 @@
 import type { LogStream } from "./log-stream.ts";
-import { CONNECTOR, type Mirror } from "./mirror.ts";
+import type { Mirror } from "./mirror.ts";
 import type { PostgresCapture } from "./position.ts";
 import { applyRow, type Route, Router } from "./router.ts";
 import type { Watch } from "./watch.ts";
@@ -128,7 +128,7 @@ export class Follower {
   #announce(lsn: Lsn): void {
     if (this.#source === undefined) {
       const { time, xid } = this.#openTransaction();
-      this.#source = { connector: CONNECTOR, txId: xid, lsn };
+      this.#source = { txId: xid, lsn };
       this.#capture.begin({ time, id: String(xid), source: this.#source });
     }
     this.#source.lsn = lsn;

@@ -149,12 +149,7 @@ export class Mirror {
     { lsn }: Snapshot,
     reason: string,
   ): CapturedTable<Definition> {
-    const table = this.#capture.snapshot(
-      requestIndex,
-      schema,
-      { connector: CONNECTOR, txId: null, lsn },
-      reason,
-    );
+    const table = this.#capture.snapshot(requestIndex, schema, { txId: null, lsn }, reason);
     this.copies.set(id, { requestIndex, table, since: lsn });
     return table;
   }
@@ -180,6 +175,3 @@ export class Mirror {
     this.#known = { ...this.#known, fingerprints };
   }
 }
-
-/** Debezium's name for this kind of source. */
-export const CONNECTOR = "postgresql";

@@ -23,11 +23,13 @@ export function namesOf({ database, options }: DatabaseSettings, job: JobIdentit
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, "_")
     .slice(0, 24);
-  const exact = createHash("sha256").update(`${job.name}\0${database}`).digest("hex").slice(0, 8);
-  const prefix = `livejoin_${readable}_${exact}_`;
+  const prefix = `livejoin_${readable}_${hashOf(`${job.name}\0${database}`, 8)}_`;
   const standard = prefix + job.stateId.slice(0, 16);
 
-  const { slot = standard, publication = standard } = options;
+  // A job may read one database through several named slots, each with tables of its own.
+  const { slot = standard } = options;
+  const { publication = slot === standard ? standard : standard + hashOf(slot, 4) } = options;
+
   if (!SLOT_NAME.test(slot)) {
     throw new JobError(
       "settings",
@@ -38,4 +40,8 @@ export function namesOf({ database, options }: DatabaseSettings, job: JobIdentit
     throw new JobError("settings", `"${publication}" cannot name a publication. Use 1 to 63 bytes.`);
   }
   return { slot, publication, prefix, ownerMark: `Made by livejoin for ${standard}` };
+}
+
+function hashOf(text: string, digits: number): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, digits);
 }
