@@ -3,7 +3,7 @@ import { createConnection, type Connection as Driver, escapeId } from "mysql2";
 import type { DatabaseSettings, TlsOptions } from "../database/settings.ts";
 import type { Cursor } from "./cursor.ts";
 import { type RawCommand, requireIdentity, sendRaw, socketOf } from "./driver.ts";
-import { explain, silent } from "./errors.ts";
+import { explain, noPassword, silent } from "./errors.ts";
 
 const QUERY_TIMEOUT_MS = 120_000;
 const KEEP_ALIVE_MS = 30_000;
@@ -22,7 +22,10 @@ export class Connection {
 
   /** Connects and logs in. The connection closes when `signal` aborts. */
   static async open(settings: DatabaseSettings, signal?: AbortSignal): Promise<Connection> {
-    const [password, tls] = await Promise.all([settings.password(), settings.tls()]);
+    const tls = await settings.tls();
+    const password = await settings.password().catch((error: unknown) => {
+      throw noPassword(settings, error);
+    });
     signal?.throwIfAborted();
 
     const connection = new Connection(settings, password, tls, signal);

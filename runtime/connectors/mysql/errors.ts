@@ -78,6 +78,16 @@ export function silent(settings: DatabaseSettings, timeout: number): JobError {
   return failure("transient", settings, message);
 }
 
+/** A password function that threw. It often asks another service, which may be back soon. */
+export function noPassword(settings: DatabaseSettings, cause: unknown): JobError {
+  return failure(
+    "transient",
+    settings,
+    `the password for ${settings.server} could not be had: ${messageOf(cause)}`,
+    cause,
+  );
+}
+
 /** Turns what the driver threw into a message with the fix, and says whether a retry may help. */
 export function explain(error: unknown, settings: DatabaseSettings): JobError {
   if (error instanceof JobError) return error;

@@ -11,7 +11,6 @@ import { readFileCreated } from "./binlog/stream.ts";
 import type { Definition, Schema } from "./catalog/definition.ts";
 import { describeTable } from "./catalog/describe.ts";
 import { findTables, noMatch } from "./catalog/names.ts";
-import { failure } from "./errors.ts";
 import { follow } from "./follow/follower.ts";
 import type { Mark, Position } from "./position.ts";
 import { requireLogged, requireRowLog } from "./requirements.ts";
@@ -36,13 +35,13 @@ class MySqlReader implements DatabaseReader<Position, Definition> {
   constructor(settings: DatabaseSettings, requests: readonly TableRequest[], job: JobIdentity) {
     this.#settings = settings;
     this.#requests = requests;
-    this.#serverId = settings.options.serverId ?? deriveServerId(settings, requests, job);
+    this.#serverId = settings.options.serverId ?? deriveServerId(settings, job);
   }
 
   async check(position: Position | undefined): Promise<Schema[][]> {
     const server = await Server.open(this.#settings);
     try {
-      await this.#checkServer(server);
+      await requireRowLog(server);
       await readFileCreated(this.#settings, (await server.logEnd()).file);
       if (position?.phase === "log") await locate(server, position);
 
@@ -60,7 +59,7 @@ class MySqlReader implements DatabaseReader<Position, Definition> {
     let server: Server | undefined;
     try {
       server = await Server.open(this.#settings, capture.signal);
-      await this.#checkServer(server);
+      await requireRowLog(server);
 
       this.#backlogEnd ??= await server.logEnd();
       const source = { server, capture, requests: this.#requests };
@@ -70,15 +69,6 @@ class MySqlReader implements DatabaseReader<Position, Definition> {
     } finally {
       server?.connection.close();
     }
-  }
-
-  async #checkServer(server: Server): Promise<void> {
-    const id = this.#serverId;
-    if (!Number.isInteger(id) || id < 1 || id > HIGHEST_SERVER_ID) {
-      const message = `serverId is ${id}. Give a whole number from 1 to ${HIGHEST_SERVER_ID}, or leave it out.`;
-      throw failure("settings", this.#settings, message);
-    }
-    await requireRowLog(server);
   }
 }
 
@@ -94,18 +84,10 @@ async function describeRequest(server: Server, request: TableRequest): Promise<S
   return schemas;
 }
 
-/** Two readers with one id evict each other, so it covers all that can tell two sources apart. */
-function deriveServerId(
-  settings: DatabaseSettings,
-  requests: readonly TableRequest[],
-  job: JobIdentity,
-): number {
-  const { decimals, bigints, timestamps, json } = settings.options;
-  const source = [settings.server, settings.user, settings.database, decimals, bigints, timestamps, json];
-  const tables = requests.map(({ table }) => String(table));
-
+/** Two readers with one id evict each other. A job has one source for each database. */
+function deriveServerId({ server, database }: DatabaseSettings, job: JobIdentity): number {
   const digest = createHash("sha256")
-    .update(JSON.stringify([job.name, job.stateId, source, tables]))
+    .update(JSON.stringify([job.name, job.stateId, server, database]))
     .digest();
   return LOWEST_DERIVED_ID + (digest.readUInt32LE() % (HIGHEST_SERVER_ID - LOWEST_DERIVED_ID));
 }

@@ -1,11 +1,12 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
+import type { Server } from "../../../jobs/demo/servers/server.ts";
 import { parseSettings } from "../../../runtime/connectors/database/settings.ts";
 import { Connection } from "../../../runtime/connectors/mysql/connection.ts";
 import { eventually } from "../../support/eventually.ts";
 import { fixture, started, TABLE } from "./fixture.ts";
 import { isMySql, startServer } from "./servers.ts";
 
-let server;
+let server: Server;
 
 beforeAll(async () => {
   server = await startServer({

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { MariaDbGtids, MySqlGtids } from "../../../runtime/connectors/mysql/gtids.ts";
 import { isBefore } from "../../../runtime/connectors/mysql/position.ts";
-import { started } from "./fixture.ts";
+import { started, TABLE } from "./fixture.ts";
 import { hasGtids, isMySql } from "./servers.ts";
 
 const UUID = "3e11fa47-71ca-11e1-9e33-c80aa9429562";
@@ -75,4 +75,16 @@ test("MariaDB's GTID position keeps the last id of each domain", () => {
 
 test("files are ordered by number, also beyond six digits", () => {
   expect(isBefore({ file: "binlog.999999", offset: 500 }, { file: "binlog.1000000", offset: 4 })).toBe(true);
+});
+
+test("a backlog is checkpointed transaction by transaction, also for a pattern", async () => {
+  await using job = await started(TABLE, { tables: [/^t$/] });
+  await job.stop();
+  await job.execute("DELETE FROM t WHERE id = 1", "DELETE FROM t WHERE id = 2");
+
+  const counts = new Set();
+  job.onVisible = () => counts.add(job.rows().length);
+  await job.start();
+
+  expect([...counts]).toEqual([2, 1, 0]);
 });

@@ -217,3 +217,17 @@ test("a dropped table stops the job, which goes on once it is back", async () =>
   await job.start();
   expect(job.rows()).toEqual([{ id: 2, v: 20 }]);
 });
+
+test("a job that now names more columns, or another table, gets them", async () => {
+  await using job = await started(`${TABLE} CREATE TABLE u (id INT); INSERT INTO u VALUES (7)`, {
+    tables: [{ table: "t", columns: ["id"] }],
+  });
+
+  await job.stop();
+  await job.start({ tables: ["t"] });
+  await job.expectRowsOf("SELECT * FROM t");
+
+  await job.stop();
+  await job.start({ tables: ["u"] });
+  await job.expectRowsOf("SELECT * FROM u");
+});

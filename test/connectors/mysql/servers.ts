@@ -2,6 +2,7 @@
 
 import { startMariaDb } from "../../../jobs/demo/servers/mariadb.ts";
 import { startMySql } from "../../../jobs/demo/servers/mysql.ts";
+import type { Server } from "../../../jobs/demo/servers/server.ts";
 import { sharedMariaDb } from "../../support/servers.ts";
 
 const mode = process.env.LIVEJOIN_TEST_MYSQL;
@@ -16,7 +17,7 @@ const MYSQL_SETTINGS = {
   ...(mode === "gtid" && { gtid_mode: "ON", enforce_gtid_consistency: "ON" }),
 };
 
-let mySql;
+let mySql: Promise<Server> | undefined;
 
 /** The server that the tests share. It ends with the process. */
 export function sharedServer() {

@@ -52,7 +52,6 @@ describe("the message names the fix for", () => {
       /no column "w".* It has id, v\./,
     );
     expect(await refusal(job, { tables: [/^u/] })).toMatch(/no table on .* matches \/\^u\//);
-    expect(await refusal(job, { options: { serverId: 0 } })).toMatch(/serverId is 0/);
   });
 
   test.each([

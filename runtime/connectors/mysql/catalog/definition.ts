@@ -19,7 +19,7 @@ export interface Definition {
   /** Whether every column is captured, including any that is added later. */
   readonly isWhole: boolean;
   readonly cascades: readonly Cascade[];
-  /** The table matched a pattern, and no longer exists. */
+  /** The request no longer means this table, as when a shard is dropped. It has no rows. */
   readonly isDropped?: boolean;
 }
 

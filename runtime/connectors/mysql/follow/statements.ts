@@ -72,7 +72,7 @@ export class Statements {
       if (addsCascade) tables.invalidate(table, reason);
       else await tables.verify(table, reason);
     }
-    if (effect.kind !== "alter") tables.discover(effect.name, "it is new, and matches the job's pattern");
+    if (effect.kind !== "alter") tables.discover(effect.name);
   }
 
   /** Undefined if the client's character set is not supported. */

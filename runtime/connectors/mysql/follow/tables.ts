@@ -1,12 +1,14 @@
 import { JobError } from "../../../errors.ts";
 import type { CapturedTable } from "../../database/reader.ts";
-import { type Definition, stillFits } from "../catalog/definition.ts";
+import { type Definition, type Schema, stillFits } from "../catalog/definition.ts";
 import { describeTable } from "../catalog/describe.ts";
 import { findTables, isSameTable, selects, type TableName } from "../catalog/names.ts";
 import { isBefore, type Mark } from "../position.ts";
 import { type Snapshot, type Target, takeSnapshot } from "../snapshot/snapshot.ts";
 import type { View } from "../snapshot/view.ts";
 import type { Source } from "../source.ts";
+
+const NEW_TABLE = "the job has not read this table before";
 
 /**
  * What the transaction being read means for a table.
@@ -101,11 +103,12 @@ export class FollowedTables {
   }
 
   /** A table of this name may have appeared, and a pattern may mean it. */
-  discover(name: TableName, reason: string): void {
+  discover(name: TableName): void {
     const { server, requests } = this.#source;
     const isNew = (index: number): boolean => !this.named(name).some(({ request }) => request === index);
-    if (requests.some((request, index) => selects(server, request, name) && isNew(index)))
-      this.#lookForTables(reason);
+    if (requests.some((request, index) => selects(server, request, name) && isNew(index))) {
+      this.#lookForTables(NEW_TABLE);
+    }
   }
 
   /** Invalidates the table unless the catalog still agrees with its stored definition. */
@@ -133,7 +136,7 @@ export class FollowedTables {
       return startFollowing(request, rows, { low: isLatest ? high : low, high });
     });
     this.#all = [...this.#all.filter(({ phase }) => phase !== "stale"), ...loaded];
-    this.#meeting = snapshot.pinned;
+    if (snapshot.tables.length > 0) this.#meeting = snapshot.pinned;
     this.#search = undefined;
     this.#isSnapshotDue = false;
     this.generation++;
@@ -165,19 +168,18 @@ export class FollowedTables {
     this.#isSnapshotDue = true;
   }
 
-  /** A job that keeps its state over a change of code may want more than is stored. */
+  /** A job that keeps its state over a change of code may want other rows than are stored. */
   #noticeChangedRequests(): void {
-    for (const [index, { table: wanted, columns }] of this.#source.requests.entries()) {
-      const tables = this.#all.filter(({ request }) => request === index);
-      if (tables.length === 0 && typeof wanted === "string")
-        this.#lookForTables("the job has not read it before");
+    const { server, requests } = this.#source;
+
+    for (const [index, request] of requests.entries()) {
+      const tables = this.#all.filter((table) => table.request === index);
+      const current = tables.filter(({ rows }) => selects(server, request, rows.schema));
+      if (current.length === 0 || request.table instanceof RegExp) this.#lookForTables(NEW_TABLE);
 
       for (const table of tables) {
-        const { schema } = table.rows;
-        const isStored = (wantedName: string): boolean =>
-          schema.columns.some(({ name }) => name === wantedName);
-        if (!(columns?.every(isStored) ?? schema.definition.isWhole))
-          this.#markStale(table, "the job reads more columns");
+        const isEnough = current.includes(table) && holdsColumns(table.rows.schema, request.columns);
+        if (!isEnough) this.#markStale(table, "the job now reads other columns or another table");
       }
     }
   }
@@ -196,6 +198,10 @@ export class FollowedTables {
     }
     return targets;
   }
+}
+
+function holdsColumns({ columns, definition }: Schema, wanted: readonly string[] | undefined): boolean {
+  return wanted?.every((name) => columns.some((column) => column.name === name)) ?? definition.isWhole;
 }
 
 function startFollowing(request: number, rows: CapturedTable<Definition>, view: View): FollowedTable[] {

@@ -4,7 +4,7 @@ import type { CapturedTable } from "../../database/reader.ts";
 import type { Definition, Schema } from "../catalog/definition.ts";
 import { describeTable } from "../catalog/describe.ts";
 import { isMissingTable } from "../catalog/lookup.ts";
-import { formatName, type TableName } from "../catalog/names.ts";
+import { formatName, selects, type TableName } from "../catalog/names.ts";
 import { ERRNO, errnoOf } from "../errors.ts";
 import type { Mark } from "../position.ts";
 import { requireLogged } from "../requirements.ts";
@@ -94,28 +94,33 @@ function patienceFor(error: unknown): number {
   return isMissingTable(error) ? MISSING_TABLE_LIMIT_MS : 0;
 }
 
-async function describeAll({ server, requests }: Source, targets: readonly Target[]): Promise<Described[]> {
+async function describeAll(source: Source, targets: readonly Target[]): Promise<Described[]> {
   const described: Described[] = [];
 
   for (const target of targets) {
-    const request = requests[target.request];
-    try {
-      const schema = await describeTable(server, target.name, request?.columns);
-      described.push({ ...target, schema: await learnLabels(server.connection, schema) });
-    } catch (error) {
-      // A pattern means the tables that exist, so one that is gone has no rows.
-      const { stored } = target;
-      if (!isMissingTable(error) || typeof request?.table === "string") throw error;
-      if (stored)
-        described.push({
-          ...target,
-          schema: { ...stored, definition: { ...stored.definition, isDropped: true } },
-        });
-    }
+    const schema = (await describeTarget(source, target)) ?? asDropped(target.stored);
+    if (schema !== undefined) described.push({ ...target, schema });
   }
 
-  await requireLogged(server, [...new Set(described.map(({ schema }) => schema.database))]);
+  await requireLogged(source.server, [...new Set(described.map(({ schema }) => schema.database))]);
   return described;
+}
+
+/** Undefined if the request no longer means the table. A pattern means only the tables that exist. */
+async function describeTarget({ server, requests }: Source, target: Target): Promise<Schema | undefined> {
+  const request = requests[target.request];
+  if (request === undefined || !selects(server, request, target.name)) return undefined;
+
+  try {
+    return await learnLabels(server.connection, await describeTable(server, target.name, request.columns));
+  } catch (error) {
+    if (isMissingTable(error) && request.table instanceof RegExp) return undefined;
+    throw error;
+  }
+}
+
+function asDropped(stored: Schema | undefined): Schema | undefined {
+  return stored && { ...stored, definition: { ...stored.definition, isDropped: true } };
 }
 
 async function requireNoOverlap(

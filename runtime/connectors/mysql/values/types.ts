@@ -55,13 +55,6 @@ const PLAIN_TYPES: Readonly<Record<string, ColumnType>> = {
     fromQuery: (cursor, length) => shortestFloat(Number(ascii(cursor, length))),
     fromLog: () => (cursor) => shortestFloat(cursor.buffer.readFloatLE(cursor.take(4))),
   },
-  double: {
-    kind: "number",
-    logged: TYPE.double,
-    arithmetic: "* 1e0",
-    fromQuery: asNumber,
-    fromLog: () => (cursor) => cursor.buffer.readDoubleLE(cursor.take(8)),
-  },
   date: { kind: "text", logged: TYPE.date, fromQuery: ascii, fromLog: () => readDate },
   time: {
     kind: "text",
@@ -104,6 +97,7 @@ export function columnType(column: ColumnDefinition): ColumnType | undefined {
 
   if (integer !== undefined) return integerType(integer, isUnsigned);
   if (type === "bigint") return bigintType(isUnsigned);
+  if (type === "double") return doubleType(/,(\d+)\)/.exec(declared)?.[1]);
   if (type === "bit") return bitType(Number.parseInt(declared.slice("bit(".length), 10));
   if (type === "enum" || type === "set") return labelType(column);
   if (type === "char" || type === "binary") return stringType(column, TYPE.char);
@@ -140,6 +134,19 @@ function bigintType(isUnsigned: boolean): ColumnType {
     ? (cursor) => cursor.buffer.readBigUInt64LE(cursor.take(8))
     : (cursor) => cursor.buffer.readBigInt64LE(cursor.take(8));
   return { kind: "bigint", logged: TYPE.longLong, fromQuery: asBigint, fromLog: () => read };
+}
+
+/** SELECT rounds a DOUBLE(M,D) to its scale: it shows 1.14 where 1.1400000000000001 is stored. */
+function doubleType(scale: string | undefined): ColumnType {
+  const round = (value: number): number =>
+    scale === undefined ? value : Number(value.toFixed(Number(scale)));
+  return {
+    kind: "number",
+    logged: TYPE.double,
+    arithmetic: "* 1e0",
+    fromQuery: (cursor, length) => round(Number(ascii(cursor, length))),
+    fromLog: () => (cursor) => round(cursor.buffer.readDoubleLE(cursor.take(8))),
+  };
 }
 
 /** Both ways give a BIT as big-endian bytes. */

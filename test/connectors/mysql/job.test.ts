@@ -1,0 +1,77 @@
+import { expect, test } from "bun:test";
+import { replay, sorted, writeJob } from "../../support/job.ts";
+import { fixture } from "./fixture.ts";
+import { BANK, busy, transfer } from "./writers.ts";
+
+const UNTIL_CAUGHT_UP = ["--until-caught-up"];
+
+test.each([1, 3])(
+  "with %d partitions a job's tables equal SELECT through busy writers, a schema change and a kill",
+  async (parallelism) => {
+    await using site = await fixture(BANK);
+    const file = writeJob(`const bank = mysql(param("URL"));
+      return ["t", "receipts"].map((name) => bank.table(name).to(jsonLines(name + ".jsonl").sink()));`);
+    const options = { params: { URL: site.database.url }, parallelism };
+    const written = async (name) =>
+      replay(Bun.JSONL.parse(await Bun.file(`${file.folder}/${name}.jsonl`).text()));
+
+    {
+      await using _writers = await busy(site, 3, transfer);
+      const first = file.start(options);
+      await first.until(async () => expect(await written("receipts")).not.toEqual([]));
+
+      await site.execute("ALTER TABLE receipts ADD note INT DEFAULT 4");
+      await first.until(async () => expect((await written("receipts"))[0].note).toBe(4));
+      expect(first.stderr).toMatch(/receipts: ALTER at .* Taking a new snapshot/);
+      await first.kill();
+    }
+    const second = await file.run({ ...options, flags: UNTIL_CAUGHT_UP });
+
+    expect(second.status).toBe(0);
+    expect(second.stderr).not.toContain("new snapshot");
+    expect(await written("t")).toEqual(sorted(await site.database.query("SELECT * FROM t")));
+    expect(await written("receipts")).toEqual(sorted(await site.database.query("SELECT * FROM receipts")));
+  },
+);
+
+test("a job reconnects by itself, and sees each event once, in Debezium's form", async () => {
+  await using site = await fixture();
+  const url = await site.user("REPLICATION SLAVE, REPLICATION CLIENT ON *.*", "SELECT ON t");
+  const file = writeJob(`return mysql(param("URL")).table("t").envelopes().to(print());`);
+  const job = file.start({ params: { URL: url }, env: { TZ: "Asia/Shanghai" } });
+  await job.until(() => expect(job.lines()).toHaveLength(2));
+
+  const sql =
+    "SELECT id AS id FROM information_schema.processlist WHERE user = ? AND command = 'Binlog Dump'";
+  const [dump] = await site.database.query(sql, [new URL(url).username]);
+  await site.execute(`KILL ${dump.id}`);
+  const { file: logFile, offset } = await site.logEnd();
+  await site.execute("UPDATE t SET v = 11 WHERE id = 1");
+  await job.until(() => expect(job.lines()).toHaveLength(3));
+
+  const source = { connector: "mysql", db: site.database.name, table: "t" };
+  expect(await job.stop()).toBe(0);
+  expect(job.json()).toMatchObject([
+    { op: "r", source },
+    { op: "r", source },
+    {
+      op: "u",
+      before: { id: 1, v: 10 },
+      after: { id: 1, v: 11 },
+      source: { ...source, file: logFile, pos: offset },
+    },
+  ]);
+});
+
+test("a job that reads events stops at a change that the log does not show", async () => {
+  await using site = await fixture();
+  const file = writeJob(`return mysql(param("URL")).table("t").changes().to(print());`);
+  const options = { params: { URL: site.database.url }, flags: UNTIL_CAUGHT_UP };
+  await file.run(options);
+
+  await site.execute("DELETE FROM t WHERE id = 1", "ALTER TABLE t ADD c INT");
+  const job = await file.run(options);
+
+  expect(job.status).toBe(1);
+  expect(job.stderr).toMatch(/t: ALTER at .*onGap/s);
+});
