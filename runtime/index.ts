@@ -24,3 +24,4 @@ export { session, sliding, tumbling } from "./job/windows.ts";
 export { decimal } from "./operators/column.ts";
 export { reject } from "./operators/guard.ts";
 export type { Windows } from "./operators/window/window.ts";
+export { type JobTest, type TestOptions, testJob } from "./testing/test-job.ts";

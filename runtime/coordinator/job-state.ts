@@ -4,7 +4,7 @@ import { JobError } from "../errors.ts";
 import { FIRST_BARRIER } from "../exchange/barrier.ts";
 import { CommitLog } from "../state/commit-log.ts";
 import { lockFolder } from "../state/folder-lock.ts";
-import { COMMIT_RECORD, type CommitRecord, deliveryRecord, JOB_RECORD } from "../state/records.ts";
+import { COMMIT_RECORD, type CommitRecord, deliveryRecord, JOB_RECORD, NO_COMMIT } from "../state/records.ts";
 import { RejectedFile } from "../state/rejected-file.ts";
 import { endpointsOf, type Fingerprint, fingerprintOf } from "./fingerprint.ts";
 import type { LoadedJob, RunSettings } from "./settings.ts";
@@ -19,14 +19,6 @@ export interface JobRecord {
   /** Whether this history began with a rebuild. */
   readonly rebuilt: boolean;
 }
-
-const NO_COMMIT: CommitRecord = {
-  barrier: FIRST_BARRIER,
-  positions: {},
-  nextId: 1,
-  sightings: {},
-  rejected: { late: 0, unreadable: 0, bytes: 0 },
-};
 
 const WAYS_ON =
   "To compute all results afresh, raise the version in defineJob(import.meta, build, { version }) or start " +

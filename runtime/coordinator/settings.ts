@@ -93,7 +93,7 @@ export function withoutPasswords(text: string): string {
 /** Runs a job's function and builds its plan. */
 export function loadJob(job: Job, given: Readonly<Record<string, string>>): LoadedJob {
   try {
-    const { outputs, params } = describeJob(job, (name) =>
+    const { outputs, params } = describeJob(job.build, (name) =>
       Object.hasOwn(given, name) ? given[name] : process.env[name],
     );
     return { url: job.url, version: job.version, plan: new Plan(outputs), params };

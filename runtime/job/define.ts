@@ -61,7 +61,7 @@ export async function importJob(url: string): Promise<Job> {
 
 /** Runs a job's function. Gives its outputs, and the parameters that it read. */
 export function describeJob(
-  job: Job,
+  build: JobFunction,
   lookUp: (name: string) => string | undefined,
 ): { outputs: SinkNode[]; params: Record<string, string> } {
   const params: Record<string, string> = {};
@@ -91,7 +91,7 @@ export function describeJob(
     return chosen;
   };
 
-  const outputs = [job.build({ param, choice })].flat().map((output) => output?.node);
+  const outputs = [build({ param, choice })].flat().map((output) => output?.node);
   if (outputs.length === 0 || outputs.some((node) => node?.role !== "sink")) {
     const expected = "an output, such as table.to(print()), or an array of them, and cannot be async";
     throw new JobError("settings", `The job's function must return ${expected}.`);

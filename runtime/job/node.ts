@@ -19,6 +19,8 @@ export interface SourceNode extends Node {
   readonly label: string;
   /** All that gives its state a meaning. Holds no host and no password. */
   readonly settings: unknown;
+  /** Present if its rows are part of the job, so that a unit test need not supply them. */
+  readonly rows?: Iterable<unknown>;
   /** Present if it is a table's log, read as events. */
   readonly view?: EventView;
 }

@@ -1,6 +1,6 @@
 // The named records in the commit log.
 
-import type { Barrier } from "../exchange/barrier.ts";
+import { type Barrier, FIRST_BARRIER } from "../exchange/barrier.ts";
 import type { SightingNotes } from "../operators/sightings.ts";
 
 /** What an epoch's commit stores beside its blobs. */
@@ -20,6 +20,15 @@ export interface RejectedTotals {
   readonly unreadable: number;
   readonly bytes: number;
 }
+
+/** Where a new job starts. */
+export const NO_COMMIT: CommitRecord = {
+  barrier: FIRST_BARRIER,
+  positions: {},
+  nextId: 1,
+  sightings: {},
+  rejected: { late: 0, unreadable: 0, bytes: 0 },
+};
 
 /** The name of the last `CommitRecord`. */
 export const COMMIT_RECORD = "commit";

@@ -118,7 +118,7 @@ export function serve(create: (thread: Thread) => Partial<Commands>): void {
   let commands: Promise<Partial<Commands>> | undefined;
 
   async function setUp(setup: ThreadSetup): Promise<Partial<Commands>> {
-    const { outputs } = describeJob(await importJob(setup.url), (name) => setup.params[name]);
+    const { outputs } = describeJob((await importJob(setup.url)).build, (name) => setup.params[name]);
     return create(new Thread(setup, new Plan(outputs)));
   }
 

@@ -1,6 +1,7 @@
 import type { Work } from "../../data/change.ts";
 import { JobError } from "../../errors.ts";
-import type { Stream } from "../../job/stream.ts";
+import type { SourceNode } from "../../job/node.ts";
+import { Stream } from "../../job/stream.ts";
 import type { Source, SourceContext } from "../source.ts";
 import { emitEvent, streamOf } from "../stream-source.ts";
 
@@ -21,12 +22,9 @@ export function values<T>(rows: Iterable<T>): Stream<T> {
 
   const address = `values ${++calls}`;
   const source: Source = { run: (context) => context.start(() => emitAll(rows, context)) };
-  return streamOf(
-    { name: "values", address: () => address, spelling: "" },
-    "values",
-    "values",
-    async () => source,
-  );
+  const endpoint = { name: "values", address: () => address, spelling: "" };
+  const { node } = streamOf(endpoint, "values", "values", async () => source);
+  return new Stream({ ...(node as SourceNode), rows });
 }
 
 function* emitAll(rows: Iterable<unknown>, context: SourceContext): Work {

@@ -13,13 +13,16 @@ export interface Socket {
  *
  * @example
  * socket("127.0.0.1", 7777).lines();
+ * socket("127.0.0.1:7777").lines();
  */
-export function socket(host: string, port: number | string): Socket {
-  const number = Number(port);
-  if (typeof host !== "string" || host === "" || !Number.isInteger(number) || number < 1 || number > 65_535) {
+export function socket(server: string, port?: number | string): Socket {
+  const given = port === undefined ? String(server) : `${server}:${port}`;
+  const [, host, digits] = /^\[?(\S+?)\]?:(\d+)$/.exec(given.trim()) ?? [];
+  const number = Number(digits);
+  if (host === undefined || number < 1 || number > 65_535) {
     throw new JobError(
       "settings",
-      `socket needs a host and a port from 1 to 65535, and got "${host}" and "${port}".`,
+      `socket needs a host and a port, such as 127.0.0.1:7777, and got "${given}".`,
     );
   }
 

@@ -116,7 +116,7 @@ export class FixedWindowOperator implements Operator {
   }
 
   #slicesOf(end: number): Slice[] {
-    return this.#slices.getRange(end - this.#windows.size, end - 1).map(([, slice]) => slice);
+    return this.#slices.getRange(end - this.#windows.size, end, false).map(([, slice]) => slice);
   }
 
   #append(list: ListState<unknown>, key: Key, item: unknown): void {

@@ -1,0 +1,154 @@
+import { Alignment } from "../coordinator/alignment.ts";
+import { Committer } from "../coordinator/committer.ts";
+import type { Emit, RowChange } from "../data/change.ts";
+import { ALL_GROUPS } from "../data/key.ts";
+import type { Barrier } from "../exchange/barrier.ts";
+import { type ConsumerTask, startOperator } from "../exchange/consumer-task.ts";
+import { type Host, idSequence, type Rejected, type TaskReport } from "../exchange/host.ts";
+import { Mesh } from "../exchange/mesh.ts";
+import { decodeOutput, startSink } from "../exchange/sink-task.ts";
+import { Task } from "../exchange/task.ts";
+import { Topology } from "../exchange/topology.ts";
+import { Wiring } from "../exchange/wiring.ts";
+import type { SinkNode, SourceNode } from "../job/node.ts";
+import type { Plan, PlannedSource, Shapes } from "../job/plan.ts";
+import type { CommitLog } from "../state/commit-log.ts";
+import { COMMIT_RECORD, type CommitRecord, NO_COMMIT } from "../state/records.ts";
+
+/** What a simulation works with. */
+export interface SimulationOptions {
+  readonly plan: Plan;
+  readonly shapes: Shapes;
+  readonly parallelism: number;
+  readonly log: CommitLog;
+  /** The processing time at which it starts. */
+  readonly time: number;
+  /** Whether a task sits out its turn. It stands in for threads that run at different speeds. */
+  stalls(): boolean;
+  onRejected(rejected: readonly Rejected[]): void;
+  onOutput(sink: SinkNode, changes: readonly RowChange[]): void;
+}
+
+/**
+ * Runs a plan in the calling thread, for unit tests. The tasks, channels, state and commits are the real
+ * ones. Only the sources, the sinks, the clock and the threads are the test's.
+ */
+export class Simulation {
+  readonly #options: SimulationOptions;
+  readonly #committer: Committer;
+  readonly #alignment: Alignment;
+  readonly #sources = new Map<PlannedSource, { readonly task: Task; readonly wiring: Wiring }>();
+  readonly #tasks: ConsumerTask[] = [];
+  #reports: readonly TaskReport[] = [];
+
+  constructor(options: SimulationOptions) {
+    const { plan, log } = options;
+    const topology = new Topology(plan, options.parallelism);
+    const commit = log.reader.record<CommitRecord>(COMMIT_RECORD) ?? NO_COMMIT;
+    const append = (rejected: readonly Rejected[]): number => {
+      options.onRejected(rejected);
+      return 0;
+    };
+
+    this.#options = options;
+    this.#committer = new Committer(log, { append }, topology.taskCount, commit);
+    this.#alignment = new Alignment(plan, commit.barrier);
+
+    const meshes: Mesh[] = topology.threads.map(
+      (_, thread) => new Mesh(thread, (to, letter) => meshes[to]?.deliver(letter)),
+    );
+    for (const [thread, mesh] of meshes.entries()) {
+      this.#startThread({
+        topology,
+        shapes: options.shapes,
+        thread,
+        mesh,
+        reader: log.reader,
+        committed: commit.barrier,
+        nextId: idSequence(commit.nextId, thread, topology),
+        contribute: (contribution) => {
+          this.#reports = this.#committer.take(contribution) ?? this.#reports;
+        },
+      });
+    }
+  }
+
+  /** The barrier of the last commit. */
+  get committed(): Barrier {
+    return this.#committer.record.barrier;
+  }
+
+  /** The number of entries in the operators' state at the last commit. */
+  get stateSize(): number {
+    const { plan } = this.#options;
+    const operators = plan.operators.map((node) => plan.nameOf(node));
+    return this.#reports.reduce(
+      (sum, { task, stateSize }) => sum + (operators.includes(task) ? stateSize : 0),
+      0,
+    );
+  }
+
+  emitterOf(node: SourceNode): Emit {
+    return this.#sources.get(this.#options.plan.sourceOf(node))?.wiring.emitterOf(node) as Emit;
+  }
+
+  /** Closes, commits and delivers an epoch. `watermarkOf` gives each source's watermark. */
+  commit(time: number, watermarkOf: (source: PlannedSource) => number): void {
+    const { epoch, phase, watermarks } = this.committed;
+    const idle = this.#alignment.idle(time, () => this.#options.time);
+    const barrier: Barrier = {
+      epoch: epoch + 1,
+      phase: phase === "loading" ? "first" : "live",
+      time,
+      watermarks,
+      idle,
+    };
+
+    for (const [source, { task }] of this.#sources) {
+      task.clock(task.name)(watermarkOf(source));
+      task.finishEpoch(barrier, {});
+    }
+    while (this.committed.epoch === epoch) {
+      this.#takeTurns();
+    }
+
+    this.#alignment.update(this.committed, this.#reports, time);
+    this.#deliver(barrier.epoch);
+  }
+
+  #takeTurns(): void {
+    if (!this.#tasks.map((task) => this.#options.stalls() || task.step()).includes(true)) {
+      throw new Error("The job's tasks wait for each other.");
+    }
+  }
+
+  #deliver(epoch: number): void {
+    const { plan, log, onOutput } = this.#options;
+    for (const sink of plan.sinks.flat()) {
+      for (const bytes of log.reader.output(plan.nameOf(sink), epoch)) {
+        onOutput(sink, decodeOutput(bytes));
+      }
+      log.trimOutbox(plan.nameOf(sink), epoch);
+    }
+  }
+
+  #startThread(host: Host): void {
+    const { plan, threads } = host.topology;
+    const { role, index = 0 } = threads[host.thread] ?? {};
+
+    if (role === "partition") {
+      this.#tasks.push(...plan.operators.map((node) => startOperator(host, node, index)));
+    } else if (role === "sink") {
+      const nodes = plan.sinks[index] ?? [];
+      this.#tasks.push(...nodes.map((node) => startSink(host, node, node.definition.key, () => undefined)));
+    } else {
+      const source = plan.sources[index] as PlannedSource;
+      const task = new Task(host, source.name, ALL_GROUPS);
+      const wiring = new Wiring(task, source);
+
+      // Wired now, because a lane that no row ever takes must still carry barriers.
+      source.nodes.forEach((node) => void wiring.emitterOf(node));
+      this.#sources.set(source, { task, wiring });
+    }
+  }
+}

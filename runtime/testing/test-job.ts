@@ -1,0 +1,242 @@
+import type { FeedOutput } from "../connectors/database/feed.ts";
+import { NO_TIME, type RowChange } from "../data/change.ts";
+import { eventShape } from "../data/event.ts";
+import { copyRow } from "../data/row.ts";
+import type { Row, Shape, ValueKind } from "../data/schema.ts";
+import { type Duration, parseDuration } from "../data/time.ts";
+import type { Rejected } from "../exchange/host.ts";
+import { describeJob, type Job, type JobFunction } from "../job/define.ts";
+import type { SinkNode, SourceNode } from "../job/node.ts";
+import { Plan, type PlannedSource } from "../job/plan.ts";
+import { CommitLog } from "../state/commit-log.ts";
+import { Simulation } from "./simulation.ts";
+import { rowsAfter } from "./test-output.ts";
+import { TestTable, type Where } from "./test-table.ts";
+
+/** The options of `testJob`. */
+export interface TestOptions {
+  /** The number of partitions, 1 by default. */
+  readonly parallelism?: number;
+  /** The time at which the test's clock starts, in epoch milliseconds. 0 by default. */
+  readonly time?: number;
+  /** What a database would tell of a table's columns, such as `{ orders: { id: "number", price: "decimal" } }`. */
+  readonly columns?: Readonly<Record<string, Readonly<Record<string, ValueKind>>>>;
+  /** A source of numbers in [0, 1), which varies the order in which partitions work. */
+  readonly random?: () => number;
+}
+
+/**
+ * Runs a job inside a unit test, with no servers and no threads. Parameters with `URL` in their name need not be given.
+ *
+ * @example
+ * const test = testJob(job);
+ * test.insert("products", { id: 101, name: "ball" }).insert("orders", { order_id: 1, product_id: 101 });
+ * expect(test.rows("order_details")).toEqual([{ order_id: 1, product_id: 101, product_name: "ball" }]);
+ */
+export function testJob(
+  job: Job | JobFunction,
+  params: Readonly<Record<string, string>> = {},
+  options: TestOptions = {},
+): JobTest {
+  const build = typeof job === "function" ? job : job.build;
+  const { outputs } = describeJob(build, (name) => params[name] ?? (name.includes("URL") ? name : undefined));
+  return new JobTest(new Plan(outputs, (endpoint) => endpoint), options);
+}
+
+/**
+ * A job under test. Sources go by their table's name, path, `host:port` or custom name, and outputs by their
+ * label, table or path. All changes up to the next read, `commit` or `advance` are one epoch.
+ */
+export class JobTest {
+  readonly #plan: Plan;
+  readonly #options: TestOptions;
+  readonly #log = new CommitLog(":memory:");
+  readonly #tables = new Map<SourceNode | undefined, TestTable>();
+  readonly #ended = new Set<SourceNode>();
+  readonly #changes = new Map<SinkNode, RowChange[]>();
+  readonly #rejected: Rejected[] = [];
+  #simulation: Simulation;
+  #time: number;
+  #pending = true;
+
+  constructor(plan: Plan, options: TestOptions) {
+    this.#plan = plan;
+    this.#options = options;
+    this.#time = options.time ?? 0;
+    this.#simulation = this.#start(options.parallelism ?? 1);
+
+    for (const node of plan.sources
+      .flatMap((source) => source.nodes)
+      .filter(({ rows }) => rows !== undefined)) {
+      this.#emit([node], [...(node.rows ?? [])]);
+      this.#ended.add(node);
+    }
+  }
+
+  /** Gives a table the rows that it has when the job starts. Call it before anything else. */
+  snapshot(table: string, ...rows: object[]): this {
+    if (this.#simulation.committed.phase !== "loading") {
+      throw new Error("A snapshot must come before all other changes.");
+    }
+    this.#table(table).insert(rows, "r", this.#time);
+    return this;
+  }
+
+  insert(table: string, ...rows: object[]): this {
+    return this.#change(() => this.#table(table).insert(rows, "c", this.#time));
+  }
+
+  /** Sets `changes` in the rows that have the values in `where`. */
+  update(table: string, where: Where, changes: Readonly<Row>): this {
+    return this.#change(() => this.#table(table).update(where, changes, this.#time));
+  }
+
+  /** Deletes the rows that have the values in `where`. */
+  delete(table: string, where: Where): this {
+    return this.#change(() => this.#table(table).delete(where, this.#time));
+  }
+
+  /** Adds events to a stream. */
+  push(stream: string, ...events: unknown[]): this {
+    return this.#change(() => this.#emit(this.#nodes(stream, "stream"), events));
+  }
+
+  /** Ends the named sources, or all. Their watermark becomes infinite. */
+  end(...sources: string[]): this {
+    const all = this.#plan.sources.flatMap((source) => source.nodes);
+    const nodes = sources.length === 0 ? all : sources.flatMap((name) => this.#nodes(name));
+    return this.#change(() => nodes.forEach((node) => void this.#ended.add(node)));
+  }
+
+  /** Commits, then moves the clock: processing time, `ts_ms`, and with it the tables' watermarks. */
+  advance(duration: Duration): this {
+    this.commit();
+    this.#time += parseDuration(duration, "The time to advance by", 0);
+    this.#pending = true;
+    return this.commit();
+  }
+
+  /** Ends the epoch, so that watermarks move and results come out. */
+  commit(): this {
+    if (this.#pending) {
+      this.#pending = false;
+      this.#simulation.commit(this.#time, (source) => this.#watermarkOf(source));
+    }
+    return this;
+  }
+
+  /** Commits, then starts again from the stored state, as after a crash. */
+  restart(parallelism = this.#options.parallelism ?? 1): this {
+    this.commit();
+    this.#simulation = this.#start(parallelism);
+    this.#pending = true;
+    return this.commit();
+  }
+
+  /** A table's current rows, or all of a stream's events so far. A job with one output need not name it. */
+  rows<T = Row>(output?: string): T[] {
+    return rowsAfter(this.changes(output)) as T[];
+  }
+
+  /** Every change that an output has been given. */
+  changes<T = Row>(output?: string): RowChange<T>[] {
+    const sinks = this.#plan.sinks.flat();
+    const named = sinks.filter(({ definition }) => output === undefined || definition.label === output);
+    if (named.length !== 1) {
+      throw new Error(
+        `Name one of the job's outputs: ${sinks.map(({ definition }) => definition.label).join(", ")}.`,
+      );
+    }
+    return [...(this.commit().#changes.get(named[0] as SinkNode) ?? [])] as RowChange<T>[];
+  }
+
+  /** The rows that were late or unreadable, with the reasons. */
+  rejected(): Rejected[] {
+    return [...this.commit().#rejected];
+  }
+
+  /** The number of entries that the job's joins and aggregates hold. */
+  stateSize(): number {
+    return this.commit().#simulation.stateSize;
+  }
+
+  #start(parallelism: number): Simulation {
+    const { random } = this.#options;
+    return new Simulation({
+      plan: this.#plan,
+      shapes: this.#plan.shapes((node) => shapeOf(node, this.#options)),
+      parallelism,
+      log: this.#log,
+      time: this.#time,
+      stalls: () => random !== undefined && random() < 0.5,
+      onRejected: (rejected) => this.#rejected.push(...rejected),
+      onOutput: (sink, changes) => {
+        const all = this.#changes.get(sink) ?? [];
+        all.push(...changes);
+        this.#changes.set(sink, all);
+      },
+    });
+  }
+
+  #change(apply: () => void): this {
+    if (this.#simulation.committed.phase === "loading") {
+      this.commit();
+    }
+    apply();
+    this.#pending = true;
+    return this;
+  }
+
+  #emit(nodes: readonly SourceNode[], events: readonly unknown[]): void {
+    for (const emit of nodes.map((node) => this.#simulation.emitterOf(node))) {
+      for (const event of events) {
+        emit(copyRow(event), NO_TIME);
+      }
+    }
+  }
+
+  #table(name: string): TestTable {
+    const nodes = this.#nodes(name, "table");
+    const outputs = (): FeedOutput[] =>
+      nodes.map((node) => ({ view: node.view, emit: this.#simulation.emitterOf(node) }));
+    const table = this.#tables.get(nodes[0]) ?? new TestTable(name, outputs);
+    this.#tables.set(nodes[0], table);
+    return table;
+  }
+
+  /** Where two kinds of database have a table of one name, `mysql.orders` and `postgres.orders` tell them apart. */
+  #nodes(name: string, kind?: "table" | "stream"): SourceNode[] {
+    const all = this.#plan.sources.flatMap((source) => source.nodes);
+    const fitting = all.filter((node) => kind === undefined || isTable(node) === (kind === "table"));
+    const qualified = (node: SourceNode): string => `${node.definition.name}.${node.label}`;
+
+    const named = fitting.filter((node) => node.label === name || qualified(node) === name);
+    if (new Set(named.map(qualified)).size !== 1) {
+      const names = new Set(named.length > 0 ? named.map(qualified) : fitting.map((node) => node.label));
+      throw new Error(
+        `"${name}" does not name one ${kind ?? "source"} of the job. It has: ${[...names].join(", ")}.`,
+      );
+    }
+    return named;
+  }
+
+  #watermarkOf({ nodes }: PlannedSource): number {
+    if (nodes.every((node) => this.#ended.has(node))) {
+      return Number.POSITIVE_INFINITY;
+    }
+    return nodes.some(isTable) ? this.#time - 1 : Number.NEGATIVE_INFINITY;
+  }
+}
+
+function isTable(node: SourceNode): boolean {
+  return node.kind === "table" || node.view !== undefined;
+}
+
+function shapeOf({ label, view }: SourceNode, { columns }: TestOptions): Shape | undefined {
+  const kinds = columns?.[label];
+  if (kinds === undefined) {
+    return undefined;
+  }
+  const shape = { columns: Object.entries(kinds).map(([name, kind]) => ({ name, kind })), exact: true };
+  return view === undefined ? shape : eventShape(view, shape, label);
+}
