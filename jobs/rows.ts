@@ -12,3 +12,19 @@ export interface Order<Exact extends string | number = string> {
   order_price: Exact;
   product_id: number | null;
 }
+
+/** A row of MySQL's `clazz_table`. */
+export interface Clazz {
+  clazz_id: string;
+  clazz_name: string;
+}
+
+/** A newly enrolled student. */
+export interface Student {
+  id: number;
+  name: string;
+  age: number;
+  clazzId: string;
+  /** Epoch milliseconds. */
+  uploadTime: number;
+}
