@@ -1,5 +1,5 @@
 import { connect, type Socket } from "node:net";
-import { createConnection, type Connection as Driver, escapeId } from "mysql2";
+import { createConnection, type Connection as Driver, escapeId, type ResultSetHeader } from "mysql2";
 import type { DatabaseSettings, TlsOptions } from "../database/settings.ts";
 import type { Cursor } from "./cursor.ts";
 import { type RawCommand, requireIdentity, sendRaw, socketOf } from "./driver.ts";
@@ -7,8 +7,16 @@ import { explain, noPassword, silent } from "./errors.ts";
 
 const QUERY_TIMEOUT_MS = 120_000;
 const KEEP_ALIVE_MS = 30_000;
+/** The longest delay that a timer takes. */
+const NO_TIMEOUT_MS = 2 ** 31 - 1;
 /** How far a stream reads ahead of its consumer. */
 const READ_AHEAD_BYTES = 256 * 1024;
+
+/** How a connection differs from the usual one. */
+export interface ConnectionOptions {
+  /** Lets `execute` send several statements at once. */
+  readonly multipleStatements?: boolean;
+}
 
 /** One connection to MySQL or MariaDB. Every failure is a `JobError`. */
 export class Connection {
@@ -21,14 +29,18 @@ export class Connection {
   #failure: unknown;
 
   /** Connects and logs in. The connection closes when `signal` aborts. */
-  static async open(settings: DatabaseSettings, signal?: AbortSignal): Promise<Connection> {
+  static async open(
+    settings: DatabaseSettings,
+    signal?: AbortSignal,
+    options: ConnectionOptions = {},
+  ): Promise<Connection> {
     const tls = await settings.tls();
     const password = await settings.password().catch((error: unknown) => {
       throw noPassword(settings, error);
     });
     signal?.throwIfAborted();
 
-    const connection = new Connection(settings, password, tls, signal);
+    const connection = new Connection(settings, password, options, tls, signal);
     try {
       await connection.#wait(QUERY_TIMEOUT_MS, (resolve) => connection.#driver.once("connect", resolve));
       return connection;
@@ -38,7 +50,13 @@ export class Connection {
     }
   }
 
-  private constructor(settings: DatabaseSettings, password: string, tls?: TlsOptions, signal?: AbortSignal) {
+  private constructor(
+    settings: DatabaseSettings,
+    password: string,
+    options: ConnectionOptions,
+    tls?: TlsOptions,
+    signal?: AbortSignal,
+  ) {
     const { host, port, user, database } = settings;
     const name = tls?.servername ?? host;
 
@@ -63,6 +81,7 @@ export class Connection {
       flags: ["-LOCAL_FILES", "-CLIENT_QUERY_ATTRIBUTES"],
       typeCast: (field) => field.string("utf8"),
       disableEval: true,
+      multipleStatements: options.multipleStatements ?? false,
     });
 
     requireIdentity(this.#driver, name);
@@ -75,6 +94,22 @@ export class Connection {
   query<Row = Record<string, string | null>>(sql: string, parameters: unknown[] = []): Promise<Row[]> {
     return this.#wait(QUERY_TIMEOUT_MS, (resolve, reject) =>
       this.#driver.query(sql, parameters, (error, rows) => (error ? reject(error) : resolve(rows as Row[]))),
+    );
+  }
+
+  /** Runs statements in one round trip, up to the first that fails, however long they take. */
+  async execute<Row>(statements: readonly string[]): Promise<{ rows: Row[]; count: number }[]> {
+    const reply = await this.#wait<unknown>(NO_TIMEOUT_MS, (resolve, reject) =>
+      this.#driver.query(statements.join(";\n"), (error, results) =>
+        error ? reject(error) : resolve(results),
+      ),
+    );
+
+    const results = (statements.length === 1 ? [reply] : reply) as (Row[] | ResultSetHeader)[];
+    return results.map((result) =>
+      Array.isArray(result)
+        ? { rows: result, count: result.length }
+        : { rows: [], count: result.affectedRows },
     );
   }
 

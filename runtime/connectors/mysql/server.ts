@@ -1,5 +1,5 @@
 import type { DatabaseSettings } from "../database/settings.ts";
-import { Connection } from "./connection.ts";
+import { Connection, type ConnectionOptions } from "./connection.ts";
 import { account, ERRNO, errnoOf, failure } from "./errors.ts";
 import type { Mark } from "./position.ts";
 
@@ -41,8 +41,12 @@ export class Server {
   readonly isMariaDb: boolean;
 
   /** Connects, with a session that no default of the server can affect. */
-  static async open(settings: DatabaseSettings, signal?: AbortSignal): Promise<Server> {
-    const connection = await Connection.open(settings, signal);
+  static async open(
+    settings: DatabaseSettings,
+    signal?: AbortSignal,
+    options?: ConnectionOptions,
+  ): Promise<Server> {
+    const connection = await Connection.open(settings, signal, options);
     try {
       const server = new Server(connection, await show(connection, "GLOBAL VARIABLES", VARIABLES));
       await server.#pinSession();

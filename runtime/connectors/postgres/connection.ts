@@ -17,7 +17,7 @@ export interface ConnectionOptions {
 }
 
 /** A statement's parameter. Cast it in the SQL, as in `$1::text[]`. */
-export type Parameter = string | number | boolean | null | readonly (string | number)[];
+export type Parameter = string | number | boolean | null | readonly (string | number | null)[];
 
 /** Pinned, so that no default of the server, database or role changes a value's text or cuts a long read. */
 const SESSION = {
@@ -92,6 +92,21 @@ export class Connection implements AsyncDisposable {
     try {
       const statement = this.#session.unsafe<Row[]>(text, [...parameters], { prepare: true });
       return [...(await statement.signal(this.#options.signal))];
+    } catch (error) {
+      throw this.explain(error);
+    }
+  }
+
+  /** Like `query`, and also gives the number of rows changed. Calls that are not awaited share a round trip. */
+  async execute<Row extends object>(
+    text: string,
+    parameters: readonly Parameter[] = [],
+  ): Promise<{ rows: Row[]; count: number }> {
+    try {
+      const result = await this.#session.unsafe<Row[]>(text, [...parameters], {
+        prepare: parameters.length > 0,
+      });
+      return { rows: [...result], count: result.count ?? 0 };
     } catch (error) {
       throw this.explain(error);
     }

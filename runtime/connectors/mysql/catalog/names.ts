@@ -54,7 +54,8 @@ export function noMatch({ settings }: Server, { table }: TableRequest): Error {
   );
 }
 
-function parseName(server: Server, text: string): TableName {
+/** Reads `table` or `database.table`. */
+export function parseName(server: Server, text: string): TableName {
   const dot = text.indexOf(".");
   return { database: dot < 0 ? server.settings.database : text.slice(0, dot), table: text.slice(dot + 1) };
 }
