@@ -20,6 +20,7 @@ export const ERRNO = {
   tooManyUserConnections: 1203,
   lockWaitTimedOut: 1205,
   deadlock: 1213,
+  commandFailed: 1220,
   userLimitReached: 1226,
   privilegeMissing: 1227,
   binlogUnreadable: 1236,

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { MariaDbGtids, MySqlGtids } from "../../../runtime/connectors/mysql/gtids.ts";
 import { isBefore } from "../../../runtime/connectors/mysql/position.ts";
 import { started, TABLE } from "./fixture.ts";
-import { hasGtids, isMySql } from "./servers.ts";
+import { hasTaggedGtids, isMySql } from "./servers.ts";
 
 const UUID = "3e11fa47-71ca-11e1-9e33-c80aa9429562";
 
@@ -28,7 +28,7 @@ test("a position names the server, the place and exactly the server's GTIDs", as
   });
 });
 
-test.if(isMySql && hasGtids)("tagged GTIDs and holes are kept", async () => {
+test.if(hasTaggedGtids)("tagged GTIDs and holes are kept", async () => {
   await using job = await started();
 
   await job.apply(

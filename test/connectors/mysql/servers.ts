@@ -6,15 +6,18 @@ import type { Server } from "../../../jobs/demo/servers/server.ts";
 import { sharedMariaDb } from "../../support/servers.ts";
 
 const mode = process.env.LIVEJOIN_TEST_MYSQL;
+const version = process.env.LIVEJOIN_TEST_MYSQL_VERSION;
 
 export const isMySql = Boolean(mode);
 export const hasGtids = mode === "gtid" || !isMySql;
+export const hasTaggedGtids = mode === "gtid" && !version?.startsWith("8.0.");
 
 const MYSQL_SETTINGS = {
   innodb_flush_log_at_trx_commit: 0,
   innodb_flush_method: "nosync",
   sync_binlog: 0,
-  ...(mode === "gtid" && { gtid_mode: "ON", enforce_gtid_consistency: "ON" }),
+  gtid_mode: hasGtids ? "ON" : "OFF",
+  enforce_gtid_consistency: hasGtids ? "ON" : "OFF",
 };
 
 let mySql: Promise<Server> | undefined;
@@ -33,7 +36,7 @@ export function startServer({ settings = {}, files = {} } = {}) {
     ? startMySql({
         settings: { ...MYSQL_SETTINGS, ...settings },
         files,
-        version: process.env.LIVEJOIN_TEST_MYSQL_VERSION,
+        version,
       })
     : startMariaDb({ settings: { debug_no_sync: true, ...settings }, files });
 }

@@ -7,7 +7,7 @@
 
 import { setTimeout as delay } from "node:timers/promises";
 import { formatName, type TableName } from "../catalog/names.ts";
-import { failure } from "../errors.ts";
+import { ERRNO, errnoOf, failure } from "../errors.ts";
 import { formatMark, isBefore, type Mark } from "../position.ts";
 import { type Server, show } from "../server.ts";
 
@@ -117,18 +117,22 @@ async function waitForXaCommits(server: Server): Promise<void> {
   }
 }
 
+/** Some of the events from a mark on. Both callers are still right if they see too few. */
 async function listEvents(
   server: Server,
   from: Mark,
 ): Promise<{ type: string; end: number; info: string }[]> {
-  const rows = await server.monitor("SHOW BINLOG EVENTS IN ? FROM ? LIMIT ?", [
-    from.file,
-    from.offset,
-    EVENTS_A_QUERY,
-  ]);
-  return rows.map((row) => ({
-    type: row.Event_type ?? "",
-    end: Number(row.End_log_pos),
-    info: row.Info ?? "",
-  }));
+  try {
+    const sql = "SHOW BINLOG EVENTS IN ? FROM ? LIMIT ?";
+    const rows = await server.monitor(sql, [from.file, from.offset, EVENTS_A_QUERY]);
+    return rows.map((row) => ({
+      type: row.Event_type ?? "",
+      end: Number(row.End_log_pos),
+      info: row.Info ?? "",
+    }));
+  } catch (error) {
+    // The listing fails if it runs into an event that is only half written.
+    if (errnoOf(error) === ERRNO.commandFailed) return [];
+    throw error;
+  }
 }
