@@ -1,7 +1,7 @@
 export { type CustomSinkOptions, customSink, type EpochPart } from "./connectors/custom/sink.ts";
 export { customSource, type SourceGenerator, type SourceItem } from "./connectors/custom/source.ts";
 export { values } from "./connectors/custom/values.ts";
-export type { Database, TableOptions } from "./connectors/database/endpoint.ts";
+export type { Database, SinkOptions, TableOptions } from "./connectors/database/endpoint.ts";
 export type { DatabaseOptions, TlsOptions } from "./connectors/database/settings.ts";
 export { mysql, postgres } from "./connectors/databases.ts";
 export { jsonLines } from "./connectors/file/json-lines.ts";

@@ -1,16 +1,20 @@
 import { Database, type Driver } from "./database/endpoint.ts";
 import type { DatabaseOptions } from "./database/settings.ts";
 
-const MYSQL: Driver = { reader: () => import("./mysql/reader.ts") };
+const MYSQL: Driver = {
+  reader: () => import("./mysql/reader.ts"),
+  target: () => import("./mysql/sink/target.ts"),
+};
 const POSTGRES: Driver = {
   reader: () => import("./postgres/reader.ts"),
+  target: () => import("./postgres/sink/target.ts"),
   whileStopped:
     "The job's state is kept, and its replication slot is holding WAL on the server until the job runs again. " +
     "To give the job up, run: livejoin drop JOB_FILE",
 };
 
 /**
- * A MySQL or MariaDB database, read through its binlog.
+ * A MySQL or MariaDB database, to read through its binlog or to write.
  *
  * @example
  * mysql("mysql://user:password@host:3306/shop").table<Product>("products");
@@ -20,7 +24,7 @@ export function mysql(url: string, options?: DatabaseOptions): Database {
 }
 
 /**
- * A PostgreSQL database, read through logical replication.
+ * A PostgreSQL database, to read through logical replication or to write.
  *
  * @example
  * postgres("postgres://user:password@host:5432/shop").table<Order>("orders");

@@ -2,10 +2,12 @@ import * as v from "valibot";
 import type { Row } from "../../data/schema.ts";
 import { JobError } from "../../errors.ts";
 import { columnsOption, functionOption, parseOptions } from "../../job/options.ts";
+import type { Destination, KeyedBy } from "../../job/output.ts";
 import { Table } from "../../job/table.ts";
 import type { Endpoint, SourceDefinition } from "../source.ts";
 import type { CreateReader } from "./reader.ts";
 import { type DatabaseOptions, type DatabaseSettings, type Dialect, parseSettings } from "./settings.ts";
+import type { ConnectTarget } from "./sink/target.ts";
 import type { DatabaseRequest } from "./source.ts";
 
 /** The options of `database.table`. */
@@ -18,10 +20,22 @@ export interface TableOptions<T> {
   readonly onGap?: "stop" | "repair";
 }
 
+/** The options of `database.sink`. */
+export interface SinkOptions<Key extends string = string> {
+  /**
+   * The columns that identify a row, which need a unique index. For a table the default is the target's
+   * primary key. A stream without a key is appended, and with one each event replaces the row of its key.
+   */
+  readonly key?: Key | readonly Key[];
+  /** `"replace"` lets the job's first delivery delete the rows that the target already has. */
+  readonly existing?: "refuse" | "replace";
+}
+
 /** Drivers are loaded only in the threads that use them. */
 export interface Driver {
   readonly whileStopped?: string;
   reader(): Promise<{ createReader: CreateReader }>;
+  target(): Promise<{ connectTarget: ConnectTarget }>;
 }
 
 const text = v.optional(v.string());
@@ -42,6 +56,10 @@ const TABLE = {
   columns: v.optional(columnsOption),
   from: v.optional(v.picklist(["snapshot", "latest"]), "snapshot"),
   onGap: v.optional(v.picklist(["stop", "repair"]), "stop"),
+};
+const SINK = {
+  key: v.optional(columnsOption),
+  existing: v.optional(v.picklist(["refuse", "replace"]), "refuse"),
 };
 
 /** A MySQL, MariaDB or PostgreSQL database, to read from or write to. */
@@ -93,6 +111,40 @@ export class Database {
       settings,
       label: String(name),
     });
+  }
+
+  /**
+   * Keeps an existing table equal to a job's output, exactly once and a whole epoch at a time.
+   *
+   * @example
+   * details.to(postgres(url).sink("order_details", { key: ["order_id"] }));
+   */
+  sink<const Key extends string = never>(
+    table: string,
+    options?: SinkOptions<Key>,
+  ): Destination<KeyedBy<NoInfer<Key>>> {
+    if (typeof table !== "string" || table === "") {
+      throw new JobError("settings", "sink() needs a table's name.");
+    }
+
+    const { key, existing } = parseOptions("sink", SINK, options);
+    return {
+      definition: {
+        ...this.#endpoint(`${this.#dialect} sink "${table}"`, table),
+        label: table,
+        settings: { dialect: this.#dialect, table },
+        replaces: true,
+        key,
+        create: async (context) => {
+          const [{ DatabaseSink }, { connectTarget }] = await Promise.all([
+            import("./sink/sink.ts"),
+            this.#driver.target(),
+          ]);
+          const address = { settings: this.#settings(), table, connect: connectTarget };
+          return new DatabaseSink(address, { key, existing }, context);
+        },
+      },
+    };
   }
 
   #source(): SourceDefinition<DatabaseRequest> {

@@ -1,0 +1,167 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Row } from "../../../data/schema.ts";
+import { failurePoint } from "../../../failure-points.ts";
+import { groupKeyOf, keyKinds } from "../../../operators/keys.ts";
+import { LEFT } from "../../../operators/operator.ts";
+import type { EpochOutput, SinkContext, SinkHistory } from "../../sink.ts";
+import type { Entries } from "./entries.ts";
+import { type Marker, Markers, markerOf, NO_TOKEN } from "./markers.ts";
+import { isRefusal } from "./sender.ts";
+import type { Session } from "./session.ts";
+import { REBUILD, type Standing, standingOf } from "./standing.ts";
+import { Writer } from "./writer.ts";
+
+/** What a tenancy is made of. The session holds the table's lock. */
+export interface Terms {
+  readonly session: Session;
+  readonly context: SinkContext;
+  readonly entries: Entries;
+  readonly existing: "refuse" | "replace";
+  /** The table's definition when `entries` was made from it. */
+  readonly definition: string;
+}
+
+/**
+ * One connection's hold on a table, from the claim through any number of deliveries.
+ *
+ * Each transaction locks the marker, compares it with what this tenancy last wrote, and sets it just before
+ * the commit. On any surprise the tenancy ends with a transient failure, and the next one finds out why.
+ */
+export class Tenancy {
+  readonly key: readonly string[];
+  readonly #terms: Terms;
+  readonly #session: Session;
+  readonly #markers: Markers;
+  #marker: Marker | undefined;
+  #verdict: Standing["verdict"] | undefined;
+
+  constructor(terms: Terms) {
+    this.key = terms.entries.key.map(({ name }) => name);
+    this.#terms = terms;
+    this.#session = terms.session;
+    this.#markers = new Markers(terms.session);
+  }
+
+  /** Refuses a table that this history may not write, and changes nothing. */
+  async check(history: SinkHistory): Promise<void> {
+    await this.#judge(history, await this.#markers.read());
+  }
+
+  /** Becomes the marker's owner, and gives the number of pending epochs that the table holds. */
+  async claim(history: SinkHistory): Promise<number> {
+    const { owner, input } = this.#terms.context;
+    await this.#markers.ensure(this.#markerAt({ epoch: 0, token: NO_TOKEN }, 0));
+
+    const marker = await this.#begin();
+    const standing = await this.#judge(history, marker);
+    if (standing.verdict === "resume" && input === "table") await this.#requireRowCount(marker);
+
+    await this.#commit({ ...marker, owner });
+    this.#verdict = standing.verdict;
+    return standing.verdict === "resume" ? standing.held : 0;
+  }
+
+  /** Writes epochs in one transaction. */
+  async deliver(epochs: readonly EpochOutput[]): Promise<void> {
+    try {
+      await this.#transact(epochs, false);
+    } catch (error) {
+      if (!isRefusal(this.#session, error)) throw error;
+
+      await this.#session.run(["ROLLBACK"]);
+      await this.#transact(epochs, true);
+    }
+    this.#verdict = "resume";
+  }
+
+  async #transact(epochs: readonly EpochOutput[], isCareful: boolean): Promise<void> {
+    const marker = await this.#begin();
+    if (!isDeepStrictEqual(marker, this.#marker)) throw this.#surprise("its marker was changed");
+    if (this.#verdict === "start" && !(await this.#isEmpty())) throw this.#surprise("rows were added");
+
+    // Unlike TRUNCATE, this lets readers see the old rows until the commit.
+    if (this.#verdict === "replace") await this.#session.run([`DELETE FROM ${this.#session.target.table}`]);
+
+    const writer = new Writer(this.#session, this.#terms.entries, isCareful);
+    await this.#write(writer, epochs);
+    failurePoint("mid-delivery");
+
+    const rows = (this.#verdict === "resume" ? marker.rows : 0) + writer.growth;
+    await this.#commit(this.#markerAt(epochs.at(-1) as EpochOutput, rows));
+  }
+
+  #write(writer: Writer, epochs: readonly EpochOutput[]): Promise<void> {
+    const { input, shape } = this.#terms.context;
+    if (input === "stream") return this.key.length === 0 ? writer.append(epochs) : writer.upsert(epochs);
+
+    const name = this.#session.address.table;
+    const kinds = keyKinds(this.key, { name, inputs: [shape] }, LEFT);
+    const valuesOf = (row: unknown): unknown[] => this.key.map((column) => (row as Row)[column]);
+    return writer.change(epochs, (row) => groupKeyOf(valuesOf(row), kinds, name));
+  }
+
+  async #begin(): Promise<Marker> {
+    const { target } = this.#session;
+    const statements = ["BEGIN", this.#markers.lockStatement, ...target.pinDefinition];
+    const [, locked, ...pinned] = await this.#session.run(statements);
+
+    const marker = markerOf(locked?.rows ?? []);
+    if (marker === undefined) throw this.#surprise("its marker was removed");
+    if (target.definitionOf(pinned) !== this.#terms.definition)
+      throw this.#surprise("it was altered or recreated");
+    return marker;
+  }
+
+  async #commit(marker: Marker): Promise<void> {
+    await this.#session.run([this.#markers.updateStatement(marker), "COMMIT"]);
+    this.#marker = marker;
+  }
+
+  #markerAt({ epoch, token }: Pick<Marker, "epoch" | "token">, rows: number): Marker {
+    const { job, owner } = this.#terms.context;
+    return { job: job.name, stateId: job.stateId, epoch, token, owner, key: JSON.stringify(this.key), rows };
+  }
+
+  async #judge(history: SinkHistory, marker: Marker | undefined): Promise<Standing> {
+    const { context, existing } = this.#terms;
+    const isEmpty = await this.#isEmpty();
+    const key = JSON.stringify(this.key);
+    const standing = standingOf({ history, stateId: context.job.stateId, existing, key, marker, isEmpty });
+
+    if (standing.verdict === "refuse") throw this.#session.failure(standing.kind, standing.reason);
+    if (standing.verdict === "resume" && isEmpty && marker?.rows !== 0) throw this.#emptied();
+    return standing;
+  }
+
+  /** The marker survives when the table alone is restored or edited. Old events may be pruned, but rows not. */
+  async #requireRowCount({ rows }: Marker): Promise<void> {
+    const [counted] = await this.#session.query(
+      `SELECT count(*) AS total FROM ${this.#session.target.table}`,
+    );
+    if (Number(counted?.total) !== rows) {
+      throw this.#session.failure(
+        "fatal",
+        `this job left ${rows} rows in it, and it has ${counted?.total}. It was restored from an old backup, ` +
+          `or something else writes it. The table was left as it is. ${REBUILD}`,
+      );
+    }
+  }
+
+  async #isEmpty(): Promise<boolean> {
+    const rows = await this.#session.query(`SELECT 1 FROM ${this.#session.target.table} LIMIT 1`);
+    return rows.length === 0;
+  }
+
+  #emptied(): Error {
+    const problem = "the rows that this job wrote are gone. The table was emptied, or dropped and recreated.";
+    const accept = ` To go on without them, run: ${this.#markers.updateStatement({ rows: 0 })};`;
+    return this.#session.failure(
+      "fatal",
+      `${problem} ${REBUILD}${this.#terms.context.input === "stream" ? accept : ""}`,
+    );
+  }
+
+  #surprise(what: string): Error {
+    return this.#session.failure("transient", `${what} while the job was running, so it is examined again.`);
+  }
+}

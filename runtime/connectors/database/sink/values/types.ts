@@ -1,0 +1,79 @@
+/** What columns can hold, in terms that the dialects share. A limit that is absent does not apply. */
+
+/** A whole number within bounds. */
+export interface IntegerType {
+  readonly form: "integer";
+  readonly least: bigint;
+  readonly most: bigint;
+  /** MySQL's YEAR holds 0 apart from its range, and would read 70 as 1970. */
+  readonly holdsZero?: boolean;
+}
+
+/** An exact number. */
+export interface DecimalType {
+  readonly form: "decimal";
+  readonly precision?: number | undefined;
+  readonly scale?: number | undefined;
+  /** Whether the server knows NaN and the infinities. */
+  readonly holdsNaN: boolean;
+}
+
+/** A binary floating-point number. */
+export interface FloatType {
+  readonly form: "float";
+  readonly bits: 32 | 64;
+  /** MySQL's FLOAT(M, D) rounds to this many decimal places. */
+  readonly scale?: number | undefined;
+  readonly holdsNaN: boolean;
+}
+
+/** Text, and every type that is written as text which the server parses. */
+export interface TextType {
+  readonly form: "text";
+  readonly characters?: number | undefined;
+  /** In UTF-8. */
+  readonly bytes?: number | undefined;
+  /** CHAR, which does not tell trailing spaces from its own padding. */
+  readonly isPadded?: boolean;
+  readonly holdsNul: boolean;
+  /** How many digits after a point an interval or an amount of money keeps. */
+  readonly digits?: number;
+}
+
+/** MySQL's ENUM and SET. A null label is one that the catalog cannot spell. */
+export interface LabelType {
+  readonly form: "labels";
+  readonly labels: readonly (string | null)[];
+  readonly isSet: boolean;
+}
+
+/** What a column can hold. `digits` are those of a second's fraction. */
+export type ColumnType =
+  | IntegerType
+  | DecimalType
+  | FloatType
+  | TextType
+  | LabelType
+  | { readonly form: "boolean" }
+  | { readonly form: "bits"; readonly width?: number | undefined; readonly isFixed: boolean }
+  | {
+      readonly form: "binary";
+      readonly prefix: string;
+      readonly bytes?: number | undefined;
+      readonly isFixed?: boolean;
+    }
+  | { readonly form: "json"; readonly roundsNumbers: boolean }
+  | { readonly form: "timestamp" | "time"; readonly digits: number }
+  | { readonly form: "date" }
+  | { readonly form: "array"; readonly element: ColumnType; readonly delimiter: string }
+  | { readonly form: "unsupported"; readonly reason: string };
+
+/** Why a column cannot hold a value. The message goes on from "cannot hold the value: ". */
+export class Misfit extends Error {}
+
+/** The integers of a given width. */
+export function integerType(bits: number, isUnsigned = false): IntegerType {
+  const count = 1n << BigInt(bits);
+  const least = isUnsigned ? 0n : -count / 2n;
+  return { form: "integer", least, most: least + count - 1n };
+}

@@ -1,0 +1,83 @@
+import { JobError } from "../../../errors.ts";
+import type { TargetColumn, TargetTable, UniqueIndex } from "../../database/sink/target.ts";
+import { lookUpColumns, lookUpTable } from "../catalog/lookup.ts";
+import { formatName, quoteName, type TableName } from "../catalog/names.ts";
+import type { Server } from "../server.ts";
+import { columnTypeOf } from "./types.ts";
+
+/** A column, with what a statement needs to know of it. */
+export interface MysqlColumn extends TargetColumn {
+  readonly characterSet: string | null;
+  readonly collation: string | null;
+}
+
+const OF_TABLE = "WHERE table_schema = ? AND table_name = ?";
+
+/** Describes a table, if it exists. */
+export async function describeTarget(server: Server, name: TableName): Promise<TargetTable | undefined> {
+  const { type, engine } = await lookUpTable(server, name);
+  if (type === "") return undefined;
+
+  // The marker is in InnoDB, and a transaction is atomic only within one engine.
+  if (engine !== "InnoDB") {
+    const problem =
+      engine === null
+        ? "this is a view, which cannot be written exactly once. Name an ordinary table."
+        : `this table uses ${engine}, so a crash could leave half of a delivery in it. ` +
+          `Run ALTER TABLE ${quoteName(name)} ENGINE = InnoDB.`;
+    throw new JobError("settings", `${formatName(name)} on ${server.settings.server}: ${problem}`);
+  }
+
+  return {
+    columns: await describeColumns(server, name),
+    uniqueIndexes: await describeIndexes(server, name),
+    cascades: await hasCascades(server, name),
+  };
+}
+
+async function describeColumns(server: Server, name: TableName): Promise<MysqlColumn[]> {
+  const columns = await lookUpColumns(server, name);
+  const details = await server.connection.query(
+    `SELECT column_name AS name, collation_name AS collationName, character_maximum_length AS size, extra AS extra
+      FROM information_schema.columns ${OF_TABLE}`,
+    [name.database, name.table],
+  );
+
+  return columns.map((column) => {
+    const { collationName = null, size, extra } = details.find((detail) => detail.name === column.name) ?? {};
+    return {
+      name: column.name,
+      declared: column.declared,
+      type: columnTypeOf(column, size == null ? undefined : Number(size)),
+      isNullable: column.isNullable,
+      isGenerated: column.isGenerated,
+      counter: extra?.includes("auto_increment") ? "free" : undefined,
+      characterSet: column.characterSet,
+      collation: collationName,
+    };
+  });
+}
+
+/** MariaDB's HASH index keeps long values unique, but finds none. */
+async function describeIndexes(server: Server, { database, table }: TableName): Promise<UniqueIndex[]> {
+  const parts = await server.connection.query<{ name: string; part: string | null; type: string }>(
+    `SELECT index_name AS name, column_name AS part, index_type AS type
+      FROM information_schema.statistics ${OF_TABLE} AND non_unique = 0 ORDER BY seq_in_index`,
+    [database, table],
+  );
+
+  return [...Map.groupBy(parts, ({ name }) => name)].map(([name, index]) => ({
+    columns: index.flatMap(({ part }) => part ?? []),
+    isPrimary: name === "PRIMARY",
+    isPlain: index.every(({ part, type }) => part !== null && type === "BTREE"),
+  }));
+}
+
+async function hasCascades(server: Server, { database, table }: TableName): Promise<boolean> {
+  const rules = await server.connection.query(
+    `SELECT 1 FROM information_schema.referential_constraints
+      WHERE unique_constraint_schema = ? AND referenced_table_name = ? AND delete_rule IN ('CASCADE', 'SET NULL')`,
+    [database, table],
+  );
+  return rules.length > 0;
+}

@@ -1,0 +1,82 @@
+// Rows travel as literals, so no limit on parameters applies. An update joins the table to its new rows:
+// ON DUPLICATE KEY UPDATE would overwrite whichever row any unique index happened to match.
+
+import { escape as quoteText } from "mysql2";
+import type { Cell, TargetColumn, WriteForm } from "../../database/sink/target.ts";
+import { quote } from "../connection.ts";
+import type { MysqlColumn } from "./catalog.ts";
+
+/** The statement that writes or finds `rows` in `table`. */
+export function statementOf(table: string, form: WriteForm, rows: readonly (readonly Cell[])[]): string {
+  const { verb, key, nullKey, columns, defaults } = form;
+  const given = [...key, ...columns];
+  const literals = rows.map((row) => given.map((column, index) => literalOf(column, row[index] ?? null)));
+
+  if (verb === "insert") {
+    const names = columns.map(({ name }) => quote(name)).join(", ");
+    return `INSERT INTO ${table} (${names}) VALUES ${literals.map((row) => `(${row.join(",")})`).join(",")}`;
+  }
+
+  // A multiple-table DELETE finds an alias only in the default database, so the table keeps its own name.
+  const stored = (column: TargetColumn): string => `${table}.${quote(column.name)}`;
+  const valueFor = (column: TargetColumn): string => `livejoin_given.cell${given.indexOf(column)}`;
+  const matches = [
+    ...key.map((column) => `${stored(column)} = ${comparable(valueFor(column), column as MysqlColumn)}`),
+    ...nullKey.map((column) => `${stored(column)} IS NULL`),
+  ];
+  const joined = `(${unionOf(literals)}) AS livejoin_given STRAIGHT_JOIN ${table} ON ${matches.join(" AND ")}`;
+
+  switch (verb) {
+    case "update": {
+      const assignments = [
+        ...columns.map((column) => `${stored(column)} = ${valueFor(column)}`),
+        ...defaults.map((column) => `${stored(column)} = DEFAULT`),
+      ];
+      return `UPDATE ${joined} SET ${assignments.join(", ")}`;
+    }
+    case "delete":
+      return `DELETE ${table} FROM ${joined}`;
+    case "find": {
+      const exactly = key
+        .filter(({ type }) => type.form === "text")
+        .filter((column) => (column as MysqlColumn).collation !== null)
+        .map((column) => ` AND ${bytesOf(stored(column))} = ${bytesOf(valueFor(column))}`);
+      return `SELECT livejoin_given.place FROM ${joined}${exactly.join("")}`;
+    }
+  }
+}
+
+/** A table of literals, in the one spelling that MySQL and MariaDB share. */
+function unionOf([first = [], ...others]: readonly (readonly string[])[]): string {
+  const named = ["1 AS place", ...first.map((literal, index) => `${literal} AS cell${index}`)];
+  const selects = [named, ...others.map((row, index) => [index + 2, ...row])];
+  return selects.map((row) => `SELECT ${row.join(",")}`).join(" UNION ALL ");
+}
+
+/** Numbers and hex digits come from our own encoders. All else is escaped, for a session whose mode is pinned. */
+function literalOf({ type }: TargetColumn, cell: Cell): string {
+  if (cell === null) return "NULL";
+
+  switch (type.form) {
+    case "integer":
+    case "decimal":
+      return cell;
+    case "float":
+      // Without an exponent it would be read as a DECIMAL.
+      return cell.includes("e") ? cell : `${cell}e0`;
+    case "binary":
+      return `_binary X'${cell}'`;
+    default:
+      return quoteText(cell);
+  }
+}
+
+/** An index serves only comparisons in its own collation. */
+function comparable(value: string, { characterSet, collation }: MysqlColumn): string {
+  if (characterSet === null || collation === null) return value;
+  return `CONVERT(${value} USING ${quote(characterSet)}) COLLATE ${quote(collation)}`;
+}
+
+function bytesOf(text: string): string {
+  return `CAST(CONVERT(${text} USING utf8mb4) AS BINARY)`;
+}

@@ -1,0 +1,124 @@
+import { Buffer } from "node:buffer";
+import { escape as quoteText } from "mysql2";
+import { isTransient } from "../../../errors.ts";
+import type { DatabaseSettings } from "../../database/settings.ts";
+import {
+  CHUNK_SIZE,
+  type Fault,
+  IDLE_LIMIT_SECONDS,
+  LOCK_WAIT_SECONDS,
+  type Result,
+  type Target,
+} from "../../database/sink/target.ts";
+import { lookUpTable } from "../catalog/lookup.ts";
+import { parseName, quoteName, type TableName } from "../catalog/names.ts";
+import { quote } from "../connection.ts";
+import { account, ERRNO, errnoOf } from "../errors.ts";
+import { Server } from "../server.ts";
+import { describeTarget } from "./catalog.ts";
+import { sessionsOf } from "./sessions.ts";
+import { statementOf } from "./statements.ts";
+import { draftType } from "./types.ts";
+
+/** A value that does not fit is an error, and a zero is a zero also in a counter. */
+const STRICT_MODES = ["STRICT_ALL_TABLES", "NO_AUTO_VALUE_ON_ZERO", "NO_ENGINE_SUBSTITUTION"];
+/** Whether its tables may hold odd dates is the server's own policy. */
+const DATE_MODES = /NO_ZERO_DATE|NO_ZERO_IN_DATE|ALLOW_INVALID_DATES/g;
+
+const TABLE_OPTIONS = " ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin";
+/** Allows for three bytes a character, and for the SQL around short rows. */
+const PACKET_BYTES_PER_CHARACTER = 8;
+const PACKET_HEADER_BYTES = 16;
+
+const FAULTS: Readonly<Record<number, Fault>> = {
+  1062: "duplicate", // ER_DUP_ENTRY
+  1290: "unavailable", // ER_OPTION_PREVENTS_STATEMENT: read_only, as during a failover
+  1792: "unavailable", // ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION
+  1836: "unavailable", // ER_READ_ONLY_MODE
+  [ERRNO.unknownTable]: "missing",
+  [ERRNO.unknownDatabase]: "missing",
+  [ERRNO.databaseDenied]: "denied",
+  [ERRNO.tableDenied]: "denied",
+  [ERRNO.columnDenied]: "denied",
+};
+
+/** The server would hang up on such a statement, which looks like an outage and would be retried for ever. */
+class Oversized extends Error {}
+
+/** Connects to the server of a sink's table. */
+export async function connectTarget(
+  settings: DatabaseSettings,
+  name: string,
+  signal: AbortSignal,
+): Promise<Target> {
+  const server = await Server.open(settings, signal, { multipleStatements: true });
+  try {
+    await pinSession(server);
+    return await targetOf(server, await lookUpTable(server, parseName(server, name)));
+  } catch (error) {
+    server.connection.close();
+    throw error;
+  }
+}
+
+async function pinSession(server: Server): Promise<void> {
+  const dateModes = (await server.value("@@GLOBAL.sql_mode")).match(DATE_MODES) ?? [];
+  const assignments = [
+    `sql_mode = '${[...STRICT_MODES, ...dateModes].join(",")}'`,
+    "sql_safe_updates = OFF",
+    "unique_checks = ON",
+    "completion_type = NO_CHAIN",
+    `lock_wait_timeout = ${LOCK_WAIT_SECONDS}`,
+    `innodb_lock_wait_timeout = ${LOCK_WAIT_SECONDS}`,
+    `wait_timeout = ${IDLE_LIMIT_SECONDS}`,
+    `net_write_timeout = ${IDLE_LIMIT_SECONDS}`,
+  ];
+  await server.connection.query(`SET ${assignments.join(", ")}`);
+}
+
+async function targetOf(server: Server, name: TableName): Promise<Target> {
+  const table = quoteName(name);
+  const packetBytes = Number(await server.value("@@max_allowed_packet"));
+
+  return {
+    syntax: {
+      account: account(server.settings),
+      tableOptions: TABLE_OPTIONS,
+      name: (column) => quote(column),
+      literal: (text) => quoteText(text),
+      draftType,
+    },
+    sessions: await sessionsOf(server),
+    name: name.table,
+    table,
+    sibling: (other) => quote(name.database, other),
+    describe: () => describeTarget(server, name),
+    pinDefinition: [
+      `SELECT 1 FROM ${table} LIMIT 0`,
+      `SHOW CREATE TABLE ${table}`,
+      `SELECT create_time FROM information_schema.tables
+        WHERE table_schema = ${quoteText(name.database)} AND table_name = ${quoteText(name.table)}`,
+    ],
+    definitionOf: (results) => JSON.stringify(results).replace(/ AUTO_INCREMENT=\d+/, ""),
+    chunkSize: Math.min(CHUNK_SIZE, packetBytes / PACKET_BYTES_PER_CHARACTER),
+    statementOf: (form, rows) => statementOf(table, form, rows),
+    run: (statements) => run(server, statements as readonly string[], packetBytes),
+    faultOf,
+    close: async () => server.connection.close(),
+  };
+}
+
+async function run(server: Server, statements: readonly string[], packetBytes: number): Promise<Result[]> {
+  const bytes = statements.reduce((sum, text) => sum + Buffer.byteLength(text) + PACKET_HEADER_BYTES, 0);
+  if (bytes > packetBytes) {
+    throw new Oversized(`its statement has ${bytes} bytes, so raise max_allowed_packet from ${packetBytes}`);
+  }
+  return await server.connection.execute(statements);
+}
+
+function faultOf(error: unknown): Fault | undefined {
+  if (error instanceof Oversized) return "refused";
+
+  const errno = errnoOf(error);
+  return errno === undefined || isTransient(error) ? undefined : (FAULTS[errno] ?? "refused");
+}

@@ -1,0 +1,118 @@
+import { JobError } from "../../../errors.ts";
+import type { TargetColumn, TargetTable, UniqueIndex } from "../../database/sink/target.ts";
+import type { ColumnType } from "../../database/sink/values/types.ts";
+import { fullName, matchTables } from "../catalog/matching.ts";
+import { KIND, listTables } from "../catalog/tables.ts";
+import type { Connection } from "../connection.ts";
+import { quoteTable } from "../quoting.ts";
+import { columnTypeOf } from "./types.ts";
+
+/** Where a table is, or would be. */
+export interface Place {
+  readonly schema: string;
+  readonly table: string;
+}
+
+/** A column, with what a statement needs to know of it. */
+export interface PostgresColumn extends TargetColumn {
+  /** Its type without domains and modifiers. A cast to those would cut a value short, where assigning fails. */
+  readonly cast: string;
+  readonly isCollatable: boolean;
+}
+
+interface TypeEntry {
+  readonly name: string;
+  readonly cast: string;
+  /** What a domain is over, or 0. */
+  readonly base: number;
+  readonly baseModifier: number;
+  /** What an array holds, or 0. */
+  readonly element: number;
+  readonly delimiter: string;
+}
+
+interface TableEntry extends Omit<TargetTable, "columns"> {
+  readonly kind: string;
+  readonly columns: readonly (Omit<PostgresColumn, "type" | "cast"> & { oid: number; modifier: number })[];
+  readonly uniqueIndexes: readonly UniqueIndex[];
+}
+
+const DESCRIBE_TABLE = `
+  SELECT json_build_object(
+    'kind', c.relkind,
+    'cascades', EXISTS (SELECT FROM pg_constraint WHERE confrelid = c.oid AND confdeltype IN ('c', 'n', 'd')),
+    'columns', ARRAY(
+      SELECT json_strip_nulls(json_build_object(
+        'name', attname, 'declared', format_type(atttypid, atttypmod), 'oid', atttypid::int8, 'modifier', atttypmod,
+        'isNullable', NOT attnotnull, 'isGenerated', attgenerated <> '', 'isCollatable', attcollation <> 0,
+        'counter', CASE WHEN attidentity = 'a' THEN 'fixed'
+          WHEN attidentity = 'd' OR pg_get_expr(adbin, adrelid) LIKE 'nextval(%' THEN 'free' END))
+      FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
+      WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+    'uniqueIndexes', ARRAY(
+      SELECT json_build_object(
+        'isPrimary', indisprimary,
+        'isPlain', indisunique AND indisvalid AND indexprs IS NULL AND indpred IS NULL,
+        'columns', ARRAY(
+          SELECT attname FROM unnest(indkey::int2[]) WITH ORDINALITY k(number, place)
+          JOIN pg_attribute ON attrelid = c.oid AND attnum = number WHERE place <= indnkeyatts ORDER BY place))
+      FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion))
+  ) AS entry
+  FROM pg_class c WHERE c.oid = to_regclass($1)`;
+
+const DESCRIBE_TYPE = `
+  SELECT json_build_object(
+    'name', CASE WHEN typnamespace = 'pg_catalog'::regnamespace THEN typname ELSE '' END,
+    'cast', format_type(oid, -1), 'base', typbasetype::int8, 'baseModifier', typtypmod, 'delimiter', typdelim,
+    'element', CASE WHEN typoutput = 'array_out'::regproc THEN typelem::int8 ELSE 0 END
+  ) AS entry
+  FROM pg_type WHERE oid = $1::oid`;
+
+/** Finds a table as a source would. For a missing one, gives the place where CREATE TABLE would put it. */
+export async function locateTable(connection: Connection, name: string): Promise<Place> {
+  const [found] = matchTables(name, await listTables(connection, [name]));
+  if (found !== undefined) return found;
+
+  const dot = name.indexOf(".");
+  if (dot >= 0) return { schema: name.slice(0, dot), table: name.slice(dot + 1) };
+
+  const { schema } = await connection.queryRow<{ schema: string | null }>(
+    "SELECT current_schema() AS schema",
+  );
+  return { schema: schema ?? "public", table: name };
+}
+
+/** Describes a table, if it exists. */
+export async function describeTarget(connection: Connection, place: Place): Promise<TargetTable | undefined> {
+  const [row] = await connection.query<{ entry: TableEntry }>(DESCRIBE_TABLE, [quoteTable(place)]);
+  if (row === undefined) return undefined;
+
+  const { kind, columns, ...table } = row.entry;
+  if (kind !== KIND.ordinary && kind !== KIND.partitioned) {
+    throw new JobError(
+      "settings",
+      `${fullName(place)} on ${connection.settings.server}: this is a view or a foreign table, which cannot be ` +
+        "written exactly once. Name an ordinary table.",
+    );
+  }
+
+  const described = columns.map(async ({ oid, modifier, ...column }): Promise<PostgresColumn> => {
+    return { ...column, ...(await resolveType(connection, oid, modifier)) };
+  });
+  return { ...table, columns: await Promise.all(described) };
+}
+
+async function resolveType(
+  connection: Connection,
+  oid: number,
+  modifier: number,
+): Promise<{ type: ColumnType; cast: string }> {
+  const { entry } = await connection.queryRow<{ entry: TypeEntry }>(DESCRIBE_TYPE, [oid]);
+  const { name, cast, base, element, delimiter } = entry;
+
+  if (base !== 0) return await resolveType(connection, base, entry.baseModifier);
+  if (element === 0) return { type: columnTypeOf({ name, modifier }), cast };
+
+  const { type } = await resolveType(connection, element, modifier);
+  return { type: { form: "array", element: type, delimiter }, cast };
+}

@@ -1,0 +1,35 @@
+import type { Activity, Sessions } from "../../database/sink/target.ts";
+import type { Connection } from "../connection.ts";
+
+const HOLDER = `
+  SELECT pid::text AS id FROM pg_locks
+  WHERE locktype = 'advisory' AND granted AND classid = $1::oid AND objid = $2::oid AND objsubid = 2
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;
+
+const ACTIVITY = `
+  SELECT extract(epoch FROM clock_timestamp() - query_start)::float8 AS "silentSeconds",
+    state = 'active' AND wait_event_type IS DISTINCT FROM 'Client' AS "isWorking"
+  FROM pg_stat_activity WHERE pid = $1::int AND query_start IS NOT NULL`;
+
+/** Backends, and their advisory locks. */
+export async function sessionsOf(connection: Connection): Promise<Sessions> {
+  const own = await connection.queryRow<{ id: string }>("SELECT pg_backend_pid()::text AS id");
+
+  return {
+    ownId: own.id,
+    async tryLock(name): Promise<boolean> {
+      const statement = "SELECT pg_try_advisory_lock($1::int, $2::int) AS taken";
+      return (await connection.queryRow<{ taken: boolean }>(statement, lockNumbers(name))).taken;
+    },
+    holderOf: async (name) => (await connection.query<{ id: string }>(HOLDER, lockNumbers(name)))[0]?.id,
+    activityOf: async (id) => (await connection.query<Activity>(ACTIVITY, [Number(id)]))[0],
+    async terminate(id): Promise<void> {
+      await connection.query("SELECT pg_terminate_backend($1::int)", [Number(id)]);
+    },
+  };
+}
+
+/** Two numbers of 31 bits, which read the same with a sign and without. */
+function lockNumbers(name: string): number[] {
+  return [name.slice(0, 8), name.slice(8, 16)].map((digits) => Number.parseInt(digits, 16) >>> 1);
+}

@@ -1,0 +1,103 @@
+import { isTransient } from "../../../errors.ts";
+import type { DatabaseSettings } from "../../database/settings.ts";
+import {
+  CHUNK_SIZE,
+  type Fault,
+  IDLE_LIMIT_SECONDS,
+  LOCK_WAIT_SECONDS,
+  type Result,
+  type Statement,
+  type Target,
+} from "../../database/sink/target.ts";
+import { Connection } from "../connection.ts";
+import { SQL_STATE, sqlState } from "../errors.ts";
+import { quoteName, quoteTable, quoteText } from "../quoting.ts";
+import { describeTarget, locateTable } from "./catalog.ts";
+import { sessionsOf } from "./sessions.ts";
+import { statementOf, trial } from "./statements.ts";
+import { draftType } from "./types.ts";
+
+const SESSION = {
+  default_transaction_isolation: "read committed",
+  lock_timeout: `${LOCK_WAIT_SECONDS}s`,
+  idle_in_transaction_session_timeout: `${IDLE_LIMIT_SECONDS}s`,
+  // A plan that was kept from when the table was small would scan it for every write.
+  plan_cache_mode: "force_custom_plan",
+  random_page_cost: "1.1",
+  jit: "off",
+};
+
+/** A delivery is forgotten once it is acknowledged, so by then it must be on the server's disk. */
+const PIN_SESSION = `
+  SELECT set_config('idle_session_timeout', '${IDLE_LIMIT_SECONDS}s', false),
+    CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'local', false) END`;
+
+const FAULTS: Readonly<Record<string, Fault>> = {
+  "23505": "duplicate", // unique_violation
+  "23P01": "duplicate", // exclusion_violation
+  "42P07": "duplicate", // duplicate_table
+  "42710": "duplicate", // duplicate_object
+  "25006": "unavailable", // read_only_sql_transaction, as during a failover
+  "25P02": "unavailable", // in_failed_sql_transaction, after a heartbeat was cancelled
+  "25P03": "unavailable", // idle_in_transaction_session_timeout
+  "3F000": "missing", // invalid_schema_name
+  [SQL_STATE.undefinedTable]: "missing",
+  [SQL_STATE.insufficientPrivilege]: "denied",
+};
+
+/** Connects to the database of a sink's table. */
+export async function connectTarget(
+  settings: DatabaseSettings,
+  name: string,
+  signal: AbortSignal,
+): Promise<Target> {
+  const connection = await Connection.open(settings, { session: SESSION, signal });
+  try {
+    await connection.query(PIN_SESSION);
+    return await targetOf(connection, name);
+  } catch (error) {
+    await connection[Symbol.asyncDispose]();
+    throw error;
+  }
+}
+
+async function targetOf(connection: Connection, name: string): Promise<Target> {
+  const place = await locateTable(connection, name);
+  const table = quoteTable(place);
+  const account = quoteName(connection.settings.user);
+  const execute = (statement: Statement): Promise<Result> =>
+    typeof statement === "string"
+      ? connection.execute(statement)
+      : connection.execute(statement.text, statement.parameters);
+
+  return {
+    syntax: { account, tableOptions: "", name: quoteName, literal: quoteText, draftType },
+    sessions: await sessionsOf(connection),
+    name: place.table,
+    table,
+    sibling: (other) => quoteTable({ schema: place.schema, table: other }),
+    describe: () => describeTarget(connection, place),
+    pinDefinition: [`LOCK TABLE ${table} IN ACCESS SHARE MODE`, readDefinition(table)],
+    definitionOf: (results) => JSON.stringify(results.at(-1)?.rows),
+    chunkSize: CHUNK_SIZE,
+    statementOf: (form, rows) => statementOf(table, form, rows),
+    trial,
+    run: (statements) => Promise.all(statements.map(execute)),
+    faultOf,
+    close: () => connection[Symbol.asyncDispose](),
+  };
+}
+
+/** The file changes with TRUNCATE, and a column's `xmin` with every change to it. */
+function readDefinition(table: string): string {
+  return `
+    SELECT oid::text, relfilenode::text,
+      (SELECT string_agg(xmin::text, ' ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = c.oid) AS columns,
+      (SELECT sum(indexrelid::int8)::text FROM pg_index WHERE indrelid = c.oid AND indisunique) AS indexes
+    FROM pg_class c WHERE oid = ${quoteText(table)}::regclass`;
+}
+
+function faultOf(error: unknown): Fault | undefined {
+  const state = sqlState(error);
+  return state === undefined || isTransient(error) ? undefined : (FAULTS[state] ?? "refused");
+}

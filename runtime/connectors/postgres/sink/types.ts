@@ -1,0 +1,94 @@
+import type { DraftColumn } from "../../database/sink/draft.ts";
+import { type ColumnType, integerType } from "../../database/sink/values/types.ts";
+
+/** A type that is not a domain, with the modifier that the column or a domain gave it, or -1. */
+export interface BaseType {
+  /** `pg_type.typname` of a built-in type, and otherwise empty. */
+  readonly name: string;
+  readonly modifier: number;
+}
+
+/** What the modifiers of `varchar`, `char` and `numeric` are offset by. */
+const HEADER_BYTES = 4;
+const MOST_DIGITS = 6;
+const NAME_BYTES = 63;
+const MONEY_DIGITS = 2;
+/** In the upper half of an interval's modifier, the bit that says that it has seconds. */
+const INTERVAL_SECONDS = 1 << 12;
+const TEXT = { form: "text", holdsNul: false } as const;
+
+/** What a column of this type can hold. */
+export function columnTypeOf({ name, modifier }: BaseType): ColumnType {
+  const given = modifier < 0 ? undefined : modifier;
+  const digits = Math.min((given ?? MOST_DIGITS) & 0xffff, MOST_DIGITS);
+
+  switch (name) {
+    case "int2":
+    case "int4":
+    case "int8":
+      return integerType(8 * Number(name.at(-1)));
+    case "numeric":
+      return { form: "decimal", holdsNaN: true, ...(given !== undefined && numericLimits(given)) };
+    case "float4":
+    case "float8":
+      return { form: "float", bits: name === "float4" ? 32 : 64, holdsNaN: true };
+    case "bool":
+      return { form: "boolean" };
+    case "bit":
+    case "varbit":
+      return { form: "bits", width: given, isFixed: name === "bit" && given !== undefined };
+    case "bytea":
+      return { form: "binary", prefix: "\\x" };
+    case "json":
+    case "jsonb":
+      return { form: "json", roundsNumbers: false };
+    case "timestamp":
+    case "timestamptz":
+      return { form: "timestamp", digits };
+    case "date":
+      return { form: "date" };
+    case "time":
+      return { form: "time", digits };
+    case "timetz":
+      return { ...TEXT, digits };
+    case "interval":
+      return (modifier >> 16) & INTERVAL_SECONDS
+        ? { ...TEXT, digits }
+        : { form: "unsupported", reason: "an interval without seconds cuts values short" };
+    case "money":
+      return { ...TEXT, digits: MONEY_DIGITS };
+    case "varchar":
+    case "bpchar":
+      return given === undefined
+        ? TEXT
+        : { ...TEXT, characters: given - HEADER_BYTES, isPadded: name === "bpchar" };
+    case "name":
+    case "char":
+      return { ...TEXT, bytes: name === "name" ? NAME_BYTES : 1 };
+    default:
+      return TEXT;
+  }
+}
+
+/** The precision is the upper half, and the scale is the lowest eleven bits, with a sign. */
+function numericLimits(modifier: number): { precision: number; scale: number } {
+  const packed = modifier - HEADER_BYTES;
+  return { precision: packed >> 16, scale: (packed << 21) >> 21 };
+}
+
+const DRAFT_TYPES: Readonly<Record<DraftColumn["kind"], string>> = {
+  number: "double precision",
+  bigint: "bigint",
+  decimal: "numeric",
+  boolean: "boolean",
+  text: "text",
+  timestamp: "timestamp",
+  instant: "timestamptz",
+  json: "jsonb",
+  binary: "bytea",
+};
+
+/** A type that holds any value of the kind. */
+export function draftType({ kind, isArray }: DraftColumn): string {
+  return DRAFT_TYPES[kind] + (isArray ? "[]" : "");
+}
