@@ -1,4 +1,5 @@
 import type { Version, Weight } from "./change.ts";
+import { type Bytes, decodeLists, encodeLists } from "./codec.ts";
 import type { Key } from "./key.ts";
 
 /** Changes in columns. A stream's batch has no versions and no weights, and an unkeyed one has no keys. */
@@ -13,6 +14,18 @@ export interface Batch {
 /** A batch to fill. */
 export function emptyBatch(): Batch {
   return { rows: [], times: [], keys: [], versions: [], weights: [] };
+}
+
+/** A batch as it crosses a channel. */
+export function encodeBatch({ rows, times, keys, versions, weights }: Batch): Bytes {
+  return encodeLists(rows, times, keys, versions, weights);
+}
+
+/** Reverses `encodeBatch`. */
+export function decodeBatch(bytes: Uint8Array): Batch {
+  const [rows, times, keys, versions, weights] =
+    decodeLists<[unknown[], number[], Key[], Version[], Weight[]]>(bytes);
+  return { rows, times, keys, versions, weights };
 }
 
 const TARGET_BYTES = 256 * 1024;

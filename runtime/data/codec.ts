@@ -1,7 +1,9 @@
 import { Buffer } from "node:buffer";
 import { Packr } from "msgpackr";
 import { JobError, messageOf } from "../errors.ts";
+import { fromColumn } from "./from-column.ts";
 import { isPlainObject } from "./row.ts";
+import { type Column, toColumn } from "./to-column.ts";
 
 /** Encoded bytes that own their buffer, and so can be transferred to another thread. */
 export type Bytes = Uint8Array<ArrayBuffer>;
@@ -24,6 +26,18 @@ export function encode(value: unknown): Bytes {
 export function decode<T>(bytes: Uint8Array): T {
   const [escaped, value] = packr.unpack(bytes) as [boolean, unknown];
   return (escaped ? renameKeys(value, (key) => key.slice(1)) : value) as T;
+}
+
+/** Like `encode`, and much faster for long lists of like values. */
+export function encodeLists(...lists: unknown[][]): Bytes {
+  return encode(lists.map((list) => toColumn(list)));
+}
+
+/** Reverses `encodeLists`. The caller vouches for the types. */
+export function decodeLists<Lists extends unknown[][]>(bytes: Uint8Array): Lists {
+  return decode<Column[]>(bytes)
+    .map(fromColumn)
+    .map((list) => (Array.isArray(list) ? list : Array.from(list))) as Lists;
 }
 
 function packDirectly(value: unknown): Buffer | undefined {

@@ -22,3 +22,13 @@ export function copyRow(row: unknown): unknown {
 export function sameValue(a: unknown, b: unknown): boolean {
   return a === b || isDeepStrictEqual(a, b);
 }
+
+/**
+ * The code of an object literal, for compiling a function that builds rows of one form. That is several times
+ * faster than assigning to a new object key by key. Keys enter the code only as JSON strings.
+ */
+export function objectLiteral(keys: readonly string[], expressions: readonly string[]): string {
+  // As a plain key, this one name would set the prototype.
+  const quote = (key: string): string => (key === "__proto__" ? '["__proto__"]' : JSON.stringify(key));
+  return `{ ${keys.map((key, index) => `${quote(key)}: ${expressions[index]}`).join(", ")} }`;
+}

@@ -1,5 +1,4 @@
-import type { Batch } from "../data/batch.ts";
-import { decode } from "../data/codec.ts";
+import { type Batch, decodeBatch } from "../data/batch.ts";
 import type { Side } from "../operators/operator.ts";
 import { type Barrier, mergeBarriers } from "./barrier.ts";
 import type { Mesh, Payload } from "./mesh.ts";
@@ -36,7 +35,7 @@ export class Inbox {
       if (line !== undefined && payload instanceof Uint8Array) {
         line.queue.shift();
         this.#mesh.send(line.channel.from, { channel: line.channel.id });
-        return { side: line.channel.side, batch: decode<Batch>(payload) };
+        return { side: line.channel.side, batch: decodeBatch(payload) };
       }
     }
 

@@ -1,6 +1,5 @@
-import { BatchSize, emptyBatch } from "../data/batch.ts";
+import { BatchSize, emptyBatch, encodeBatch } from "../data/batch.ts";
 import type { Version, Weight } from "../data/change.ts";
-import { encode } from "../data/codec.ts";
 import type { Key } from "../data/key.ts";
 import type { Barrier } from "./barrier.ts";
 import type { Mesh, Payload } from "./mesh.ts";
@@ -68,7 +67,7 @@ export class Lane {
   }
 
   #seal(): void {
-    const bytes = encode(this.#batch);
+    const bytes = encodeBatch(this.#batch);
     this.#size.learn(this.#batch.rows.length, bytes.length);
     this.#batch = emptyBatch();
     this.#waiting.push(bytes);

@@ -5,7 +5,7 @@ import { randomUUID } from "node:crypto";
 import type { Commit } from "../connectors/sink.ts";
 import { BatchSize } from "../data/batch.ts";
 import type { RowChange, Version, Work } from "../data/change.ts";
-import { decode, encode } from "../data/codec.ts";
+import { decodeLists, encodeLists } from "../data/codec.ts";
 import { excerpt } from "../data/json.ts";
 import { ALL_GROUPS, type Key } from "../data/key.ts";
 import type { Row } from "../data/schema.ts";
@@ -18,13 +18,10 @@ import { ConsumerTask } from "./consumer-task.ts";
 import type { Host } from "./host.ts";
 import { Task } from "./task.ts";
 
-/** One blob of an outbox. */
-type OutboxBlob = { readonly events: readonly unknown[] } | { readonly changes: readonly RowChange[] };
-
-/** The changes in one blob of an outbox. */
+/** The changes in one blob of an outbox, which holds a list of a stream's events and one of a table's changes. */
 export function decodeOutput(bytes: Uint8Array): readonly RowChange[] {
-  const blob = decode<OutboxBlob>(bytes);
-  return "changes" in blob ? blob.changes : blob.events.map((after) => ({ op: "c", before: null, after }));
+  const [events, changes] = decodeLists<[unknown[], RowChange[]]>(bytes);
+  return changes.length > 0 ? changes : events.map((after) => ({ op: "c", before: null, after }));
 }
 
 /** Starts a sink's task. `onStaged` hears of each epoch that has output, before that epoch is committed. */
@@ -44,7 +41,7 @@ export function startSink(
 function streamOutput(outbox: OutboxWriter): Operator {
   return {
     receive(_side, batch): Work {
-      outbox.write({ events: batch.rows });
+      outbox.write(batch.rows, []);
       return [];
     },
     close(progress): Work {
@@ -109,13 +106,13 @@ class OutboxWriter {
   }
 
   /** Stages a blob, and gives its size. */
-  write(blob: OutboxBlob): number {
+  write(events: unknown[], changes: RowChange[]): number {
     if (this.#token === undefined) {
       this.#token = randomUUID();
       this.#onStaged({ epoch: this.#task.epoch, token: this.#token });
     }
 
-    const bytes = encode(blob);
+    const bytes = encodeLists(events, changes);
     const { length } = bytes;
     this.#task.stage({ type: "output", sink: this.#task.name, token: this.#token, bytes });
     return length;
@@ -132,6 +129,6 @@ class OutboxWriter {
   #flush(): void {
     const changes = this.#changes;
     this.#changes = [];
-    this.#size.learn(Math.max(changes.length, 1), this.write({ changes }));
+    this.#size.learn(Math.max(changes.length, 1), this.write([], changes));
   }
 }

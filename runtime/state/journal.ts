@@ -1,10 +1,12 @@
 import { BatchSize } from "../data/batch.ts";
-import { decode, encode } from "../data/codec.ts";
+import { decodeLists, encodeLists } from "../data/codec.ts";
 import { type GroupRange, type Key, keyGroup } from "../data/key.ts";
 import type { Staged, StateReader } from "./blob.ts";
 
 /** Takes one entry. A null `value` deletes; a null `id` means the key as a whole. */
 export type EntryVisitor = (key: Key, id: unknown, value: unknown) => void;
+
+type Entries = [keys: Key[], ids: unknown[], values: unknown[]];
 
 /** What a blob costs beyond its bytes: its row in the database, and the time to load it. */
 const BLOB_OVERHEAD = 256;
@@ -26,7 +28,7 @@ export class Journal {
   readonly #stage: (staged: Staged) => void;
   readonly #size = new BatchSize();
 
-  #entries: unknown[] = [];
+  #entries: Entries = [[], [], []];
   #deadEntries = 0;
   #debt = -FIRST_CREDIT;
   #nextImage: number;
@@ -45,20 +47,20 @@ export class Journal {
     const imageEpochs: number[] = [];
 
     for (const blob of reader.blobs(this.#space, groups)) {
-      const entries = decode<unknown[]>(blob.bytes);
-      for (let index = 0; index < entries.length; index += 3) {
-        const key = entries[index] as Key;
+      const [keys, ids, values] = decodeLists<Entries>(blob.bytes);
+      for (let index = 0; index < keys.length; index++) {
+        const key = keys[index] as Key;
         const group = keyGroup(key);
         const wanted = group >= groups.first && group <= groups.last;
         if (wanted && (blob.image || blob.epoch > (imageEpochs[group] ?? 0))) {
-          visit(key, entries[index + 1], entries[index + 2]);
+          visit(key, ids[index], values[index]);
         }
       }
 
       if (blob.image) {
         imageEpochs[blob.groups.first] = blob.epoch;
       }
-      this.#count(entries.length / 3, blob.bytes.length);
+      this.#count(keys.length, blob.bytes.length);
       this.#debt = 0;
     }
 
@@ -72,14 +74,14 @@ export class Journal {
   /** Logs one entry, which made `dead` earlier ones garbage. */
   write(key: Key, id: unknown, value: unknown, dead: number): void {
     this.#deadEntries += dead;
-    if (this.#entries.push(key, id, value) >= this.#size.rows * 3) {
+    if (this.#add(key, id, value)) {
       this.#flush();
     }
   }
 
   /** Stages the rest of the epoch's entries, then the images that are due. `scan` lists a group's entries. */
   finishEpoch(scan: (group: number, visit: EntryVisitor) => void): void {
-    if (this.#entries.length > 0) {
+    if (this.#entries[0].length > 0) {
       this.#flush();
     }
 
@@ -91,8 +93,16 @@ export class Journal {
     this.#debt = Math.min(this.#debt, 0);
   }
 
+  /** Says whether the blob is now full. */
+  #add(key: Key, id: unknown, value: unknown): boolean {
+    const entries = this.#entries;
+    entries[1].push(id);
+    entries[2].push(value);
+    return entries[0].push(key) >= this.#size.rows;
+  }
+
   #flush(): void {
-    const count = this.#entries.length / 3;
+    const count = this.#entries[0].length;
     const bytes = this.#stageEntries(this.#groups, false);
 
     // A delete is small, but frees a whole row. An update of a wide row frees more than the average.
@@ -105,7 +115,7 @@ export class Journal {
     const groups = { first: group, last: group };
 
     scan(group, (key, id, value) => {
-      if (this.#entries.push(key, id, value) >= this.#size.rows * 3) {
+      if (this.#add(key, id, value)) {
         this.#debt -= this.#stageEntries(groups, true);
       }
     });
@@ -114,11 +124,11 @@ export class Journal {
   }
 
   #stageEntries(groups: GroupRange, image: boolean): number {
-    const bytes = encode(this.#entries);
+    const bytes = encodeLists(...this.#entries);
     const length = bytes.length;
 
-    this.#count(this.#entries.length / 3, length);
-    this.#entries = [];
+    this.#count(this.#entries[0].length, length);
+    this.#entries = [[], [], []];
     this.#stage({ type: "state", space: this.#space, groups, image, bytes });
     return length;
   }

@@ -12,6 +12,9 @@ import type { Store } from "../state/store.ts";
 import type { SourceEvent } from "./protocol.ts";
 import { notify, type Thread, TIME_SLICE_MS } from "./thread.ts";
 
+/** `ready` is called for every row, and reading the clock costs as much as emitting one. */
+const CALLS_PER_CLOCK_READ = 16;
+
 /** Cuts what a source reads into epochs, always between two of its transactions. */
 export class SourceTask implements SourceContext {
   readonly signal: AbortSignal;
@@ -38,6 +41,7 @@ export class SourceTask implements SourceContext {
   #paused = false;
   #announced: "nothing" | "position" | "rows" = "nothing";
   #changed = Promise.withResolvers<void>();
+  #calls = 0;
   #sliceEnd = 0;
 
   constructor(thread: Thread, host: Host, planned: PlannedSource) {
@@ -95,7 +99,7 @@ export class SourceTask implements SourceContext {
     if (!this.#mayRead()) {
       return this.#until(() => this.#mayRead());
     }
-    if (performance.now() < this.#sliceEnd) {
+    if (++this.#calls % CALLS_PER_CLOCK_READ !== 0 || performance.now() < this.#sliceEnd) {
       return undefined;
     }
     // A source that never waits for I/O would otherwise never hear the coordinator.

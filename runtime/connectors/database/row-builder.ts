@@ -1,4 +1,5 @@
 import { fromJson } from "../../data/json.ts";
+import { objectLiteral } from "../../data/row.ts";
 import type { Column, Row, Shape, ValueKind } from "../../data/schema.ts";
 import { toMillis } from "../../data/time.ts";
 import { JobError } from "../../errors.ts";
@@ -25,25 +26,22 @@ export function shapeOf(schema: TableSchema, form: RowForm): Shape {
   return { columns, exact: true };
 }
 
-/**
- * Compiles one object literal for the table, which is several times faster than assigning to a new object
- * column by column. Names enter the code only as JSON strings.
- */
+/** Compiles the function that builds a table's rows. */
 export function rowBuilderOf(schema: TableSchema, form: RowForm): RowBuilder {
+  const columns = selectColumns(schema, form);
   const converters: ((value: unknown) => unknown)[] = [];
 
-  const fields = selectColumns(schema, form).map(([index, { name, kind }]) => {
-    // As a plain key, this one name would set the prototype.
-    const key = name === "__proto__" ? '["__proto__"]' : JSON.stringify(name);
+  const expressions = columns.map(([index, { name, kind }]) => {
     const conversion = conversionOf(kind, form.values);
     if (conversion === undefined) {
-      return `${key}: values[${index}]`;
+      return `values[${index}]`;
     }
     converters[index] = converterOf(conversion, `${schema.table}.${name}`);
-    return `${key}: converters[${index}](values[${index}])`;
+    return `converters[${index}](values[${index}])`;
   });
 
-  return new Function("converters", `return (values) => ({ ${fields.join(", ")} });`)(
+  const names = columns.map(([, { name }]) => name);
+  return new Function("converters", `return (values) => (${objectLiteral(names, expressions)});`)(
     converters,
   ) as RowBuilder;
 }
