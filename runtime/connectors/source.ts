@@ -35,6 +35,11 @@ export interface SourceRead<Request> {
 export interface SourceDefinition<Request = unknown> extends Endpoint {
   /** What the user must know when the job has failed, such as that a slot goes on holding the log. */
   readonly whileStopped?: string | undefined;
+  /**
+   * Equal for sources whose default names, such as a slot's, could collide. Their addresses cannot tell, since
+   * one server has many. Each is given the job under another name.
+   */
+  namespace?(): string;
   /** Called in the source's thread, with one entry for each table or stream that the job reads. */
   create(reads: readonly SourceRead<Request>[], job: JobIdentity): Promise<Source>;
 }

@@ -21,7 +21,8 @@ export async function dropJob(job: Job, options: RunOptions): Promise<void> {
   const { record } = state;
   if (record !== undefined) {
     for (const source of plan.sources) {
-      await (await source.definition.create(plan.readsOf(source), record)).drop?.();
+      const identity = plan.identityFor(source, record);
+      await (await source.definition.create(plan.readsOf(source), identity)).drop?.();
     }
     for (const { definition, inputs } of plan.sinks.flat()) {
       const context = {

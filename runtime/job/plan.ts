@@ -1,4 +1,4 @@
-import type { Endpoint, SourceDefinition, SourceRead } from "../connectors/source.ts";
+import type { Endpoint, JobIdentity, SourceDefinition, SourceRead } from "../connectors/source.ts";
 import { type Shape, UNKNOWN_SHAPE } from "../data/schema.ts";
 import { JobError } from "../errors.ts";
 import { checkKey } from "../operators/keys.ts";
@@ -91,6 +91,15 @@ export class Plan {
       return [this.sourceOf(node)];
     }
     return [...new Set(node.inputs.flatMap((input) => this.sourcesOf(input)))];
+  }
+
+  /** The job as a source is told of it. Only sources of one namespace are numbered, so others can come and go. */
+  identityFor(source: PlannedSource, { name, stateId }: JobIdentity): JobIdentity {
+    const namespace = source.definition.namespace?.();
+    const place = this.sources
+      .filter(({ definition }) => definition.namespace?.() === namespace)
+      .indexOf(source);
+    return { name: namespace === undefined || place === 0 ? name : `${name}/${place + 1}`, stateId };
   }
 
   /** What a source is asked to read. */

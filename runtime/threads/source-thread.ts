@@ -18,7 +18,8 @@ export function sourceThread(thread: Thread): Partial<Commands> {
 
   return {
     async checkSource() {
-      source = await planned.definition.create(plan.readsOf(planned), thread.setup.job);
+      const identity = plan.identityFor(planned, thread.setup.job);
+      source = await planned.definition.create(plan.readsOf(planned), identity);
       return (await source.check?.(thread.setup.commit.positions[planned.name])) ?? [];
     },
     start(shapes): void {

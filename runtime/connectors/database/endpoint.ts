@@ -152,6 +152,7 @@ export class Database {
     return {
       ...this.#endpoint(this.#dialect, [slot, publication, serverId]),
       whileStopped: this.#driver.whileStopped,
+      namespace: () => JSON.stringify([this.#dialect, this.#settings().database, slot, serverId]),
       create: async (reads, job) => {
         const [{ databaseSource }, { createReader }] = await Promise.all([
           import("./source.ts"),
