@@ -1,39 +1,37 @@
 import type { Work } from "../../data/change.ts";
-import { JobError } from "../../errors.ts";
 import { failurePoint } from "../../failure-points.ts";
 import type { ValueState } from "../../state/value-state.ts";
 import type { SourceContext } from "../source.ts";
 import { LogCursor } from "./log-cursor.ts";
-import type { Capture, CapturedTable, TableSchema, Transaction } from "./reader.ts";
+import { Progress } from "./progress.ts";
+import type { Bridge, Capture, CapturedTable, TableSchema, Transaction } from "./reader.ts";
+import { Repair } from "./repair.ts";
 import { RowCopy, type TableRecord, type TableUse } from "./row-copy.ts";
 import type { Dialect } from "./settings.ts";
-
-/** How a job reads the tables of one request, and whether a gap in their log must stop it. */
-export interface CaptureUse extends TableUse {
-  readonly stopsAtGap: boolean;
-}
 
 /** Stands between a database's reader and the runtime, and holds the copies of its tables. */
 export class DatabaseCapture implements Capture {
   readonly signal: AbortSignal;
   readonly #context: SourceContext;
-  readonly #uses: readonly CaptureUse[];
+  readonly #uses: readonly TableUse[];
   readonly #cursor: LogCursor;
   readonly #records: ValueState<TableRecord>;
   readonly #copies = new Map<string, RowCopy>();
-  /** A repair is one transaction, so that no epoch shows some tables before it and some after. */
-  #repairing = false;
+  /** All repairs are one transaction, so that no epoch shows some tables before it and some after. */
+  readonly #repairs = new Map<string, Repair>();
+  readonly #progress: Progress;
   #position: unknown;
 
-  constructor(context: SourceContext, dialect: Dialect, uses: readonly CaptureUse[]) {
+  constructor(context: SourceContext, dialect: Dialect, uses: readonly TableUse[]) {
     this.signal = context.signal;
     this.#context = context;
     this.#uses = uses;
     this.#cursor = new LogCursor(dialect);
     this.#records = context.store.values("tables");
+    this.#progress = new Progress((message) => context.log(message));
 
     for (const [, record] of this.#records.entries()) {
-      this.#copies.set(idOf(record), this.#open(record));
+      this.#hold(record, context.started);
     }
   }
 
@@ -46,11 +44,9 @@ export class DatabaseCapture implements Capture {
     schema: TableSchema,
     source: Record<string, unknown>,
     reason: string,
+    isLogUnbroken = false,
   ): CapturedTable {
     const context = this.#context;
-    if (context.started) {
-      this.#allowRepair(request, schema, reason);
-    }
     context.begin();
     failurePoint("snapshot-begun");
 
@@ -60,22 +56,35 @@ export class DatabaseCapture implements Capture {
       source: { ...source },
       generation: context.store.nextId(),
     };
-    const copy = this.#open(record);
-    copy.replace(this.#copies.get(idOf(record)));
-    this.#copies.set(idOf(record), copy);
-    this.#records.set(idOf(record), record);
+    const id = idOf(record);
+    const earlier = this.#copies.get(id);
+    const copy = this.#hold(record, false);
+    this.#records.set(id, record);
+
+    if (earlier?.published === false) {
+      earlier.index.drop();
+    }
+    if (context.started) {
+      const repair = this.#repairs.get(id) ?? new Repair(context, earlier, copy);
+      this.#repairs.set(id, repair);
+      repair.begin(copy, reason, isLogUnbroken);
+    }
     return copy;
+  }
+
+  bridge(request: number, schema: TableSchema): Bridge | undefined {
+    return this.#repairs.get(idOf({ request, schema }))?.bridge;
   }
 
   async publish(): Promise<void> {
     const context = this.#context;
-    await context.start((time) => this.#publishCopies("r", time));
+    this.#progress.finish(this.#copies.values());
+    await context.start((time) => this.#publishFirst(time));
 
-    if (this.#repairing) {
-      for (const _ of this.#publishCopies("c", Math.max(this.#cursor.time, context.watermark + 1))) {
+    if (this.#repairs.size > 0) {
+      for (const _ of this.#publishRepairs()) {
         await context.ready();
       }
-      this.#repairing = false;
       this.checkpoint(this.#position);
     }
     context.connected();
@@ -87,7 +96,7 @@ export class DatabaseCapture implements Capture {
 
   checkpoint(position: unknown): void {
     this.#position = position;
-    if (!this.#repairing) {
+    if (this.#repairs.size === 0) {
       // The next transaction may have the same time.
       this.quiet(this.#cursor.time);
       this.#context.checkpoint(position);
@@ -95,11 +104,12 @@ export class DatabaseCapture implements Capture {
   }
 
   ready(): Promise<void> | undefined {
+    this.#progress.tick();
     return this.#context.ready();
   }
 
   quiet(time: number): void {
-    if (this.#context.started && !this.#repairing) {
+    if (this.#context.started && this.#repairs.size === 0) {
       this.#context.advance(Math.floor(time) - 1);
     }
   }
@@ -112,33 +122,32 @@ export class DatabaseCapture implements Capture {
     this.#context.log(message);
   }
 
-  #open(record: TableRecord): RowCopy {
-    return new RowCopy(this.#context, this.#cursor, this.#uses[record.request] as CaptureUse, record);
-  }
+  #hold(record: TableRecord, published: boolean): RowCopy {
+    const copy = new RowCopy(this.#context, this.#cursor, this.#uses[record.request] as TableUse, record);
+    copy.published = published;
+    this.#copies.set(idOf(record), copy);
 
-  #allowRepair(request: number, { table }: TableSchema, reason: string): void {
-    const why = `${table}: ${reason.replace(/\.$/, "")}.`;
-    if (this.#uses[request]?.stopsAtGap) {
-      throw new JobError(
-        "fatal",
-        `${why} A new snapshot would restore its rows, but not the events in between, and this job reads its ` +
-          'events. To go on without them, give the table { onGap: "repair" } and start with --keep-state.',
-      );
+    if (!published) {
+      this.#progress.watch(copy);
     }
-    this.#repairing = true;
-    this.log(`${why} Taking a new snapshot.`);
+    return copy;
   }
 
-  *#publishCopies(op: "r" | "c", time: number): Work {
+  *#publishFirst(time: number): Work {
     for (const copy of this.#copies.values()) {
-      if (!copy.published) {
-        yield* copy.publish(op, time);
-      }
+      yield* copy.publish(time);
     }
     this.#context.advance(time - 1);
   }
+
+  *#publishRepairs(): Work {
+    for (const repair of this.#repairs.values()) {
+      yield* repair.publish();
+    }
+    this.#repairs.clear();
+  }
 }
 
-function idOf({ request, schema }: TableRecord): string {
+function idOf({ request, schema }: Pick<TableRecord, "request" | "schema">): string {
   return JSON.stringify([request, schema.database, schema.schema, schema.table]);
 }

@@ -7,7 +7,10 @@ export interface TableRequest {
   /** As the user typed it: `orders`, `sales.orders`, or a pattern for sharded tables. */
   readonly table: string | RegExp;
   readonly columns: readonly string[] | undefined;
-  /** With `"latest"`, the snapshot is begun and left empty. */
+  /**
+   * With `"latest"`, the snapshot is begun and left empty. Read it at each snapshot: it turns to `"snapshot"`
+   * once the job has started, since a repair needs the rows.
+   */
   readonly from: "snapshot" | "latest";
 }
 
@@ -40,11 +43,24 @@ export type Values = unknown[];
  */
 export interface CapturedTable<Definition = unknown> {
   readonly schema: TableSchema<Definition>;
+  /** The stored row with the key of `values`. Do not change it. */
+  find(values: Values): Values | undefined;
   insert(values: Values): void;
   /** `before` needs only the key, and is null when `after` has the same key. Without a key it needs all. */
   update(before: Values | null, after: Values): void;
   delete(before: Values): void;
   truncate(): Promise<void>;
+}
+
+/**
+ * A table as the job has seen it, while a new snapshot of it is unpublished. It takes every change that the
+ * log holds until then, whether or not the snapshot has it, and emits them as usual.
+ */
+export interface Bridge<Definition = unknown> extends CapturedTable<Definition> {
+  /** Gives it the new snapshot's `schema`, with null in new columns. Where it cannot, it is abandoned. */
+  reshape(): Promise<void>;
+  /** The log has a change that cannot be applied. Throws if the job must stop at a gap. */
+  abandon(): void;
 }
 
 /** A transaction in the log. */
@@ -65,15 +81,20 @@ export interface Capture<Position = unknown, Definition = unknown> {
   /**
    * Begins a table's snapshot, with no rows. `source` holds Debezium's fields for the snapshot's position.
    *
-   * Once the job has started this is a repair, and `reason` says why the log did not suffice. It throws if
-   * the job reads the table's events and has not opted in. Checkpoints do not count until `publish`.
+   * Once the job has started this is a repair, and `reason` says why the log did not suffice. Checkpoints do
+   * not count until `publish`. A repair is a gap: it throws if the job reads the table's events and has not
+   * opted in, and gives a `"latest"` table all rows. To avoid both, promise with `isLogUnbroken` to write the
+   * rest of the table's log to its `bridge`.
    */
   snapshot(
     request: number,
     schema: TableSchema<Definition>,
     source: Record<string, unknown>,
     reason: string,
+    isLogUnbroken?: boolean,
   ): CapturedTable<Definition>;
+  /** The bridge of a table under repair, unless it was abandoned or the job has no use for it. */
+  bridge(request: number, schema: TableSchema<Definition>): Bridge<Definition> | undefined;
   /**
    * Emits the difference that the begun snapshots made. Call it after a checkpoint at which all tables
    * are at the same point of the log, and in every run before following the log. The first time, it waits

@@ -1,7 +1,6 @@
 import type { Work } from "../../data/change.ts";
 import type { Envelope, Operation } from "../../data/event.ts";
 import { excerpt } from "../../data/json.ts";
-import { sameValue } from "../../data/row.ts";
 import type { Row } from "../../data/schema.ts";
 import { nextRevision } from "../../data/version.ts";
 import { JobError } from "../../errors.ts";
@@ -26,46 +25,56 @@ export interface TableRecord {
 export interface TableUse extends RowForm {
   readonly from: "snapshot" | "latest";
   readonly outputs: readonly FeedOutput[];
+  /** Whether the job depends on each change, and not only on the current rows. */
+  readonly readsEvents: boolean;
+  /** Whether a repair that loses events must stop the job. */
+  readonly stopsAtGap: boolean;
 }
+
+/** The log has a change that does not fit the stored rows. */
+export class Mismatch extends JobError {}
 
 /**
  * The source's own copy of one table. It supplies what the log leaves out: old rows, unchanged values, the
- * rows that a TRUNCATE removed. It also turns a second snapshot into a difference from the first.
+ * rows that a TRUNCATE removed.
  */
 export class RowCopy implements CapturedTable, RowOrigin<Values> {
   readonly schema: TableSchema;
   readonly name: string;
   readonly build: RowBuilder;
   readonly record: TableRecord;
+  readonly use: TableUse;
+  readonly index: RowIndex;
   /** False while its snapshot loads. Then it emits nothing, and takes a change that it already has. */
-  published: boolean;
+  published = false;
 
   readonly #context: SourceContext;
   readonly #cursor: LogCursor;
-  readonly #use: TableUse;
-  readonly #index: RowIndex;
-  /** The published copy that this one's snapshot replaces. */
-  #replaced: RowCopy | undefined;
 
   constructor(context: SourceContext, cursor: LogCursor, use: TableUse, record: TableRecord) {
     this.record = record;
     this.schema = record.schema;
     this.name = record.schema.table;
     this.build = rowBuilderOf(record.schema, use);
-    this.published = context.started;
     this.#context = context;
     this.#cursor = cursor;
-    this.#use = use;
-    this.#index = new RowIndex(context.store, String(record.generation), record.schema);
+    this.use = use;
+    this.index = new RowIndex(context.store, String(record.generation), record.schema);
   }
 
-  /** Begins a snapshot, in place of `earlier`. */
-  replace(earlier: RowCopy | undefined): void {
-    this.published = false;
-    if (earlier !== undefined) {
-      this.#replaced = earlier.published ? earlier : earlier.#replaced;
-      earlier.#index.drop();
-    }
+  /** The time of a change that the log does not show: that of the last one that it does, or later. */
+  get time(): number {
+    return Math.max(this.#cursor.time, this.#context.watermark + 1);
+  }
+
+  /** An unpublished copy of the same table, with no rows. */
+  blank(): RowCopy {
+    const record = { ...this.record, generation: this.#context.store.nextId() };
+    return new RowCopy(this.#context, this.#cursor, this.use, record);
+  }
+
+  find(values: Values): Values | undefined {
+    return this.#find(values)?.[1];
   }
 
   insert(values: Values): void {
@@ -75,7 +84,7 @@ export class RowCopy implements CapturedTable, RowOrigin<Values> {
     }
 
     const entry: Entry = [this.#context.store.nextId(), values];
-    this.#index.put(entry);
+    this.index.put(entry);
     this.#emit("c", undefined, entry);
   }
 
@@ -89,7 +98,7 @@ export class RowCopy implements CapturedTable, RowOrigin<Values> {
 
     const values = fillGaps(after, old[1]);
     const keyless = this.schema.key.length === 0;
-    if (before !== null && !keyless && this.#index.locate(values) !== this.#index.locate(old[1])) {
+    if (before !== null && !keyless && this.index.locate(values) !== this.index.locate(old[1])) {
       // As in Debezium, a new key is a delete and an insert, so that every event names the key it affects.
       this.delete(old[1]);
       this.insert(values);
@@ -97,10 +106,10 @@ export class RowCopy implements CapturedTable, RowOrigin<Values> {
     }
 
     if (keyless) {
-      this.#index.remove(old[1]);
+      this.index.remove(old[1]);
     }
     const entry: Entry = [nextRevision(old[0]), values];
-    this.#index.put(entry);
+    this.index.put(entry);
     this.#emit("u", old, entry);
   }
 
@@ -110,13 +119,13 @@ export class RowCopy implements CapturedTable, RowOrigin<Values> {
     if (old === undefined) {
       this.#allowUnknown("deletes", before);
     } else {
-      this.#index.remove(old[1]);
+      this.index.remove(old[1]);
     }
     this.#emit("d", old ?? [undefined, before.map((value) => value ?? null)], undefined);
   }
 
   async truncate(): Promise<void> {
-    for (const [, [, values]] of this.#index.rows.entries()) {
+    for (const [, [, values]] of this.index.rows.entries()) {
       // Deleting one of several equal rows takes the last, so each turn may have to take more than one.
       while (this.#find(values) !== undefined) {
         this.delete(values);
@@ -125,39 +134,15 @@ export class RowCopy implements CapturedTable, RowOrigin<Values> {
     }
   }
 
-  /** Ends the snapshot, and emits what it changed. New rows come out with `op`. */
-  *publish(op: "r" | "c", time: number): Work {
-    const { outputs } = this.#use;
-    const { rows } = this.#index;
-    const replaced = this.#replaced;
-
-    for (const [key, old] of replaced === undefined ? [] : replaced.#index.rows.entries()) {
-      if (rows.get(key) === undefined) {
-        feed(outputs, this, "d", time, old, undefined, replaced);
-      }
+  /** Ends the job's first snapshot, and emits its rows. */
+  *publish(time: number): Work {
+    for (const [, entry] of this.index.rows.entries()) {
+      feed(this.use.outputs, this, "r", time, undefined, entry);
       if (this.#context.pace.due()) {
         yield;
       }
     }
-
-    for (const [key, entry] of rows.entries()) {
-      const old = replaced === undefined ? undefined : replaced.#index.rows.get(key);
-      if (old === undefined) {
-        feed(outputs, this, op, time, undefined, entry);
-      } else if (sameValue(replaced?.build(old[1]), this.build(entry[1]))) {
-        rows.set(key, [old[0], entry[1]]);
-      } else {
-        const revised: Entry = [nextRevision(old[0]), entry[1]];
-        rows.set(key, revised);
-        feed(outputs, this, "u", time, old, revised, replaced);
-      }
-      if (this.#context.pace.due()) {
-        yield;
-      }
-    }
-
     this.published = true;
-    this.#replaced = undefined;
   }
 
   provenance(op: Operation, time: number): Pick<Envelope<Row>, "source" | "transaction"> {
@@ -165,7 +150,7 @@ export class RowCopy implements CapturedTable, RowOrigin<Values> {
   }
 
   #find(values: Values): Entry | undefined {
-    return this.#index.rows.get(this.#index.locate(values));
+    return this.index.rows.get(this.index.locate(values));
   }
 
   #updateUnknown(before: Values | null, after: Values): void {
@@ -174,7 +159,7 @@ export class RowCopy implements CapturedTable, RowOrigin<Values> {
     const values = fillGaps(after, before ?? []);
     if (!values.includes(undefined)) {
       const entry: Entry = [this.#context.store.nextId(), values];
-      this.#index.put(entry);
+      this.index.put(entry);
       this.#emit("u", before === null || before.includes(undefined) ? undefined : [undefined, before], entry);
     } else if (this.published) {
       const missing = this.schema.columns[values.indexOf(undefined)]?.name;
@@ -187,14 +172,14 @@ export class RowCopy implements CapturedTable, RowOrigin<Values> {
   }
 
   #allowUnknown(verb: string, values: Values): void {
-    if (this.published && this.#use.from === "snapshot") {
+    if (this.published && this.use.from === "snapshot") {
       throw this.#mismatch(`${verb} a row that is not there`, values);
     }
   }
 
-  #mismatch(problem: string, values: Values): JobError {
+  #mismatch(problem: string, values: Values): Mismatch {
     const cause = "The table has been changed in a way that its log does not show.";
-    return new JobError(
+    return new Mismatch(
       "fatal",
       `${this.name}: the log ${problem}: ${excerpt(values)}. ${cause} Start with --rebuild.`,
     );
@@ -202,7 +187,7 @@ export class RowCopy implements CapturedTable, RowOrigin<Values> {
 
   #emit(op: Operation, before: StoredRow<Values> | undefined, after: Entry | undefined): void {
     if (this.published) {
-      feed(this.#use.outputs, this, op, this.#cursor.time, before, after);
+      feed(this.use.outputs, this, op, this.#cursor.time, before, after);
     }
   }
 }

@@ -1,9 +1,10 @@
 import { eventShape } from "../../data/event.ts";
 import { commonShape, type Shape } from "../../data/schema.ts";
 import type { JobIdentity, Source, SourceContext, SourceRead } from "../source.ts";
-import { type CaptureUse, DatabaseCapture } from "./capture.ts";
+import { DatabaseCapture } from "./capture.ts";
 import type { CreateReader, TableRequest, TableSchema } from "./reader.ts";
 import { shapeOf } from "./row-builder.ts";
+import type { TableUse } from "./row-copy.ts";
 import type { DatabaseSettings, ValueOptions } from "./settings.ts";
 
 /** One `table(...)` call. */
@@ -26,10 +27,19 @@ export function databaseSource(
   const requests = [...new Map(reads.map(({ request }) => [request.identity, request])).values()];
   const indexOf = ({ request }: Read): number =>
     requests.findIndex(({ identity }) => identity === request.identity);
-  const reader = createReader(settings, requests, job);
+  let running: SourceContext | undefined;
   let capture: DatabaseCapture | undefined;
 
-  function useOf(request: DatabaseRequest, index: number, context: SourceContext): CaptureUse {
+  const forReader = (request: DatabaseRequest): TableRequest => ({
+    table: request.table,
+    columns: request.columns,
+    get from() {
+      return running?.started ? "snapshot" : request.from;
+    },
+  });
+  const reader = createReader(settings, requests.map(forReader), job);
+
+  function useOf(request: DatabaseRequest, index: number, context: SourceContext): TableUse {
     const own = (read: Read): boolean => indexOf(read) === index;
     const needsEvents = (read: Read): boolean => read.view !== undefined || read.historical;
     return {
@@ -38,6 +48,7 @@ export function databaseSource(
         const read = reads[output] as Read;
         return own(read) ? [{ view: read.view, emit }] : [];
       }),
+      readsEvents: reads.some((read) => own(read) && needsEvents(read)),
       stopsAtGap: reads.some((read) => own(read) && needsEvents(read) && read.request.onGap === "stop"),
     };
   }
@@ -48,6 +59,7 @@ export function databaseSource(
       return reads.map((read) => readShape(read, schemas[indexOf(read)] ?? []));
     },
     run(context, position): Promise<void> {
+      running = context;
       capture ??= new DatabaseCapture(
         context,
         settings.dialect,

@@ -8,6 +8,7 @@ export const SQL_STATE = {
   unknownDatabase: "3D000",
   insufficientPrivilege: "42501",
   undefinedTable: "42P01",
+  undefinedColumn: "42703",
   undefinedObject: "42704",
   notInPrerequisiteState: "55000",
 } as const;

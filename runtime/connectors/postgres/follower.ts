@@ -1,14 +1,35 @@
+import type { Applier, OpenTransaction } from "./applier.ts";
 import type { LogStream } from "./log-stream.ts";
 import type { Mirror } from "./mirror.ts";
 import type { PostgresCapture } from "./position.ts";
-import { applyRow, type Route, Router } from "./router.ts";
 import type { Watch } from "./watch.ts";
 import type { Lsn } from "./wire/lsn.ts";
 import { malformed } from "./wire/message-reader.ts";
-import { type Message, type RowMessage, readMessage } from "./wire/pgoutput.ts";
+import { type Begin, type Message, readMessage } from "./wire/pgoutput.ts";
 
-type Begin = Extract<Message, { kind: "begin" }>;
 type Truncate = Extract<Message, { kind: "truncate" }>;
+
+/** The runtime hears of a transaction only when it changes one of the job's tables. */
+class Transaction implements OpenTransaction {
+  readonly begin: Begin;
+  /** Debezium's fields, once it has changed a table. */
+  source: Record<string, unknown> | undefined;
+  readonly #capture: PostgresCapture;
+
+  constructor(begin: Begin, capture: PostgresCapture) {
+    this.begin = begin;
+    this.#capture = capture;
+  }
+
+  announce(lsn: Lsn): void {
+    if (this.source === undefined) {
+      const { time, xid } = this.begin;
+      this.source = { txId: xid, lsn };
+      this.#capture.begin({ time, id: String(xid), source: this.source });
+    }
+    this.source.lsn = lsn;
+  }
+}
 
 /**
  * Applies the log to the stored tables, a transaction at a time, and reports how far it has got.
@@ -20,19 +41,17 @@ export class Follower {
   readonly #watch: Watch;
   readonly #mirror: Mirror;
   readonly #capture: PostgresCapture;
-  readonly #router: Router;
+  readonly #applier: Applier;
 
-  #transaction: Begin | undefined;
-  /** Debezium's fields for the open transaction, once it has changed a table. */
-  #source: Record<string, unknown> | undefined;
+  #transaction: Transaction | undefined;
   #checkpointed: Lsn;
 
-  constructor(stream: LogStream, watch: Watch, mirror: Mirror, capture: PostgresCapture) {
+  constructor(stream: LogStream, watch: Watch, mirror: Mirror, applier: Applier, capture: PostgresCapture) {
     this.#stream = stream;
     this.#watch = watch;
     this.#mirror = mirror;
     this.#capture = capture;
-    this.#router = new Router(mirror);
+    this.#applier = applier;
     this.#checkpointed = stream.received;
   }
 
@@ -62,7 +81,7 @@ export class Follower {
       case "insert":
       case "update":
       case "delete":
-        return this.#row(message);
+        return this.#applier.row(message, this.#openTransaction());
       case "truncate":
         return this.#truncate(message);
       case "begin":
@@ -72,7 +91,7 @@ export class Follower {
       case "keepalive":
         return this.#keepalive(message.lsn, message.wantsReply);
       case "relation":
-        this.#router.describe(message);
+        this.#applier.router.describe(message);
         return undefined;
       case "annotation":
         return undefined;
@@ -80,64 +99,23 @@ export class Follower {
   }
 
   #begin(message: Begin): Promise<void> | undefined {
+    this.#stream.pacer.begin(message.sentAt - message.time);
+
     // Commits come in order, so all before this one have been read. That may complete a repair.
-    const publishing = this.#mirror.unpublishedAt === undefined ? undefined : this.#reach(message.commitLsn);
-    this.#transaction = message;
+    const publishing = this.#mirror.loads.size === 0 ? undefined : this.#reach(message.commitLsn);
+    this.#transaction = new Transaction(message, this.#capture);
     return publishing;
-  }
-
-  #row(message: RowMessage): Promise<void> | undefined {
-    const routes = this.#router.routesOf(message.oid);
-    if (routes === undefined) {
-      return this.#resolveRow(message);
-    }
-    this.#apply(message, routes);
-    return undefined;
-  }
-
-  async #resolveRow(message: RowMessage): Promise<void> {
-    this.#apply(message, await this.#resolve(message.oid, "row"));
-  }
-
-  #apply(message: RowMessage, routes: readonly Route[]): void {
-    for (const route of routes) {
-      this.#announce(message.lsn);
-      applyRow(message, route);
-    }
   }
 
   async #truncate({ oids, lsn }: Truncate): Promise<void> {
     for (const oid of oids) {
-      for (const { table } of await this.#resolve(oid, "truncate")) {
-        this.#announce(lsn);
-        await table.truncate();
-      }
+      await this.#applier.truncate(oid, lsn, this.#openTransaction());
     }
-  }
-
-  async #resolve(oid: number, change: "row" | "truncate"): Promise<readonly Route[]> {
-    const { commitLsn } = this.#openTransaction();
-    if (this.#router.needsReview(oid)) {
-      await this.#watch.reviewUpTo(commitLsn);
-      this.#router.forget();
-    }
-    return await this.#router.resolve(oid, commitLsn, change);
-  }
-
-  /** The runtime hears of a transaction only when it changes one of the job's tables. */
-  #announce(lsn: Lsn): void {
-    if (this.#source === undefined) {
-      const { time, xid } = this.#openTransaction();
-      this.#source = { txId: xid, lsn };
-      this.#capture.begin({ time, id: String(xid), source: this.#source });
-    }
-    this.#source.lsn = lsn;
   }
 
   #commit(endLsn: Lsn): Promise<void> | undefined {
-    const changed = this.#source !== undefined;
+    const changed = this.#openTransaction().source !== undefined;
     this.#transaction = undefined;
-    this.#source = undefined;
 
     if (changed) {
       this.#stream.received = endLsn;
@@ -158,10 +136,9 @@ export class Follower {
     const received = Math.max(this.#stream.received, lsn);
     this.#stream.received = received;
 
-    const { unpublishedAt } = this.#mirror;
-    if (unpublishedAt !== undefined) {
-      this.#router.forget();
-      return received >= unpublishedAt ? this.#publish() : undefined;
+    if (this.#mirror.loads.size > 0) {
+      this.#applier.router.forget();
+      return this.#mirror.isPublishable(received) ? this.#publish() : undefined;
     }
 
     this.#reportProgress();
@@ -190,7 +167,7 @@ export class Follower {
 
   async #look(): Promise<void> {
     await this.#watch.look();
-    this.#router.forget();
+    this.#applier.router.forget();
 
     // Writes to other tables move the position too. Recording that lets the server discard their log.
     if (this.#transaction === undefined) {
@@ -199,7 +176,7 @@ export class Follower {
     }
   }
 
-  #openTransaction(): Begin {
+  #openTransaction(): Transaction {
     if (this.#transaction === undefined) {
       throw malformed("a change outside any transaction");
     }

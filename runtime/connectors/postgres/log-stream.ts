@@ -22,10 +22,10 @@ const GOODBYE_LIMIT_MS = 2000;
 export class LogStream implements AsyncDisposable {
   /** Every commit before this has been read. */
   received: Lsn;
+  readonly pacer = new Pacer();
 
   readonly #stream: Duplex;
   readonly #inbox: Inbox;
-  readonly #pacer = new Pacer();
   readonly #timer: ReturnType<typeof setInterval>;
   #acknowledged: Lsn = 0;
 
@@ -49,9 +49,9 @@ export class LogStream implements AsyncDisposable {
 
   /** The next messages. */
   async take(): Promise<Buffer[]> {
-    this.#pacer.pause();
+    this.pacer.pause();
     const messages = await this.#inbox.take().catch(retryIfRepairable);
-    this.#pacer.observe(messages.length);
+    this.pacer.observe(messages.length);
 
     if (messages.length === 0) {
       throw new JobError(

@@ -1,8 +1,9 @@
 import { JobError } from "../../errors.ts";
-import type { CapturedTable } from "../database/reader.ts";
+import type { Bridge, CapturedTable } from "../database/reader.ts";
 import { type Fingerprint, findDrift } from "./catalog/drift.ts";
 import { type Definition, type TablePlan, tableId } from "./catalog/plan.ts";
-import type { Position, PostgresCapture } from "./position.ts";
+import { Loader } from "./loader.ts";
+import type { Load, Position, PostgresCapture } from "./position.ts";
 import type { ServerIdentity } from "./server.ts";
 import type { Site, SurveyedTable } from "./site.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -12,12 +13,19 @@ import type { Lsn } from "./wire/lsn.ts";
 export interface Copy {
   readonly requestIndex: number;
   readonly table: CapturedTable<Definition>;
-  /** The commits before this are in its snapshot, and must not be applied again. */
-  readonly since: Lsn;
 }
 
 /** Why tables need a new snapshot, by table id. */
 export type Reasons = Map<string, string>;
+
+/** A snapshot to take. */
+interface Order {
+  readonly slot: "keep" | "replace";
+  /** Undefined for the tables that it leaves alone. */
+  reasonFor(id: string): string | undefined;
+  /** Where the log is read from afterwards. A `stream` that is running may be inside a transaction. */
+  readonly logFrom: Lsn | "snapshot" | "stream";
+}
 
 /**
  * Keeps the stored tables equal to the server's wherever the log cannot. There is one cure for all such
@@ -28,43 +36,66 @@ export class Mirror {
   readonly copies = new Map<string, Copy>();
   /** The tables as of the last review, by table id. */
   plans: ReadonlyMap<string, TablePlan> = new Map();
-  /** Set while snapshots are unpublished: the place of the latest. */
-  unpublishedAt: Lsn | undefined;
 
   readonly #site: Site;
   readonly #capture: PostgresCapture;
-  #known: Omit<Position, "lsn">;
+  readonly #loader: Loader;
+  #known: Omit<Position, "lsn" | "loads">;
 
   constructor(site: Site, capture: PostgresCapture, server: ServerIdentity, position: Position | undefined) {
     const { publication = "", fingerprints = {} } = position ?? {};
     this.#site = site;
     this.#capture = capture;
+    this.#loader = new Loader(capture, position?.loads);
     this.#known = { system: server.system, timeline: server.timeline, publication, fingerprints };
 
     for (const requestIndex of site.requests.keys()) {
       for (const table of capture.tables(requestIndex)) {
-        this.copies.set(tableId(requestIndex, table.schema), { requestIndex, table, since: 0 });
+        this.copies.set(tableId(requestIndex, table.schema), { requestIndex, table });
       }
     }
   }
 
-  /** The position at `lsn`. There is none to resume from while a snapshot is unpublished. */
+  /** The unpublished snapshots, by table id. */
+  get loads(): ReadonlyMap<string, Load> {
+    return this.#loader.loads;
+  }
+
+  /** Whether the log has been read up to every unpublished snapshot. */
+  isPublishable(lsn: Lsn): boolean {
+    return this.loads.values().every(({ last }) => last <= lsn);
+  }
+
+  /** The table as the job has seen it, if it is under repair and its log is wanted. */
+  bridgeOf({ requestIndex, schema }: TablePlan): Bridge<Definition> | undefined {
+    return this.#capture.bridge(requestIndex, schema);
+  }
+
+  /** The position at `lsn`. */
   positionAt(lsn: Lsn): Position {
     const { system, timeline, publication, fingerprints } = this.#known;
-    return {
-      system,
-      timeline,
-      publication,
-      fingerprints,
-      lsn: this.unpublishedAt === undefined ? lsn : null,
-    };
+    const position = { system, timeline, publication, fingerprints, lsn };
+    return this.loads.size === 0 ? position : { ...position, loads: Object.fromEntries(this.loads) };
   }
 
   /** Takes and publishes a snapshot of every table, and gives the place from which to follow the log. */
   async reload(slot: "keep" | "replace", reason: string): Promise<Lsn> {
-    const lsn = await this.#load(slot, () => reason);
+    this.#loader.loads.clear();
+    const lsn = await this.#load({ slot, reasonFor: () => reason, logFrom: "snapshot" });
     await this.publish(lsn);
     return lsn;
+  }
+
+  /** Prepares to follow the log from `lsn`, by finishing the snapshots that were cut off. */
+  async resume(lsn: Lsn): Promise<void> {
+    const cutOff = new Set(this.loads.keys().filter((id) => this.loads.get(id)?.page !== null));
+
+    if (this.loads.size === 0) {
+      await this.#capture.publish();
+    } else if (cutOff.size > 0) {
+      const reasonFor = (id: string): string | undefined => (cutOff.has(id) ? "it was cut off" : undefined);
+      await this.#load({ slot: "keep", reasonFor, logFrom: lsn });
+    }
   }
 
   /** Compares the catalog with what is stored, and begins a repair of each table that drifted or is suspect. */
@@ -79,13 +110,13 @@ export class Mirror {
     const reasons = new Map([...suspects, ...this.#findDrift(tables)]);
     this.#remember(tables.filter(({ id }) => !reasons.has(id)));
     if (reasons.size > 0) {
-      await this.#load("keep", (id) => reasons.get(id));
+      await this.#load({ slot: "keep", reasonFor: (id) => reasons.get(id), logFrom: "stream" });
     }
   }
 
   /** Releases the snapshots. All tables must stand at `lsn`. */
   async publish(lsn: Lsn): Promise<void> {
-    this.unpublishedAt = undefined;
+    this.#loader.loads.clear();
     this.#capture.checkpoint(this.positionAt(lsn));
     await this.#capture.publish();
   }
@@ -113,57 +144,67 @@ export class Mirror {
     );
   }
 
-  /** Takes a snapshot of the tables that have a reason. */
-  async #load(slot: "keep" | "replace", reasonFor: (id: string) => string | undefined): Promise<Lsn> {
+  /** Takes a snapshot, and gives its place. */
+  async #load(order: Order): Promise<Lsn> {
+    const { slot, reasonFor, logFrom } = order;
     const taken = await this.#site.snapshot(slot, ({ id }) => reasonFor(id) !== undefined, this.#capture);
     await using snapshot = taken.snapshot;
     const { tables, publication = "" } = taken.survey;
 
-    this.unpublishedAt = snapshot.lsn;
+    this.#emptyVanished(tables, snapshot, order);
+    const begun = tables.map((plan) => ({ plan, table: this.#begin(plan, snapshot, order) }));
+
     if (slot === "replace") {
       this.#known = { ...this.#known, publication };
     }
     this.#remember(tables);
     this.plans = new Map([...this.plans, ...tables.map((table) => [table.id, table] as const)]);
 
-    // A table that is gone keeps its place among the stored ones, with no rows.
-    for (const [id, { requestIndex, table }] of this.#vanished(tables)) {
-      const schema = { ...table.schema, definition: { ...table.schema.definition, oid: null } };
-      const reason = reasonFor(id);
-      if (reason !== undefined) {
-        this.#begin({ id, requestIndex, schema }, snapshot, reason);
+    const checkpoint = (): void => {
+      if (logFrom !== "stream") {
+        this.#capture.checkpoint(this.positionAt(logFrom === "snapshot" ? snapshot.lsn : logFrom));
       }
-    }
-
-    for (const plan of tables) {
-      const table = this.#begin(plan, snapshot, reasonFor(plan.id) ?? "");
-      if (plan.request.from === "snapshot") {
-        await this.#fill(table, plan, snapshot);
-      }
+    };
+    for (const { plan, table } of begun) {
+      await this.#loader.fill(table, plan, snapshot, checkpoint);
     }
     return snapshot.lsn;
   }
 
-  #begin(
-    { id, requestIndex, schema }: Pick<TablePlan, "id" | "requestIndex" | "schema">,
-    { lsn }: Snapshot,
-    reason: string,
-  ): CapturedTable<Definition> {
-    const table = this.#capture.snapshot(requestIndex, schema, { txId: null, lsn }, reason);
-    this.copies.set(id, { requestIndex, table, since: lsn });
-    return table;
+  /** A table that is gone keeps its place among the stored ones, with no rows. */
+  #emptyVanished(tables: readonly SurveyedTable[], snapshot: Snapshot, { reasonFor }: Order): void {
+    for (const [id, { requestIndex, table }] of this.#vanished(tables)) {
+      const schema = { ...table.schema, definition: { ...table.schema.definition, oid: null } };
+      const reason = reasonFor(id);
+      if (reason !== undefined) {
+        const emptied = this.#capture.snapshot(requestIndex, schema, sourceOf(snapshot), reason);
+        this.copies.set(id, { requestIndex, table: emptied });
+        this.#loader.begin(id, snapshot, false);
+      }
+    }
   }
 
-  async #fill(table: CapturedTable<Definition>, plan: TablePlan, snapshot: Snapshot): Promise<void> {
-    const unfinished = this.positionAt(snapshot.lsn);
-
-    for await (const rows of snapshot.rows(plan)) {
-      for (const row of rows) {
-        table.insert(row);
-      }
-      this.#capture.checkpoint(unfinished);
-      await this.#capture.ready();
+  #begin(plan: SurveyedTable, snapshot: Snapshot, { reasonFor, logFrom }: Order): CapturedTable<Definition> {
+    const { id, requestIndex, schema } = plan;
+    const stored = this.copies.get(id)?.table;
+    const known = this.#known.fingerprints[id];
+    if (stored !== undefined && this.#loader.resume(plan, stored, known, snapshot)) {
+      return stored;
     }
+
+    const isSameTable = stored?.schema.definition.oid === plan.entry.oid;
+    const isUnbroken = logFrom === "stream" && isSameTable && known?.published === plan.fingerprint.published;
+    const table = this.#capture.snapshot(
+      requestIndex,
+      schema,
+      sourceOf(snapshot),
+      reasonFor(id) ?? "",
+      isUnbroken,
+    );
+
+    this.copies.set(id, { requestIndex, table });
+    this.#loader.begin(id, snapshot, plan.request.from === "snapshot");
+    return table;
   }
 
   /** Accepting each harmless change keeps two of them from adding up to one that looks harmful. */
@@ -174,4 +215,9 @@ export class Mirror {
     }
     this.#known = { ...this.#known, fingerprints };
   }
+}
+
+/** Debezium's fields for a snapshot's rows. */
+function sourceOf({ lsn }: Snapshot): Record<string, unknown> {
+  return { txId: null, lsn };
 }

@@ -6,16 +6,31 @@ import type { ServerIdentity } from "./server.ts";
 import type { SlotState } from "./slot.ts";
 import type { Lsn } from "./wire/lsn.ts";
 
-/** Where a job stands in a PostgreSQL log. */
+/**
+ * Where a job stands in a PostgreSQL log. Positions are stored, and every later release must read them:
+ * add optional fields, and never change what one means.
+ */
 export interface Position {
   readonly system: string;
   readonly timeline: number;
   /** The version of the publication that the log is read through. */
   readonly publication: string;
-  /** Every commit before this is in the stored rows, and no other. Null while a snapshot is unfinished. */
-  readonly lsn: Lsn | null;
+  /** Where to go on reading. Every commit before it is in the stored rows, and but for `loads` no other. */
+  readonly lsn: Lsn;
   /** By table id. */
   readonly fingerprints: Readonly<Record<string, Fingerprint>>;
+  /** By table id. Present until the first snapshots are complete and the log has been read up to them. */
+  readonly loads?: Readonly<Record<string, Load>>;
+}
+
+/** How far a table's snapshot has got. It may have been pieced together from several. */
+export interface Load {
+  /** The place of the first piece. The commits before it are in the rows, and must not be applied again. */
+  readonly first: Lsn;
+  /** The place of the last piece. A commit between the two may or may not be in the rows. */
+  readonly last: Lsn;
+  /** The first page of the table that has yet to be read, or null once all have been. */
+  readonly page: number | null;
 }
 
 /** The runtime, with this reader's types. */
@@ -37,7 +52,7 @@ export function refuseOtherServer(
   server: ServerIdentity,
   address: string,
 ): void {
-  if (position !== undefined && position.lsn !== null && position.system !== server.system) {
+  if (position !== undefined && position.loads === undefined && position.system !== server.system) {
     throw new JobError(
       "settings",
       `${address} is not the PostgreSQL server that this job has been reading: its system identifier is ` +
@@ -48,7 +63,7 @@ export function refuseOtherServer(
 
 /** Decides whether the slot can still deliver exactly what follows the position. */
 export function chooseStart(position: Position | undefined, { server, slot, publication }: Found): Start {
-  if (position === undefined || position.lsn === null) {
+  if (position === undefined || position.system !== server.system) {
     return { reason: "no snapshot has been finished", slot: "replace" };
   }
   if (position.timeline !== server.timeline || position.lsn > server.end) {

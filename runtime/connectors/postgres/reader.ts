@@ -5,6 +5,7 @@
 import { JobError } from "../../errors.ts";
 import type { CreateReader, DatabaseReader, TableRequest, TableSchema } from "../database/reader.ts";
 import type { DatabaseSettings } from "../database/settings.ts";
+import { Applier } from "./applier.ts";
 import type { Definition } from "./catalog/plan.ts";
 import { CATALOG_SESSION } from "./catalog/survey.ts";
 import { Connection } from "./connection.ts";
@@ -59,9 +60,7 @@ class PostgresReader implements DatabaseReader<Position, Definition> {
   }
 
   acknowledge({ lsn }: Position): void {
-    if (lsn !== null) {
-      this.#stream?.acknowledge(lsn);
-    }
+    this.#stream?.acknowledge(lsn);
   }
 
   async drop(): Promise<void> {
@@ -84,7 +83,7 @@ class PostgresReader implements DatabaseReader<Position, Definition> {
     }
 
     if ("from" in start) {
-      await capture.publish();
+      await mirror.resume(start.from);
       await this.#follow(site, mirror, capture, start.from);
     } else {
       await this.#follow(site, mirror, capture, await mirror.reload(start.slot, start.reason));
@@ -105,7 +104,8 @@ class PostgresReader implements DatabaseReader<Position, Definition> {
     this.#stream = stream;
     try {
       const watch = new Watch(site.connection, mirror, capture);
-      await new Follower(stream, watch, mirror, capture).follow();
+      const applier = new Applier(mirror, watch, site.connection, capture.signal);
+      await new Follower(stream, watch, mirror, applier, capture).follow();
     } finally {
       this.#stream = undefined;
     }

@@ -1,18 +1,23 @@
-import type { CapturedTable, Values } from "../database/reader.ts";
-import type { TablePlan } from "./catalog/plan.ts";
+import type { Bridge, CapturedTable } from "../database/reader.ts";
+import type { Definition, EnumColumn, TablePlan } from "./catalog/plan.ts";
 import { KIND } from "./catalog/tables.ts";
+import { findMisfit, holdsAllOf, layoutOf, logsAllOf, logsKey } from "./fit.ts";
 import type { Mirror, Reasons } from "./mirror.ts";
-import { parserOf } from "./values/parsers.ts";
 import type { Lsn } from "./wire/lsn.ts";
 import { malformed } from "./wire/message-reader.ts";
-import type { Relation, RowMessage } from "./wire/pgoutput.ts";
-import { type Layout, readAfter, readBefore } from "./wire/tuples.ts";
+import type { Relation } from "./wire/pgoutput.ts";
+import type { Layout } from "./wire/tuples.ts";
 
-/** A stored table that a relation's rows go to. */
-export interface Route {
-  readonly table: CapturedTable;
+/** A stored table that a relation's rows go to. In an `overlap`, its snapshot may have the change already. */
+export type Route = {
+  readonly plan: TablePlan;
   readonly layout: Layout;
-}
+  /** The columns whose labels must be those of the catalog. */
+  readonly enums: readonly EnumColumn[];
+} & (
+  | { readonly role: "exact" | "overlap"; readonly table: CapturedTable }
+  | { readonly role: "bridge"; readonly table: Bridge }
+);
 
 /**
  * Finds the stored tables for the log's relations.
@@ -56,7 +61,7 @@ export class Router {
   }
 
   /** Finds the routes for a change in the transaction that commits at `commitLsn`, repairing what does not fit. */
-  async resolve(oid: number, commitLsn: Lsn, change: "row" | "truncate"): Promise<readonly Route[]> {
+  async resolve(oid: number, commitLsn: Lsn, change: "row" | "truncate"): Promise<Route[]> {
     const relation = this.#relations.get(oid);
     if (relation === undefined) {
       throw malformed("a change to a table that was not described");
@@ -79,92 +84,45 @@ export class Router {
       this.forget();
     }
 
-    const routes = this.#copiesOf(oid, commitLsn).map(({ plan, table }) => ({
-      table,
-      layout: layoutOf(plan, relation),
-    }));
+    const routes = this.#copiesOf(oid, commitLsn).map(({ plan, table }): Route => {
+      const role = commitLsn < (this.#mirror.loads.get(plan.id)?.last ?? 0) ? "overlap" : "exact";
+      return { role, plan, table, layout: layoutOf(plan.schema, relation), enums: plan.enums };
+    });
+    for (const { plan } of this.#copiesOf(oid, Number.POSITIVE_INFINITY)) {
+      routes.push(...(await this.#bridgeRoute(plan, relation, partition)));
+    }
+
     this.#routes.set(oid, routes);
     return routes;
   }
 
-  /** The stored tables of a relation whose snapshots lack the commit at `commitLsn`. */
+  /** The stored tables of a relation whose snapshots may lack the commit at `commitLsn`. */
   #copiesOf(oid: number, commitLsn: Lsn): { plan: TablePlan; table: CapturedTable }[] {
-    return [...this.#mirror.copies].flatMap(([id, { table, since }]) => {
-      const plan = this.#mirror.plans.get(id);
-      return plan && table.schema.definition.oid === oid && since <= commitLsn ? [{ plan, table }] : [];
+    const { copies, plans, loads } = this.#mirror;
+    return [...copies].flatMap(([id, { table }]) => {
+      const plan = plans.get(id);
+      const isNew = (loads.get(id)?.first ?? 0) <= commitLsn;
+      return plan && table.schema.definition.oid === oid && isNew ? [{ plan, table }] : [];
     });
   }
-}
 
-/** Writes a changed row to one table. */
-export function applyRow(message: RowMessage, { table, layout }: Route): void {
-  const before = readBefore(message, layout);
-
-  if (message.kind === "insert") {
-    table.insert(readAfter(message, layout));
-  } else if (message.kind === "update") {
-    table.update(before, fillUnchanged(readAfter(message, layout), before));
-  } else if (before === null) {
-    throw malformed("a delete has no old row");
-  } else {
-    table.delete(before);
-  }
-}
-
-/** A large value that an update left alone is missing from the new row, even where the old row has it. */
-function fillUnchanged(after: Values, before: Values | null): Values {
-  if (before !== null) {
-    for (let index = after.indexOf(undefined); index !== -1; index = after.indexOf(undefined, index + 1)) {
-      after[index] = before[index];
+  /** A table under repair keeps its old columns until the log's rows have the new ones. */
+  async #bridgeRoute(plan: TablePlan, relation: Relation, partition: Relation | undefined): Promise<Route[]> {
+    const current = (): Bridge<Definition> | undefined => this.#mirror.bridgeOf(plan);
+    const schema = current()?.schema;
+    if (schema === undefined) {
+      return [];
     }
+
+    if (!logsKey(schema, plan.entry.kind === KIND.partitioned ? partition : relation)) {
+      current()?.abandon();
+    } else if (!holdsAllOf(schema, relation) || !logsAllOf(schema, relation)) {
+      await (holdsAllOf(plan.schema, relation) ? current()?.reshape() : current()?.abandon());
+    }
+
+    const table = current();
+    return table
+      ? [{ role: "bridge", plan, table, layout: layoutOf(table.schema, relation), enums: [] }]
+      : [];
   }
-  return after;
-}
-
-/** The catalog may show no trace of a change that was undone again. The log still does. */
-function findMisfit(
-  { entry, schema }: TablePlan,
-  relation: Relation,
-  partition?: Relation,
-): string | undefined {
-  const { columns, readsAll } = schema.definition;
-  const logged = schema.columns.map(({ name }) => relation.columns.find((column) => column.name === name));
-  const hasOthers = relation.columns.some(
-    ({ name }) => !entry.columns.some((column) => column.name === name),
-  );
-
-  if (logged.some((column, index) => column?.type !== columns[index]?.type) || (readsAll && hasOthers)) {
-    return "the log has other columns for it";
-  }
-  if (partition !== undefined && !entry.members.some(({ oid }) => oid === partition.oid)) {
-    return "the log has rows of a partition that it no longer has";
-  }
-
-  const writer = entry.kind === KIND.partitioned ? partition : relation;
-  const key = schema.key.map((index) => schema.columns[index]?.name);
-  return writer === undefined || logsKey(writer, key)
-    ? undefined
-    : "the log has another replica identity for it";
-}
-
-function logsKey({ fullIdentity, columns }: Relation, key: readonly (string | undefined)[]): boolean {
-  const identity = columns.filter((column) => column.identity).map(({ name }) => name);
-  return (
-    fullIdentity || (key.length > 0 && key.every((name) => name !== undefined && identity.includes(name)))
-  );
-}
-
-function layoutOf({ schema }: TablePlan, relation: Relation): Layout {
-  const fields = relation.columns.map(({ name }) => {
-    const index = schema.columns.findIndex((column) => column.name === name);
-    const column = schema.definition.columns[index];
-    return (
-      column && {
-        index,
-        key: schema.key.length === 0 || schema.key.includes(index),
-        parse: parserOf(column.format),
-      }
-    );
-  });
-  return { width: schema.columns.length, fields };
 }

@@ -86,7 +86,8 @@ async function checkSettings(connection: Connection): Promise<void> {
   type Row = { level: string; senders: number; standby: boolean };
   const { level, senders, standby } = await connection.queryRow<Row>(READ_SETTINGS);
   if (standby) {
-    throw new JobError("settings", `PostgreSQL on ${server} is a standby. Connect to its primary.`);
+    // During a failover it is about to be promoted. A job that has never run does not wait for that.
+    throw new JobError("transient", `PostgreSQL on ${server} is a standby. Connect to its primary.`);
   }
   if (level !== "logical") {
     throw needsRestart(`wal_level is "${level}" on ${server}`, "wal_level = logical");

@@ -19,7 +19,21 @@ interface Export {
   readonly snapshot_name: string;
 }
 
+/** The rows on some pages of a table, and on those of each of its partitions. */
+export interface Chunk {
+  readonly batches: AsyncIterable<Values[]>;
+  /** Null after the last chunk. */
+  readonly nextPage: number | null;
+}
+
 const EXPLAIN_WAIT_AFTER_MS = 5000;
+/** 4 MB, at the usual page size. */
+const CHUNK_PAGES = 512;
+
+// A role with grants on some columns only may not mention ctid, so for it the table is one chunk.
+const COUNT_PAGES = `
+  SELECT coalesce(max(pg_relation_size(member)) / current_setting('block_size')::int, 0)::float8 AS pages
+  FROM unnest($2::oid[]) member WHERE has_table_privilege($1::oid, 'SELECT')`;
 
 /**
  * The database as it was at one exact place in the log: it shows every commit before `lsn`, and none after.
@@ -81,23 +95,49 @@ export class Snapshot implements AsyncDisposable {
     }
   }
 
-  /** The table's rows, in batches of bounded size. */
-  async *rows({ entry, schema }: TablePlan): AsyncGenerator<Values[]> {
-    const columns = schema.columns.map(({ name }) => quoteName(name)).join(", ");
-    const parsers = schema.definition.columns.map(({ format }) => parserOf(format));
+  /** The table from `firstPage` on. Each chunk must be read to its end before the next is asked for. */
+  async *chunks(plan: TablePlan, firstPage: number): AsyncGenerator<Chunk> {
+    const { oid, members } = plan.entry;
+    const columns = [...plan.schema.columns.keys()];
+    const { pages } = await this.#connection.queryRow<{ pages: number }>(COUNT_PAGES, [
+      oid,
+      members.map((member) => member.oid),
+    ]);
 
-    const stream = await this.#connection.copy(
-      `COPY (SELECT ${columns} FROM ${quoteTable(entry)}) TO STDOUT`,
-    );
-    const inbox = new Inbox(stream, this.#connection, this.#signal);
+    for (let page: number | null = firstPage; page !== null; ) {
+      const nextPage: number | null = page + CHUNK_PAGES < pages ? page + CHUNK_PAGES : null;
+      const from = page === 0 ? "true" : `ctid >= '(${page},0)'`;
+      const condition = nextPage === null ? from : `${from} AND ctid < '(${nextPage},0)'`;
 
-    for (let messages = await inbox.take(); messages.length > 0; messages = await inbox.take()) {
-      yield messages.map((message) => readCopyRow(message, parsers));
+      yield { batches: copyRows(this.#connection, plan, columns, condition, this.#signal), nextPage };
+      page = nextPage;
     }
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.#connection[Symbol.asyncDispose]();
+  }
+}
+
+/** Some columns of the rows that meet an SQL condition, in batches of bounded size. */
+export async function* copyRows(
+  connection: Connection,
+  { entry, schema }: TablePlan,
+  columns: readonly number[],
+  condition: string,
+  signal: AbortSignal,
+): AsyncGenerator<Values[]> {
+  const isWanted = (_: unknown, index: number): boolean => columns.includes(index);
+  const names = schema.columns.filter(isWanted).map(({ name }) => quoteName(name));
+  const parsers = schema.definition.columns.filter(isWanted).map(({ format }) => parserOf(format));
+
+  const stream = await connection.copy(
+    `COPY (SELECT ${names.join(", ")} FROM ${quoteTable(entry)} WHERE ${condition}) TO STDOUT`,
+  );
+  const inbox = new Inbox(stream, connection, signal);
+
+  for (let messages = await inbox.take(); messages.length > 0; messages = await inbox.take()) {
+    yield messages.map((message) => readCopyRow(message, parsers));
   }
 }
 

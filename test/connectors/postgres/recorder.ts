@@ -3,15 +3,21 @@ import { isDeepStrictEqual } from "node:util";
 /** The rows of one table, under the rules of `CapturedTable`. A change that does not fit throws. */
 class RecordedTable {
   rows = [];
+  /** Set for a snapshot that was cut off: the log is replayed over it. */
+  forgiving = false;
 
   constructor(schema) {
     this.schema = schema;
   }
 
+  find(values) {
+    return this.rows[this.#find(values)];
+  }
+
   insert(values) {
     const at = this.schema.key.length > 0 ? this.#find(values) : -1;
-    if (at !== -1) throw new Error(`inserted twice: ${Bun.inspect(values)}`);
-    this.rows.push(values);
+    if (at !== -1 && !this.forgiving) throw new Error(`inserted twice: ${Bun.inspect(values)}`);
+    this.rows[at === -1 ? this.rows.length : at] = values;
   }
 
   update(before, after) {
@@ -21,8 +27,8 @@ class RecordedTable {
 
   delete(before) {
     const at = this.#find(before);
-    if (at === -1) throw new Error(`no such row: ${Bun.inspect(before)}`);
-    return this.rows.splice(at, 1)[0];
+    if (at === -1 && !this.forgiving) throw new Error(`no such row: ${Bun.inspect(before)}`);
+    return at === -1 ? undefined : this.rows.splice(at, 1)[0];
   }
 
   async truncate() {
@@ -48,7 +54,7 @@ class RecordedTable {
 
 /**
  * A `Capture` that records what a reader does. It is stricter than the engine: it never forgives a repeated or
- * missing row, since this reader's hand-over is exact.
+ * missing row, since this reader's hand-over is exact, but in a snapshot that was cut off.
  */
 export class Recorder {
   controller = new AbortController();
@@ -58,6 +64,8 @@ export class Recorder {
   saved;
   /** `table: reason` for each snapshot after the first publish. */
   repairs = [];
+  /** The table of each snapshot that was begun. */
+  snapshots = [];
   transactions = [];
   quietTimes = [];
   logs = [];
@@ -76,6 +84,7 @@ export class Recorder {
     this.saved = saved;
     this.#position = saved.position;
     this.#tables = saved.tables.map(({ request, table }) => ({ request, table: table.copy() }));
+    for (const { table } of this.#tables) table.forgiving = !saved.started;
   }
 
   /** A request's rows at the last checkpoint that counts. */
@@ -90,6 +99,7 @@ export class Recorder {
   }
 
   snapshot(request, schema, _source, reason) {
+    this.snapshots.push(schema.table);
     if (this.saved.started) {
       this.#repairing = true;
       this.repairs.push(`${schema.table}: ${reason}`);
@@ -103,9 +113,12 @@ export class Recorder {
     return table;
   }
 
+  bridge() {}
+
   async publish() {
     await this.publishing;
     this.#repairing = false;
+    for (const { table } of this.#tables) table.forgiving = false;
     this.#save(true);
   }
 

@@ -43,6 +43,10 @@ const UNLOGGED_CHANGES = {
     ),
   ],
   "an enum label is renamed": [ENUM, "ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'"],
+  "an enum label is added, used and renamed": [
+    ENUM,
+    "BEGIN; ALTER TYPE mood ADD VALUE 'new'; COMMIT; INSERT INTO t VALUES (3, 'new'); ALTER TYPE mood RENAME VALUE 'new' TO 'old'",
+  ],
   "a partition is detached": [PARTITIONED, "ALTER TABLE t DETACH PARTITION high"],
   "a partition is truncated and its key used again": [
     PARTITIONED,

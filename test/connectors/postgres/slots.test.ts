@@ -39,7 +39,7 @@ describe.concurrent("resuming", () => {
     const first = site.launch();
     first.onCheckpoint = () => first.controller.abort();
     await first.outcome;
-    expect(first.saved.position.lsn).toBeNull();
+    expect(Object.values(first.saved.position.loads)).toMatchObject([{ page: 0 }]);
 
     await site.query("DELETE FROM t WHERE id = 1");
     const run = await site.start({ saved: first.saved });

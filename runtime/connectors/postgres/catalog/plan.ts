@@ -27,6 +27,13 @@ export interface TablePlan {
   readonly columns: readonly ColumnEntry[];
   readonly schema: TableSchema<Definition>;
   readonly typeDependencies: readonly Dependency[];
+  readonly enums: readonly EnumColumn[];
+}
+
+/** A column that holds enum labels, with those that there are now. */
+export interface EnumColumn {
+  readonly index: number;
+  readonly labels: ReadonlySet<string>;
 }
 
 /** The `id` of a request's table. */
@@ -74,6 +81,10 @@ export function planTable(
   const typeDependencies = [...new Set(columns.map(({ type }) => type))].flatMap((type) =>
     types.dependencies(type),
   );
+  const enums = columns.flatMap(({ type }, index) => {
+    const labels = types.labels(type);
+    return labels === undefined ? [] : [{ index, labels }];
+  });
   return {
     id: tableId(requestIndex, schema),
     requestIndex,
@@ -82,6 +93,7 @@ export function planTable(
     columns,
     schema,
     typeDependencies,
+    enums,
   };
 }
 

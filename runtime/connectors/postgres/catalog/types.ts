@@ -16,6 +16,7 @@ interface TypeEntry {
   readonly element: number;
   /** What separates values of this type in an array. */
   readonly delimiter: string;
+  readonly isEnum: boolean;
   /** All types that this one is made of. */
   readonly parts: readonly number[];
   /** Enum labels and composite fields. Changing one changes the text of rows that were never written. */
@@ -47,6 +48,7 @@ const DESCRIBE_TYPES = `
     'baseModifier', t.typtypmod,
     'element', CASE WHEN t.typoutput = 'array_out'::regproc THEN t.typelem::int8 ELSE 0 END,
     'delimiter', t.typdelim,
+    'isEnum', t.typtype = 'e',
     'parts', ARRAY(
       SELECT part::int8 FROM unnest(ARRAY[t.typbasetype, t.typelem]) part WHERE part <> 0
       UNION SELECT atttypid::int8 FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped
@@ -90,6 +92,15 @@ export class Types {
       return { form, delimiters: [this.#entries.get(type.element)?.delimiter ?? ",", ...delimiters] };
     }
     return { form: oid === BIT ? formOfBits(modifier) : (BUILT_IN_FORMS[oid] ?? "text"), delimiters: [] };
+  }
+
+  /** The labels of an enum, or of the enum that a domain or an array is made of. */
+  labels(oid: number): ReadonlySet<string> | undefined {
+    const type = this.#entries.get(oid);
+    if (type?.base || type?.element) {
+      return this.labels(type.base || type.element);
+    }
+    return type?.isEnum ? new Set(type.dependencies.map(({ state }) => state)) : undefined;
   }
 
   /** What the text of this type's values depends on. */

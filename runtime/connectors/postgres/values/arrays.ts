@@ -12,7 +12,7 @@ const MAX_DIMENSIONS = 6;
 export function arrayParser(parseElement: ValueParser, delimiter: string): ValueParser {
   return (bytes, start, end) => {
     const text = bytes.subarray(start, end);
-    return new ArrayScanner(text, parseElement, code(delimiter)).readArray(1);
+    return new ArrayScanner(text, parseElement, code(delimiter)).readAll();
   };
 }
 
@@ -29,7 +29,15 @@ class ArrayScanner {
     this.#at = bytes.indexOf(OPEN);
   }
 
-  readArray(dimension: number): unknown[] {
+  readAll(): unknown[] {
+    const elements = this.#readArray(1);
+    if (this.#at !== this.#bytes.length) {
+      throw malformed("an array runs on past its end");
+    }
+    return elements;
+  }
+
+  #readArray(dimension: number): unknown[] {
     if (this.#peek() !== OPEN || dimension > MAX_DIMENSIONS) {
       throw malformed("an array is not well formed");
     }
@@ -50,7 +58,7 @@ class ArrayScanner {
   #readElement(dimension: number): unknown {
     switch (this.#peek()) {
       case OPEN:
-        return this.readArray(dimension + 1);
+        return this.#readArray(dimension + 1);
       case QUOTE:
         return this.#readQuoted();
       default:

@@ -23,6 +23,7 @@ export type Form = keyof typeof FORMS;
 const ZERO = code("0");
 const MINUS = code("-");
 const TRUE = code("t");
+const FALSE = code("f");
 const END_OF_BC = code("C");
 const HEX_PREFIX = "\\x";
 const UTC_OFFSET = "+00";
@@ -36,11 +37,11 @@ const FORMS = {
   json: { kind: "json", parse: parseText },
   decimal: { kind: "decimal", parse: parseText },
   integer: { kind: "number", parse: parseInteger },
-  bigint: { kind: "bigint", parse: (bytes, start, end) => BigInt(parseText(bytes, start, end)) },
-  float: { kind: "number", parse: (bytes, start, end) => Number(parseText(bytes, start, end)) },
-  bits: { kind: "number", parse: (bytes, start, end) => Number(`0b${parseText(bytes, start, end)}`) },
-  wideBits: { kind: "bigint", parse: (bytes, start, end) => BigInt(`0b${parseText(bytes, start, end)}`) },
-  boolean: { kind: "boolean", parse: (bytes, start) => bytes[start] === TRUE },
+  bigint: { kind: "bigint", parse: (bytes, start, end) => toBigInt(parseText(bytes, start, end)) },
+  float: { kind: "number", parse: (bytes, start, end) => toNumber(parseText(bytes, start, end)) },
+  bits: { kind: "number", parse: (bytes, start, end) => toNumber(`0b${parseText(bytes, start, end)}`) },
+  wideBits: { kind: "bigint", parse: (bytes, start, end) => toBigInt(`0b${parseText(bytes, start, end)}`) },
+  boolean: { kind: "boolean", parse: parseBoolean },
   binary: { kind: "binary", parse: parseBinary },
   timestamp: { kind: "timestamp", parse: (bytes, start, end) => parseTimestamp(bytes, start, end, false) },
   instant: { kind: "timestamp", parse: (bytes, start, end) => parseTimestamp(bytes, start, end, true) },
@@ -62,9 +63,13 @@ function parseText(bytes: Buffer, start: number, end: number): string {
 
 function parseInteger(bytes: Buffer, start: number, end: number): number {
   const negative = bytes[start] === MINUS;
-  let value = 0;
+  const first = negative ? start + 1 : start;
+  if (first >= end) {
+    throw malformed("an integer has no digits");
+  }
 
-  for (let at = negative ? start + 1 : start; at < end; at++) {
+  let value = 0;
+  for (let at = first; at < end; at++) {
     const digit = (bytes[at] ?? 0) - ZERO;
     if (digit < 0 || digit > 9) {
       throw malformed("an integer holds something other than digits");
@@ -74,9 +79,37 @@ function parseInteger(bytes: Buffer, start: number, end: number): number {
   return negative ? -value : value;
 }
 
+function toBigInt(text: string): bigint {
+  try {
+    return BigInt(text);
+  } catch {
+    throw malformed("an integer holds something other than digits");
+  }
+}
+
+function toNumber(text: string): number {
+  const value = Number(text);
+  if (Number.isNaN(value) && text !== "NaN") {
+    throw malformed("a number is not well formed");
+  }
+  return value;
+}
+
+function parseBoolean(bytes: Buffer, start: number, end: number): boolean {
+  if (end - start !== 1 || (bytes[start] !== TRUE && bytes[start] !== FALSE)) {
+    throw malformed("a boolean is neither true nor false");
+  }
+  return bytes[start] === TRUE;
+}
+
 function parseBinary(bytes: Buffer, start: number, end: number): Uint8Array {
+  const digits = bytes.toString("latin1", start + HEX_PREFIX.length, end);
+  const value = Buffer.from(digits, "hex");
+  if (value.length * 2 !== end - start - HEX_PREFIX.length) {
+    throw malformed("a binary value is not hexadecimal");
+  }
   // The copy is a plain array, which keeps none of Buffer's shared pool alive.
-  return new Uint8Array(Buffer.from(bytes.toString("latin1", start + HEX_PREFIX.length, end), "hex"));
+  return new Uint8Array(value);
 }
 
 const isoScratch = Buffer.from(ISO_TEMPLATE);

@@ -59,10 +59,11 @@ export class MessageReader {
     return this.bytes.toString("utf8", this.skip(end + 1 - this.offset), end);
   }
 
-  /** Checks that nothing is left over. */
-  finish(): void {
+  /** Checks that nothing is left over, and gives back what was read. */
+  finish<Result>(result: Result): Result {
     if (this.offset !== this.bytes.length) {
       throw malformed("a message is longer than its fields");
     }
+    return result;
   }
 }

@@ -40,13 +40,23 @@ export interface RowMessage {
   readonly tuplesAt: number;
 }
 
+/** The start of a transaction. */
+export interface Begin {
+  readonly kind: "begin";
+  readonly commitLsn: Lsn;
+  /** When it committed, and when it was sent: both by the server's clock, in epoch milliseconds. */
+  readonly time: number;
+  readonly sentAt: number;
+  readonly xid: number;
+}
+
 /** One message. A `keepalive` between transactions says that every commit before `lsn` has been sent. */
 export type Message =
   | { readonly kind: "keepalive"; readonly lsn: Lsn; readonly wantsReply: boolean }
-  | { readonly kind: "begin"; readonly commitLsn: Lsn; readonly time: number; readonly xid: number }
   | { readonly kind: "commit"; readonly endLsn: Lsn }
   | { readonly kind: "truncate"; readonly lsn: Lsn; readonly oids: readonly number[] }
   | { readonly kind: "annotation" }
+  | Begin
   | Relation
   | RowMessage;
 
@@ -58,18 +68,18 @@ export function readMessage(bytes: Buffer): Message {
 
   if (frame === FRAME.keepalive) {
     reader.time();
-    return { kind: "keepalive", lsn, wantsReply: reader.uint8() !== 0 };
+    return reader.finish({ kind: "keepalive", lsn, wantsReply: reader.uint8() !== 0 });
   }
   if (frame !== FRAME.data) {
     throw malformed(`an unknown frame of type ${frame}`);
   }
 
-  // The server's end of log, and its clock.
-  reader.skip(8 + 8);
-  return readData(reader, lsn);
+  // The server's end of log.
+  reader.skip(8);
+  return readData(reader, lsn, reader.time());
 }
 
-function readData(reader: MessageReader, lsn: Lsn): Message {
+function readData(reader: MessageReader, lsn: Lsn, sentAt: number): Message {
   const type = reader.uint8();
   switch (type) {
     case MESSAGE.insert:
@@ -79,11 +89,15 @@ function readData(reader: MessageReader, lsn: Lsn): Message {
     case MESSAGE.delete:
       return { kind: "delete", oid: reader.uint32(), lsn, reader, tuplesAt: reader.offset };
     case MESSAGE.begin:
-      return { kind: "begin", commitLsn: reader.lsn(), time: reader.time(), xid: reader.uint32() };
+      return reader.finish({
+        kind: "begin",
+        commitLsn: reader.lsn(),
+        time: reader.time(),
+        xid: reader.uint32(),
+        sentAt,
+      });
     case MESSAGE.commit:
-      // Flags, and where the commit record starts.
-      reader.skip(1 + 8);
-      return { kind: "commit", endLsn: reader.lsn() };
+      return readCommit(reader);
     case MESSAGE.relation:
       return readRelation(reader);
     case MESSAGE.truncate:
@@ -94,6 +108,15 @@ function readData(reader: MessageReader, lsn: Lsn): Message {
     default:
       throw malformed(`an unknown message of type ${type}`);
   }
+}
+
+function readCommit(reader: MessageReader): Message {
+  // Flags, and where the commit record starts.
+  reader.skip(1 + 8);
+  const endLsn = reader.lsn();
+
+  reader.time();
+  return reader.finish({ kind: "commit", endLsn });
 }
 
 function readRelation(reader: MessageReader): Relation {
@@ -111,8 +134,7 @@ function readRelation(reader: MessageReader): Relation {
     return column;
   });
 
-  reader.finish();
-  return { kind: "relation", oid, fullIdentity, columns };
+  return reader.finish({ kind: "relation", oid, fullIdentity, columns });
 }
 
 function readTruncated(reader: MessageReader): number[] {
@@ -124,8 +146,7 @@ function readTruncated(reader: MessageReader): number[] {
   while (oids.length < count) {
     oids.push(reader.uint32());
   }
-  reader.finish();
-  return oids;
+  return reader.finish(oids);
 }
 
 /** A status update. The server may discard the log before `flushed`; zero leaves the slot where it is. */

@@ -9,7 +9,8 @@ const VALUE = { null: code("n"), unchanged: code("u"), text: code("t") };
 
 /** Where the columns of a relation go in a row's values. */
 export interface Layout {
-  readonly width: number;
+  /** A row before anything is read into it. */
+  readonly blank: Readonly<Values>;
   /** One for each column of the relation; undefined for those that are not read. */
   readonly fields: readonly (Field | undefined)[];
 }
@@ -40,18 +41,16 @@ export function readAfter({ reader }: RowMessage, layout: Layout): Values {
     throw malformed("a change has no new row");
   }
 
-  const values = readTuple(reader, layout, false);
-  reader.finish();
-  return values;
+  return reader.finish(readTuple(reader, layout, false));
 }
 
-function readTuple(reader: MessageReader, { width, fields }: Layout, keyOnly: boolean): Values {
+function readTuple(reader: MessageReader, { blank, fields }: Layout, keyOnly: boolean): Values {
   if (reader.uint16() !== fields.length) {
     throw malformed("a row does not have its table's columns");
   }
 
   // A large value that an update left alone is not logged, and stays undefined.
-  const values: Values = new Array(width).fill(undefined);
+  const values = blank.slice();
   for (const field of fields) {
     const form = reader.uint8();
     if (form === VALUE.text) {

@@ -1,0 +1,72 @@
+import type { Pace, Work } from "../../data/change.ts";
+import { toKey } from "../../data/key.ts";
+import { sameValue } from "../../data/row.ts";
+import type { Row } from "../../data/schema.ts";
+import { nextRevision } from "../../data/version.ts";
+import { type FeedOutput, feed } from "./feed.ts";
+import type { RowCopy } from "./row-copy.ts";
+import type { Entry } from "./row-index.ts";
+
+/** Where a difference goes. */
+export interface Audience {
+  readonly outputs: readonly FeedOutput[];
+  readonly pace: Pace;
+  readonly time: number;
+  /** Hears of each row that came or went, and of each that changed with the columns that did. It may throw. */
+  notice(columns?: readonly string[]): void;
+}
+
+/** Emits what turns the rows of `earlier` into those of `later`, which carry on their versions. */
+export function* emitDifference(earlier: RowCopy | undefined, later: RowCopy, audience: Audience): Work {
+  const { outputs, pace, time } = audience;
+
+  for (const [key, old] of earlier?.index.rows.entries() ?? []) {
+    if (later.index.rows.get(key) === undefined) {
+      audience.notice();
+      feed(outputs, later, "d", time, old, undefined, earlier);
+    }
+    if (pace.due()) {
+      yield;
+    }
+  }
+
+  for (const [key, entry] of later.index.rows.entries()) {
+    const old = earlier?.index.rows.get(key);
+    if (earlier === undefined || old === undefined) {
+      audience.notice();
+      feed(outputs, later, "c", time, undefined, entry);
+    } else {
+      later.index.rows.set(key, revise(earlier, old, later, entry, audience));
+    }
+    if (pace.due()) {
+      yield;
+    }
+  }
+}
+
+/** Emits the change to a row that both copies have, and gives its entry. */
+function revise(earlier: RowCopy, old: Entry, later: RowCopy, entry: Entry, audience: Audience): Entry {
+  const before = earlier.build(old[1]);
+  const after = later.build(entry[1]);
+  if (sameValue(before, after)) {
+    return [old[0], entry[1]];
+  }
+
+  const columns = changedColumns(before, after);
+  audience.notice(columns);
+
+  // A table's rows must take the new form. But a column that was dropped, or added and is null, is no event.
+  const outputs = audience.outputs.filter(({ view }) => view === undefined || columns.length > 0);
+  const revised: Entry = [nextRevision(old[0]), entry[1]];
+  feed(outputs, later, "u", audience.time, old, revised, earlier);
+  return revised;
+}
+
+/** Compares as keys do too, so that a column widened from INT to BIGINT keeps its values. */
+function changedColumns(before: Row, after: Row): string[] {
+  return Object.keys(after).filter((name) => {
+    const old = Object.hasOwn(before, name) ? before[name] : null;
+    const key = toKey(old);
+    return key === undefined ? !sameValue(old, after[name]) : key !== toKey(after[name]);
+  });
+}

@@ -1,0 +1,136 @@
+import { type Change, readChange, writeChange } from "./change.ts";
+import type { Connection } from "./connection.ts";
+import { type Doubt, doubtAbout, unknownColumns } from "./doubts.ts";
+import { lookUp } from "./lookup.ts";
+import type { Mirror, Reasons } from "./mirror.ts";
+import { type Route, Router } from "./router.ts";
+import { parserOf } from "./values/parsers.ts";
+import type { Watch } from "./watch.ts";
+import type { Begin, RowMessage } from "./wire/pgoutput.ts";
+
+/** What the applier needs of the transaction that is being read. */
+export interface OpenTransaction {
+  readonly begin: Begin;
+  /** Called before each write to a stored table. */
+  announce(lsn: number): void;
+}
+
+const AS_TEXT = parserOf({ form: "text", delimiters: [] });
+
+/** Writes the log's changes to the stored tables. Only a change that has to wait costs a promise. */
+export class Applier {
+  readonly router: Router;
+  readonly #mirror: Mirror;
+  readonly #watch: Watch;
+  readonly #connection: Connection;
+  readonly #signal: AbortSignal;
+
+  constructor(mirror: Mirror, watch: Watch, connection: Connection, signal: AbortSignal) {
+    this.router = new Router(mirror);
+    this.#mirror = mirror;
+    this.#watch = watch;
+    this.#connection = connection;
+    this.#signal = signal;
+  }
+
+  /** Applies a changed row to each stored table of its relation. */
+  row(message: RowMessage, transaction: OpenTransaction): Promise<void> | undefined {
+    const routes = this.router.routesOf(message.oid);
+    if (routes === undefined) {
+      return this.#settle(message, transaction);
+    }
+
+    // A doubt may replace tables, so none is written until all are clear.
+    const changes: Change[] = [];
+    for (const route of routes) {
+      const change = readChange(message, route.layout);
+      if (doubtAbout(change, route) !== undefined) {
+        return this.#settle(message, transaction);
+      }
+      changes.push(change);
+    }
+
+    for (let index = 0; index < routes.length; index++) {
+      transaction.announce(message.lsn);
+      writeChange(changes[index] as Change, (routes[index] as Route).table);
+    }
+    return undefined;
+  }
+
+  /** Empties each stored table of a relation. */
+  async truncate(oid: number, lsn: number, transaction: OpenTransaction): Promise<void> {
+    for (const { table } of await this.#resolve(oid, transaction, "truncate")) {
+      transaction.announce(lsn);
+      await table.truncate();
+    }
+  }
+
+  async #resolve(oid: number, { begin }: OpenTransaction, change: "row" | "truncate"): Promise<Route[]> {
+    if (this.router.needsReview(oid)) {
+      await this.#watch.reviewUpTo(begin.commitLsn);
+      this.router.forget();
+    }
+    return await this.router.resolve(oid, begin.commitLsn, change);
+  }
+
+  /** The slow way: finds the routes, and clears up what is in doubt. */
+  async #settle(message: RowMessage, transaction: OpenTransaction): Promise<void> {
+    const doubtOf = (route: Route): Doubt | undefined => doubtAbout(readChange(message, route.layout), route);
+    const review = async (suspects?: Reasons): Promise<Route[]> => {
+      await this.#mirror.review(suspects);
+      this.router.forget();
+      return await this.#resolve(message.oid, transaction, "row");
+    };
+
+    let routes = await this.#resolve(message.oid, transaction, "row");
+    if (routes.some((route) => doubtOf(route) === "label")) {
+      routes = await review();
+    }
+
+    const suspects: Reasons = new Map(routes.flatMap((route) => suspicionOf(route, doubtOf(route))));
+    if (suspects.size > 0) {
+      routes = await review(suspects);
+    }
+
+    for (const route of routes) {
+      await this.#write(message, route, transaction);
+    }
+  }
+
+  async #write(message: RowMessage, route: Route, transaction: OpenTransaction): Promise<void> {
+    const change = readChange(message, route.layout);
+
+    if (change.after !== null && doubtAbout(change, route) === "value") {
+      if (route.role === "bridge") {
+        // The table may no longer have the columns to ask for.
+        return route.table.abandon();
+      }
+
+      const columns = unknownColumns(change, route);
+      const row = { plan: route.plan, key: keyTextOf(message, route), xid: transaction.begin.xid };
+      const found = await lookUp(this.#connection, row, columns, this.#signal);
+      for (const [place, index] of columns.entries()) {
+        change.after[index] = found?.[place] ?? null;
+      }
+    }
+
+    transaction.announce(message.lsn);
+    writeChange(change, route.table);
+  }
+}
+
+/** The doubts that only a new snapshot can clear up. */
+function suspicionOf({ plan, role }: Route, doubt: Doubt | undefined): [id: string, reason: string][] {
+  if (doubt === "label") {
+    return [[plan.id, "the log has an enum label that has been renamed since"]];
+  }
+  return doubt === "value" && role === "overlap"
+    ? [[plan.id, "a row moved while its snapshot was cut off"]]
+    : [];
+}
+
+function keyTextOf(message: RowMessage, { layout, plan }: Route): string[] {
+  const fields = layout.fields.map((field) => field && { ...field, parse: AS_TEXT });
+  const { after } = readChange(message, { ...layout, fields });
+  return plan.schema.key.map((index) => String(after?.[index]));
+}

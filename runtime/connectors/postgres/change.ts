@@ -1,0 +1,52 @@
+import type { CapturedTable, Values } from "../database/reader.ts";
+import { malformed } from "./wire/message-reader.ts";
+import type { RowMessage } from "./wire/pgoutput.ts";
+import { type Layout, readAfter, readBefore } from "./wire/tuples.ts";
+
+/** A changed row, in the columns of one stored table. */
+export type Change =
+  | { readonly kind: "insert"; readonly before: null; readonly after: Values }
+  | { readonly kind: "update"; readonly before: Values | null; readonly after: Values }
+  | { readonly kind: "delete"; readonly before: Values; readonly after: null };
+
+/** Decodes a changed row. */
+export function readChange(message: RowMessage, layout: Layout): Change {
+  const { kind, reader } = message;
+  const before = readBefore(message, layout);
+
+  if (kind === "update") {
+    return { kind, before, after: fillUnchanged(readAfter(message, layout), before) };
+  }
+  if (kind === "insert" && before === null) {
+    const after = readAfter(message, layout);
+    if (after.includes(undefined)) {
+      throw malformed("an insert leaves out a value");
+    }
+    return { kind, before, after };
+  }
+  if (kind === "delete" && before !== null) {
+    return reader.finish({ kind, before, after: null });
+  }
+  throw malformed("an insert has an old row, or a delete has none");
+}
+
+/** Applies a change. */
+export function writeChange(change: Change, table: CapturedTable): void {
+  if (change.kind === "insert") {
+    table.insert(change.after);
+  } else if (change.kind === "update") {
+    table.update(change.before, change.after);
+  } else {
+    table.delete(change.before);
+  }
+}
+
+/** A large value that an update left alone is missing from the new row, even where the old row has it. */
+function fillUnchanged(after: Values, before: Values | null): Values {
+  if (before !== null) {
+    for (let index = after.indexOf(undefined); index !== -1; index = after.indexOf(undefined, index + 1)) {
+      after[index] = before[index];
+    }
+  }
+  return after;
+}

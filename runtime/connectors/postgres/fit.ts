@@ -1,0 +1,70 @@
+/** Whether the log's description of a table agrees with a stored one, and where its columns then go. */
+import type { TableSchema } from "../database/reader.ts";
+import type { Definition, TablePlan } from "./catalog/plan.ts";
+import { KIND } from "./catalog/tables.ts";
+import { parserOf } from "./values/parsers.ts";
+import type { Relation } from "./wire/pgoutput.ts";
+import type { Layout } from "./wire/tuples.ts";
+
+type Schema = TableSchema<Definition>;
+
+/** The catalog may show no trace of a change that was undone again. The log still does. */
+export function findMisfit(plan: TablePlan, relation: Relation, partition?: Relation): string | undefined {
+  const { entry, schema } = plan;
+  const hasOthers = relation.columns.some(
+    ({ name }) => !entry.columns.some((column) => column.name === name),
+  );
+
+  if (!logsAllOf(schema, relation) || (schema.definition.readsAll && hasOthers)) {
+    return "the log has other columns for it";
+  }
+  if (partition !== undefined && !entry.members.some(({ oid }) => oid === partition.oid)) {
+    return "the log has rows of a partition that it no longer has";
+  }
+  return logsKey(schema, entry.kind === KIND.partitioned ? partition : relation)
+    ? undefined
+    : "the log has another replica identity for it";
+}
+
+/** Whether the relation has each of the schema's columns. */
+export function logsAllOf({ columns, definition }: Schema, relation: Relation): boolean {
+  return columns.every(({ name }, index) =>
+    relation.columns.some(
+      (column) => column.name === name && column.type === definition.columns[index]?.type,
+    ),
+  );
+}
+
+/** Whether the schema has a place for all that the job wants of the relation's rows. */
+export function holdsAllOf(schema: Schema, relation: Relation): boolean {
+  const { readsAll, columns } = schema.definition;
+  return readsAll
+    ? relation.columns.every(({ name, type }) => columns[indexOf(schema, name)]?.type === type)
+    : logsAllOf(schema, relation);
+}
+
+/** Whether the table or partition that wrote a row logs enough of old rows to find them. */
+export function logsKey({ key, columns }: Schema, writer: Relation | undefined): boolean {
+  const isLogged = (index: number): boolean | undefined =>
+    writer?.columns.some(({ name, identity }) => identity && name === columns[index]?.name);
+  return writer === undefined || writer.fullIdentity || (key.length > 0 && key.every(isLogged));
+}
+
+/** Where the relation's columns go in the schema's rows. A column that it does not have yet is null. */
+export function layoutOf(schema: Schema, relation: Relation): Layout {
+  const fields = relation.columns.map(({ name }) => {
+    const index = indexOf(schema, name);
+    const column = schema.definition.columns[index];
+    const key = schema.key.length === 0 || schema.key.includes(index);
+    return column && { index, key, parse: parserOf(column.format) };
+  });
+
+  const blank = schema.columns.map((_, index) =>
+    fields.some((field) => field?.index === index) ? undefined : null,
+  );
+  return { blank, fields };
+}
+
+function indexOf({ columns }: Schema, name: string): number {
+  return columns.findIndex((column) => column.name === name);
+}
