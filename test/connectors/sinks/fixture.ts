@@ -1,4 +1,4 @@
-import { expect } from "bun:test";
+import { expect, test } from "bun:test";
 import { toJson } from "../../../runtime/data/json.ts";
 import { writeJob } from "../../support/job.ts";
 import { sharedPostgres } from "../../support/servers.ts";
@@ -10,6 +10,17 @@ export const CAUGHT_UP = { flags: ["--until-caught-up"] };
 export const REBUILD = { flags: ["--until-caught-up", "--rebuild"] };
 
 export const ITEMS = "(id int PRIMARY KEY, name varchar(20))";
+
+/** A case that mostly waits, so the dialects run it side by side. */
+export function testBoth(name: string, body: (dialect: string) => Promise<void>) {
+  test(`both dialects > ${name}`, async () => {
+    const outcomes = await Promise.allSettled(DIALECTS.map(body));
+    for (const [index, outcome] of outcomes.entries()) {
+      if (outcome.status === "rejected")
+        throw new Error(`It failed on ${DIALECTS[index]}.`, { cause: outcome.reason });
+    }
+  });
+}
 
 /** A database of the dialect, which is dropped with the fixture. In a job, it is `db`. */
 export async function fixture(dialect: string, setUp = "", server = undefined) {
@@ -26,6 +37,14 @@ export async function fixture(dialect: string, setUp = "", server = undefined) {
     rows,
     /** The spelling for this dialect. */
     pick: (postgres, mysql) => (dialect === "postgres" ? postgres : mysql),
+    /** The sessions that are running a statement like `pattern`. */
+    statements: (pattern: string) =>
+      database.query(
+        dialect === "postgres"
+          ? "SELECT pid AS id FROM pg_stat_activity WHERE datname = $1 AND state = 'active' AND query LIKE $2"
+          : "SELECT id FROM information_schema.processlist WHERE db = ? AND info LIKE ?",
+        [database.name, pattern],
+      ),
     /** A job that returns `outputs`, and writes through `url`. */
     job: (outputs: string, url = database.url) =>
       writeJob(`const db = ${dialect}(${toJson(database.url)}), out = ${dialect}(${toJson(url)});

@@ -1,8 +1,10 @@
 import type { Commit } from "../../sink.ts";
+import { grantOn } from "./requirements.ts";
 import type { Session } from "./session.ts";
 import type { Result } from "./target.ts";
 
-const MARKER_TABLE = "livejoin_markers";
+/** Every schema that has a target has one, with a row for each. */
+export const MARKER_TABLE = "livejoin_markers";
 
 /** The last commit that a table holds. It changes in the same transaction as the table's rows. */
 export interface Marker extends Commit {
@@ -82,11 +84,6 @@ export class Markers {
     }
   }
 
-  /** The statement that grants what a job needs of the marker table. */
-  get grant(): string {
-    return `GRANT SELECT, INSERT, UPDATE, DELETE ON ${this.#table} TO ${this.#session.target.syntax.account};`;
-  }
-
   /** Undefined if there is no marker table. */
   #lookUp(): Promise<Result["rows"] | undefined> {
     return this.#query(`SELECT * FROM ${this.#table} ${this.#where}`).catch((error: unknown) => {
@@ -117,7 +114,7 @@ export class Markers {
       throw this.#session.failure(
         "settings",
         `the job records its deliveries in ${MARKER_TABLE}, and may not create or use that table ` +
-          `(${this.#session.reasonOf(error)}). Run:\n\n${this.#definition()};\n${this.grant}`,
+          `(${this.#session.reasonOf(error)}). Run:\n\n${this.#definition()};\n${grantOn(this.#session.target, this.#table)}`,
       );
     });
   }

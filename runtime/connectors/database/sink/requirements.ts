@@ -2,7 +2,7 @@
 
 import type { SinkContext } from "../../sink.ts";
 import type { Session } from "./session.ts";
-import type { TargetColumn, TargetTable, UniqueIndex } from "./target.ts";
+import type { Target, TargetColumn, TargetTable, UniqueIndex } from "./target.ts";
 
 /** The columns by which rows are found. There are none for a stream that appends. */
 export function keyOf(
@@ -75,6 +75,11 @@ export async function requireGrants(
       if (target.faultOf(error) !== "refused") throw error;
     });
   }
+}
+
+/** The statement that lets the job's user write a table. */
+export function grantOn({ syntax }: Target, table: string): string {
+  return `GRANT SELECT, INSERT, UPDATE, DELETE ON ${table} TO ${syntax.account};`;
 }
 
 /** Says that the table lacks a column. `subject` is what wants it. */

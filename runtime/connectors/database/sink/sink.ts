@@ -3,8 +3,8 @@ import type { EpochOutput, Sink, SinkContext, SinkHistory } from "../../sink.ts"
 import { draftTable } from "./draft.ts";
 import { Entries } from "./entries.ts";
 import { lockTable } from "./lock.ts";
-import { Markers } from "./markers.ts";
-import { keyOf, requireColumns, requireGrants } from "./requirements.ts";
+import { MARKER_TABLE, Markers } from "./markers.ts";
+import { grantOn, keyOf, requireColumns, requireGrants } from "./requirements.ts";
 import { type Address, Session } from "./session.ts";
 import { REBUILD } from "./standing.ts";
 import { Tenancy } from "./tenancy.ts";
@@ -144,8 +144,8 @@ async function explained<T>(session: Session, action: () => Promise<T>): Promise
     const reason = session.reasonOf(error);
 
     if (fault === "denied") {
-      const grant = `GRANT SELECT, INSERT, UPDATE, DELETE ON ${target.table} TO ${target.syntax.account};`;
-      const fix = `Check that the table exists, and run:\n\n${grant}\n${new Markers(session).grant}`;
+      const table = reason.includes(MARKER_TABLE) ? target.sibling(MARKER_TABLE) : target.table;
+      const fix = `Check that the table exists, and run:\n\n${grantOn(target, table)}`;
       throw session.failure("settings", `the job may not write it (${reason}). ${fix}`);
     }
     if (fault === undefined) throw error;

@@ -21,13 +21,14 @@ const NOT_FINITE = /^(NaN|-?Infinity)$/;
 
 /** A whole number, in digits. Booleans are 0 and 1. */
 export function encodeInteger({ least, most, holdsZero }: IntegerType, value: unknown): string {
-  const isWhole = typeof value === "bigint" || Number.isSafeInteger(value);
+  const isWhole = typeof value === "bigint" || Number.isInteger(value);
   const whole = isWhole ? (value as number | bigint) : atScale(value, 0).units;
 
   if ((whole < least || whole > most) && !(holdsZero && Number(whole) === 0)) {
     throw new Misfit(`it is outside the range ${least} to ${most}`);
   }
-  return String(whole);
+  // Beyond 2^53, a number would print zeros in place of its last digits.
+  return String(Number.isSafeInteger(whole) ? whole : BigInt(whole));
 }
 
 /** Decimal text without an exponent. */
