@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { cpSync, rmSync } from "node:fs";
-import { CAUGHT_UP, DIALECTS, fail, fixture, ITEMS, REBUILD, succeed, testBoth } from "./fixture.ts";
+import { CAUGHT_UP, copying, DIALECTS, fail, fixture, ITEMS, REBUILD, succeed, testBoth } from "./fixture.ts";
 import { create, handSink, update } from "./hand-sink.ts";
 
 const TARGET = `CREATE TABLE target ${ITEMS}`;
@@ -30,14 +30,15 @@ describe.each(DIALECTS)("%s", (dialect) => {
     await using site = await fixture(dialect);
     await site.query(`CREATE TABLE names (name varchar(20) PRIMARY KEY); INSERT INTO names VALUES ('a'), ('b'), ('old');
       CREATE TABLE target (id int PRIMARY KEY, name varchar(20), FOREIGN KEY (name) REFERENCES names (name));
-      INSERT INTO target VALUES (9, 'old');
-      CREATE TABLE source ${ITEMS}; INSERT INTO source VALUES (1, 'a'), (2, 'b')`);
+      INSERT INTO target VALUES (9, 'old')`);
+    // A snapshot of PostgreSQL would itself wait for the holder.
+    await using origin = await copying("mysql");
     const holder = await site.session();
     await holder.query("BEGIN; SELECT * FROM names WHERE name = 'b' FOR UPDATE");
 
     // The delivery deletes the old rows, and then its insert waits for the holder.
     const run = site
-      .job(`db.table("source").to(db.sink("target", { existing: "replace" }))`)
+      .job(`mysql("${origin.url}").table("source").to(db.sink("target", { existing: "replace" }))`)
       .start(CAUGHT_UP);
     await run.until(async () => expect(await site.statements("INSERT INTO%target% (%name%")).toHaveLength(1));
     expect(await site.rows()).toEqual([[9, "old"]]);

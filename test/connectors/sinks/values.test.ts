@@ -1,8 +1,9 @@
 import { describe, expect, test } from "bun:test";
 import { toJson } from "../../../runtime/data/json.ts";
 import { writeJob } from "../../support/job.ts";
+import { isMySql } from "../mysql/servers.ts";
 import { DIALECTS, fail, fixture, succeed, testBoth } from "./fixture.ts";
-import { create, handSink, update } from "./hand-sink.ts";
+import { create, handSink, remove, update } from "./hand-sink.ts";
 
 /** A case's type is for both dialects, or is `{ postgres, mysql }`, of which one may be missing. */
 const TIMESTAMP = (digits) => ({ postgres: `timestamp(${digits})`, mysql: `datetime(${digits})` });
@@ -88,6 +89,12 @@ const MISFITS = [
   [{ mysql: DOUBLE }, Number.NaN, /NaN/],
   [{ mysql: "double(5, 1)" }, 1.25, /rounded/],
   ["json", "plain text", /JSON|json|CONSTRAINT/],
+  [
+    { mysql: isMySql ? "json" : undefined },
+    '["1.00000000000000000001", 1.00000000000000000002]',
+    /round its number 1.0+2/,
+  ],
+  [{ mysql: isMySql ? "date" : undefined }, "0000-00-00", /Incorrect date/],
   [{ postgres: "jsonb" }, { a: "\0" }, /Unicode/],
   [{ postgres: "date" }, "0000-00-00", /out of range/],
   [{ postgres: "timestamp" }, "0000-00-00T00:00:00.000000", /out of range/],
@@ -167,6 +174,42 @@ describe.each(DIALECTS)("%s", (dialect) => {
       outcome.source ? expect.stringMatching(outcome) : outcome,
     );
     expect(await site.rows("target", texts.join())).toEqual([expected, expected]);
+  });
+
+  test("rows are found by keys of every type, and long values survive beside short ones", async () => {
+    const parts = [
+      ["bigint", 2n ** 62n, 2n ** 62n + 1n],
+      ["decimal(30, 2)", "1234567890123456789012.50", "1234567890123456789012.51"],
+      [FLOAT, 0.1, 0.2],
+      [TIMESTAMP(6), "2024-03-01T08:00:00.000001", "2024-03-01T08:00:00.000002"],
+      ["date", "2024-03-01", "2024-03-02"],
+      ["time(1)", "08:00:00.5", "08:00:00.6"],
+      ["char(3)", "a  ", "b"],
+      ["bit(3)", 1, 2],
+      [{ postgres: "bytea", mysql: "varbinary(2)" }, Uint8Array.of(255), Uint8Array.of(255, 0)],
+      [{ postgres: "boolean", mysql: "enum('1', '0')" }, 0, 1],
+    ];
+    const key = parts.map((_, index) => `k${index}`);
+    const columns = parts.map(([type], index) => `${key[index]} ${type[dialect] ?? type}`);
+    await using site = await fixture(dialect);
+    await site.query(`CREATE TABLE target (id int, ${columns}, body ${site.pick("text", "longtext")},
+      bytes ${site.pick("bytea", "longblob")}, PRIMARY KEY (${key}))`);
+    await using sink = await handSink(site);
+
+    // Each row but the last differs from the last in one part of the key.
+    const rows = [...parts, "last"].map((_, id) => ({
+      id,
+      ...Object.fromEntries(parts.map((part, index) => [key[index], part[index === id ? 2 : 1]])),
+    }));
+    const filled = (id) => ({ body: "é".repeat(3 ** id), bytes: Buffer.alloc(3 ** id, 255) });
+    await sink.deliver(rows.map(create));
+    await sink.deliver(rows.map((row) => update(row, { ...row, ...filled(row.id) })));
+    await sink.deliver([remove(rows[0]), remove(rows[3])]);
+
+    const kept = rows
+      .filter(({ id }) => id !== 0 && id !== 3)
+      .map(({ id }) => [id, ...Object.values(filled(id))]);
+    expect(await site.rows("target", "id, body, bytes")).toEqual(kept);
   });
 
   test("a refused value stops the job, which goes on once the column is wide enough", async () => {

@@ -37,7 +37,7 @@ export function draftTable({ syntax, table }: Target, { shape, key, needsKey, ep
   if (key !== undefined) lines.push(`PRIMARY KEY (${key.map(syntax.name).join(", ")})`);
 
   const body = [
-    isGuess && "-- The job's functions may give other columns than these.",
+    isGuess && "-- No row has been seen yet, so make these the columns that the job gives.",
     lines.join(",\n  "),
     needsKey && key === undefined && "-- Add a PRIMARY KEY: the columns that identify a row.",
   ];

@@ -7,7 +7,7 @@ import { type LabelType, Misfit, type TextType } from "./types.ts";
 
 const MOST_BYTES_PER_UNIT = 3;
 const LONG_NUMBER = /[\d.]{16}/;
-const JSON_STRING_OR_NUMBER = /"(?:[^"\\]+|\\.)*"|-?\d[\d.]*(?:e[+-]?\d+)?/gi;
+const JSON_STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.]*(?:e[+-]?\d+)?/gi;
 
 /** Text as it is. Numbers and booleans are spelt out, a `Date` is ISO text, and objects are JSON. */
 export function encodeText(type: TextType, value: unknown): string {
