@@ -1,7 +1,9 @@
 import { JobError } from "../errors.ts";
+import { bytesOf } from "../exchange/host.ts";
 import { Topology } from "../exchange/topology.ts";
 import type { Shapes } from "../job/plan.ts";
 import type { Notice } from "../threads/protocol.ts";
+import { StagingLimit } from "../threads/staging-limit.ts";
 import { Coordinator, type CoordinatorOptions } from "./coordinator.ts";
 import type { Admission, JobState } from "./job-state.ts";
 import type { LoadedJob, RunSettings } from "./settings.ts";
@@ -29,11 +31,13 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
   const { job, settings, state, admission, signal } = options;
   const topology = new Topology(job.plan, settings.parallelism);
   const outcome = Promise.withResolvers<void>();
+  const staging = new StagingLimit();
   let coordinator: Coordinator | undefined;
   let over = false;
 
   function end(error?: unknown): void {
     over = true;
+    staging.lift();
     coordinator?.dispose();
     if (error === undefined) {
       outcome.resolve();
@@ -60,6 +64,9 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
       settings.log(notice.message);
     } else {
       coordinator?.hear(notice);
+    }
+    if (notice.type === "staged" || notice.type === "rejected") {
+      staging.release(bytesOf(notice)?.length ?? 0);
     }
   }
 
@@ -92,6 +99,7 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
       afresh: admission.afresh,
       parallelism: settings.parallelism,
       statePath: state.path,
+      staging: staging.memory,
       commit: admission.commit,
       patience: options.patience,
     },

@@ -47,6 +47,7 @@ export class Coordinator {
   /** Set once the job is ending. */
   #lastEpoch: number | undefined;
   #interrupted = false;
+  #toldOfPause = false;
 
   constructor(options: CoordinatorOptions) {
     const { topology, threads, state, settings, guard } = options;
@@ -85,6 +86,7 @@ export class Coordinator {
         break;
       case "delivered":
         this.#outboxes.delivered(notice);
+        this.#toldOfPause &&= this.#outboxes.full;
         this.#housekeeping.setBy(Date.now() + HOUSEKEEPING_DELAY_MS);
         break;
       case "undeliverable":
@@ -92,6 +94,7 @@ export class Coordinator {
           this.#finish();
           return;
         }
+        this.#explainPause();
         break;
     }
     this.#steer();
@@ -179,6 +182,15 @@ export class Coordinator {
     }
     this.#options.state.log.tidy();
     this.#options.onFinish();
+  }
+
+  #explainPause(): void {
+    if (this.#outboxes.full && !this.#toldOfPause) {
+      this.#toldOfPause = true;
+      this.#options.settings.log(
+        "The sources are paused until a sink takes the output that is waiting for it.",
+      );
+    }
   }
 
   #watchWaits(): void {

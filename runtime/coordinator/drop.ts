@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { UNKNOWN_SHAPE } from "../data/schema.ts";
 import { JobError } from "../errors.ts";
 import type { Job } from "../job/define.ts";
+import type { Plan } from "../job/plan.ts";
 import { JobState } from "./job-state.ts";
-import { loadJob, type RunOptions, settingsOf } from "./settings.ts";
+import { loadJob, type RunOptions, type RunSettings, settingsOf } from "./settings.ts";
 
 /** The folder is the user's choice and may hold other things, so only these are removed. */
 const STATE_FILES = ["state.db", "state.db-wal", "state.db-shm", "rejected.jsonl", "lock"];
@@ -17,24 +18,7 @@ export async function dropJob(job: Job, options: RunOptions): Promise<void> {
     throw new JobError("settings", `${settings.state} holds no state. Name the job's folder with --state.`);
   }
 
-  using state = new JobState(settings.state);
-  const { record } = state;
-  if (record !== undefined) {
-    for (const source of plan.sources) {
-      const identity = plan.identityFor(source, record);
-      await (await source.definition.create(plan.readsOf(source), identity)).drop?.();
-    }
-    for (const { definition, inputs } of plan.sinks.flat()) {
-      const context = {
-        job: record,
-        input: inputs[0].kind,
-        shape: UNKNOWN_SHAPE,
-        owner: "",
-        log: settings.log,
-      };
-      await (await definition.create(context)).drop?.();
-    }
-  }
+  await dropFromServers(plan, settings);
 
   for (const file of STATE_FILES) {
     rmSync(join(settings.state, file), { force: true });
@@ -43,4 +27,20 @@ export async function dropJob(job: Job, options: RunOptions): Promise<void> {
     rmdirSync(settings.state);
   }
   settings.log(`Removed ${settings.state}, and all that the job kept on its servers.`);
+}
+
+async function dropFromServers(plan: Plan, settings: RunSettings): Promise<void> {
+  using state = new JobState(settings.state);
+  const job = state.record;
+  if (job === undefined) {
+    return;
+  }
+
+  for (const source of plan.sources) {
+    await (await source.definition.create(plan.readsOf(source), job)).drop?.();
+  }
+  for (const { definition, inputs } of plan.sinks.flat()) {
+    const context = { job, input: inputs[0].kind, shape: UNKNOWN_SHAPE, owner: "", log: settings.log };
+    await (await definition.create(context)).drop?.();
+  }
 }

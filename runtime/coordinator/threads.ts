@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { JobError } from "../errors.ts";
 import type { ThreadRole, Topology } from "../exchange/topology.ts";
+import { inNextTurn } from "../next-turn.ts";
 import type { Commands, Notice, Order, ThreadSetup } from "../threads/protocol.ts";
 
 /** How long a thread may take to close its connections before it is terminated. */
@@ -89,8 +90,15 @@ export function spawnThreads(
     ports[b]?.set(a, channel.port2);
   }
 
+  const notices: Notice[] = [];
+  const handleNotices = inNextTurn(() => notices.splice(0).forEach(onNotice));
+  const queue = (notice: Notice): void => {
+    notices.push(notice);
+    handleNotices();
+  };
+
   return topology.threads.map(
     ({ role }, thread) =>
-      new WorkerThread(role, { ...setup, thread, ports: ports[thread] ?? new Map() }, onNotice),
+      new WorkerThread(role, { ...setup, thread, ports: ports[thread] ?? new Map() }, queue),
   );
 }

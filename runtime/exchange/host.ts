@@ -1,3 +1,4 @@
+import type { Bytes } from "../data/codec.ts";
 import type { Shapes } from "../job/plan.ts";
 import type { SightingNotes } from "../operators/sightings.ts";
 import type { Staged, StateReader } from "../state/blob.ts";
@@ -34,9 +35,17 @@ export interface TaskReport {
 /** What tasks hand to the coordinator for an epoch's commit. */
 export type Contribution = { readonly epoch: number } & (
   | { readonly type: "staged"; readonly staged: Staged }
-  | { readonly type: "rejected"; readonly rejected: Uint8Array }
+  | { readonly type: "rejected"; readonly rejected: Bytes }
   | { readonly type: "finished"; readonly report: TaskReport }
 );
+
+/** The encoded rows that a contribution carries, if any. */
+export function bytesOf(contribution: Contribution): Bytes | undefined {
+  if (contribution.type === "staged") {
+    return contribution.staged.type === "drop" ? undefined : contribution.staged.bytes;
+  }
+  return contribution.type === "rejected" ? contribution.rejected : undefined;
+}
 
 /** A thread, as the tasks that run in it see it. */
 export interface Host {

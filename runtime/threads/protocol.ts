@@ -23,6 +23,8 @@ export interface ThreadSetup {
   /** To each thread that it exchanges rows with, by number. */
   readonly ports: ReadonlyMap<number, MessagePort>;
   readonly statePath: string;
+  /** The memory of the `StagingLimit`. */
+  readonly staging: SharedArrayBuffer;
   readonly commit: CommitRecord;
   /** How long a source or sink may keep failing, in milliseconds. */
   readonly patience: number;

@@ -8,6 +8,7 @@ import { Task } from "../exchange/task.ts";
 import { Wiring } from "../exchange/wiring.ts";
 import { failurePoint } from "../failure-points.ts";
 import type { PlannedSource } from "../job/plan.ts";
+import { inNextTurn } from "../next-turn.ts";
 import type { Store } from "../state/store.ts";
 import type { SourceEvent } from "./protocol.ts";
 import { notify, type Thread, TIME_SLICE_MS } from "./thread.ts";
@@ -67,7 +68,7 @@ export class SourceTask implements SourceContext {
       };
     });
 
-    thread.listen(() => this.#wake());
+    thread.listen(inNextTurn(() => this.#wake()));
     thread.signal.addEventListener("abort", () => this.#wake());
   }
 

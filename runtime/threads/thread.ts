@@ -1,13 +1,15 @@
 import { toFailure } from "../errors.ts";
 import type { ConsumerTask } from "../exchange/consumer-task.ts";
-import { type Host, idSequence } from "../exchange/host.ts";
+import { bytesOf, type Host, idSequence } from "../exchange/host.ts";
 import { type Letter, Mesh } from "../exchange/mesh.ts";
 import { Topology } from "../exchange/topology.ts";
 import { describeJob, importJob } from "../job/define.ts";
 import { Plan, type Shapes } from "../job/plan.ts";
+import { inNextTurn } from "../next-turn.ts";
 import { CommitReader } from "../state/commit-reader.ts";
 import { Database } from "../state/database.ts";
 import type { Commands, Notice, Order, ThreadSetup } from "./protocol.ts";
+import { StagingLimit } from "./staging-limit.ts";
 
 /** The longest that a thread works before it looks at its messages. */
 export const TIME_SLICE_MS = 4;
@@ -42,7 +44,9 @@ export class Thread {
   }
 
   hostFor(shapes: Shapes): Host {
-    const { thread, commit } = this.setup;
+    const { thread, commit, staging } = this.setup;
+    const limit = new StagingLimit(staging);
+
     return {
       topology: this.topology,
       shapes,
@@ -51,7 +55,11 @@ export class Thread {
       reader: this.reader,
       committed: commit.barrier,
       nextId: idSequence(commit.nextId, thread, this.topology),
-      contribute: notify,
+      contribute(contribution): void {
+        const bytes = bytesOf(contribution);
+        limit.reserve(bytes?.length ?? 0);
+        postMessage(contribution satisfies Notice, bytes === undefined ? [] : [bytes.buffer]);
+      },
     };
   }
 
@@ -67,24 +75,20 @@ export class Thread {
 
   /** Runs tasks in turn whenever one of them can work. */
   schedule(tasks: readonly ConsumerTask[]): void {
-    let resuming = false;
-
-    const run = (): void => {
-      resuming = false;
+    const resume = inNextTurn(() => {
       const deadline = performance.now() + TIME_SLICE_MS;
       try {
         while (!this.signal.aborted && tasks.filter((task) => task.step()).length > 0) {
           if (performance.now() > deadline) {
-            resuming = true;
-            setImmediate(run);
+            resume();
             return;
           }
         }
       } catch (error) {
         this.fail(error);
       }
-    };
-    this.listen(() => resuming || run());
+    });
+    this.listen(resume);
   }
 
   readonly log = (message: string): void => notify({ type: "log", message });
@@ -107,10 +111,9 @@ export class Thread {
   }
 }
 
-/** Sends a notice to the coordinator. A staged blob is transferred, not copied. */
+/** Sends a notice to the coordinator. */
 export function notify(notice: Notice): void {
-  const transfer = notice.type === "staged" && "bytes" in notice.staged ? [notice.staged.bytes.buffer] : [];
-  postMessage(notice, transfer);
+  postMessage(notice);
 }
 
 /** Makes this worker obey the coordinator. `create` gives the commands of its role. */
