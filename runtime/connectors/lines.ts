@@ -14,7 +14,7 @@ export interface LineReceiver {
 }
 
 /**
- * Cuts bytes into lines of UTF-8, wherever the chunks happen to end. A byte order mark, the CR of a CRLF and
+ * Cuts bytes into lines of UTF-8, wherever the chunks happen to end. A CR ends a line too. A byte order mark and
  * blank lines are dropped. A line over the limit is let go as soon as it passes it, and refused at its end.
  */
 export class LineSplitter {
@@ -94,8 +94,13 @@ export class LineSplitter {
         number,
         "it is not UTF-8 text. Save or send it as UTF-8",
       );
-    } else if (text.trim() !== "") {
-      this.#receiver.line(text.endsWith("\r") ? text.slice(0, -1) : text, number);
+      return;
+    }
+
+    for (const line of text.includes("\r") ? text.split("\r") : [text]) {
+      if (line.trim() !== "") {
+        this.#receiver.line(line, number);
+      }
     }
   }
 

@@ -24,8 +24,9 @@ export function parseDuration(duration: Duration, what: string, least = Number.N
   return rounded;
 }
 
-const ISO_TIME =
-  /^(\d{4}-\d\d-\d\d)(?:(?:T| +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:Z|UTC|([+-]\d\d)(?::?(\d\d))?)?)?$/i;
+/** ISO 8601, and the other spellings that are beyond doubt because the year comes first. */
+const YEAR_FIRST_TIME =
+  /^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:(?:T| +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:Z|UTC|([+-])([01]\d)(?::?([0-5]\d))?)?)?$/i;
 
 const LATEST_TIME = 8.64e15;
 
@@ -38,28 +39,31 @@ const LATEST_TIME = 8.64e15;
  */
 export function toMillis(value: unknown): number | undefined {
   if (typeof value === "string") {
-    return parseIsoTime(value.trim());
+    return parseTime(value.trim());
   }
   const isTime = typeof value === "number" || typeof value === "bigint" || value instanceof Date;
   const millis = isTime ? Math.floor(Number(value)) : Number.NaN;
   return Math.abs(millis) <= LATEST_TIME ? millis : undefined;
 }
 
-function parseIsoTime(text: string): number | undefined {
-  const match = ISO_TIME.exec(text);
+function parseTime(text: string): number | undefined {
+  const match = YEAR_FIRST_TIME.exec(text);
   if (match === null) {
     return undefined;
   }
 
-  const [, date = "", hour = "0", minute = "00", second = "00", fraction = "", zone, zoneMinute = "00"] =
-    match;
-  const clock = `${hour.padStart(2, "0")}:${minute}:${second}.${fraction.padEnd(3, "0").slice(0, 3)}`;
-  const millis = Date.parse(`${date}T${clock}${zone === undefined ? "Z" : `${zone}:${zoneMinute}`}`);
+  const field = (group: number): number => Number(match[group] ?? 0);
+  const [month, day, hour, minute, second] = [field(2) - 1, field(3), field(4), field(5), field(6)];
+  // Not `Date.UTC`, which takes years below 100 to be in the twentieth century.
+  const date = new Date(0);
+  date.setUTCFullYear(field(1), month, day);
+  if (date.getUTCMonth() !== month || date.getUTCDate() !== day || hour > 23 || minute > 59 || second > 59) {
+    return undefined;
+  }
 
-  // Date.parse rolls 30 February over into March.
-  const day = Number(date.slice(8));
-  const exists = day <= 28 || new Date(date).getUTCDate() === day;
-  return exists && !Number.isNaN(millis) ? millis : undefined;
+  const zoneMinutes = (match[8] === "-" ? -1 : 1) * (field(9) * 60 + field(10));
+  const millis = Number((match[7] ?? "").padEnd(3, "0").slice(0, 3));
+  return date.getTime() + ((hour * 60 + minute - zoneMinutes) * 60 + second) * 1000 + millis;
 }
 
 /** A time as people read it, for a message. */

@@ -72,9 +72,14 @@ function jsonReceiver(context: SourceContext<FilePosition>): LineReceiver {
     line(text, number): void {
       let row: unknown;
       try {
-        row = fromJson(text);
+        // Rows pasted out of a JSON array keep their comma.
+        row = fromJson(text.endsWith("},") ? text.slice(0, -1) : text);
       } catch (error) {
-        unreadable(text, number, `it is not one JSON value (${messageOf(error)})`);
+        unreadable(
+          text,
+          number,
+          `it is not one JSON value (${messageOf(error)}). Put each row on one line, as jq -c does`,
+        );
         return;
       }
 
