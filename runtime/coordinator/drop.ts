@@ -37,7 +37,7 @@ async function dropFromServers(plan: Plan, settings: RunSettings): Promise<void>
   }
 
   for (const source of plan.sources) {
-    await (await source.definition.create(plan.readsOf(source), job)).drop?.();
+    await (await source.definition.create(plan.readsOf(source), plan.identityFor(source, job))).drop?.();
   }
   for (const { definition, inputs } of plan.sinks.flat()) {
     const context = { job, input: inputs[0].kind, shape: UNKNOWN_SHAPE, owner: "", log: settings.log };
