@@ -194,13 +194,8 @@ export class Mirror {
 
     const isSameTable = stored?.schema.definition.oid === plan.entry.oid;
     const isUnbroken = logFrom === "stream" && isSameTable && known?.published === plan.fingerprint.published;
-    const table = this.#capture.snapshot(
-      requestIndex,
-      schema,
-      sourceOf(snapshot),
-      reasonFor(id) ?? "",
-      isUnbroken,
-    );
+    const reason = reasonFor(id) ?? "";
+    const table = this.#capture.snapshot(requestIndex, schema, sourceOf(snapshot), reason, isUnbroken);
 
     this.copies.set(id, { requestIndex, table });
     this.#loader.begin(id, snapshot, plan.request.from === "snapshot");

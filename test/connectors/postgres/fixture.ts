@@ -62,6 +62,21 @@ export async function fixture(sql = TABLE, { server = undefined, ...defaults } =
   };
 }
 
+/** A server whose new databases have this encoding. */
+export async function serverWith(encoding) {
+  const server = await sharedPostgres();
+  return {
+    async createDatabase() {
+      const database = await server.createDatabase();
+      const other = await server.createDatabase();
+      await other.query(`DROP DATABASE ${database.name}`);
+      await other.query(`CREATE DATABASE ${database.name} TEMPLATE template0 ENCODING '${encoding}'`);
+      await other.drop();
+      return database;
+    },
+  };
+}
+
 class Run extends Recorder {
   /** What `run` threw, once it has ended. */
   outcome;

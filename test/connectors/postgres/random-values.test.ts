@@ -1,8 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { propertySettings } from "../../support/random.ts";
-import { sharedPostgres } from "../../support/servers.ts";
-import { fixture } from "./fixture.ts";
+import { fixture, serverWith } from "./fixture.ts";
 import { CUSTOM_TYPES, TYPES, textOf } from "./random-values.ts";
 
 /** Every encoding that a database can have, but MULE_INTERNAL, which has no conversion to UTF-8. */
@@ -58,21 +57,6 @@ test("random values of every type, and arrays of them, equal SELECT by snapshot 
     });
   }
 });
-
-/** A server whose new databases have this encoding. */
-async function serverWith(encoding) {
-  const server = await sharedPostgres();
-  return {
-    async createDatabase() {
-      const database = await server.createDatabase();
-      const other = await server.createDatabase();
-      await other.query(`DROP DATABASE ${database.name}`);
-      await other.query(`CREATE DATABASE ${database.name} TEMPLATE template0 ENCODING '${encoding}'`);
-      await other.drop();
-      return database;
-    },
-  };
-}
 
 describe.concurrent("random text equals SELECT by snapshot and by log", () => {
   // The server does the converting, so a few encodings of each kind stand for all unless more runs are asked for.

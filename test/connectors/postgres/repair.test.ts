@@ -135,6 +135,18 @@ describe.concurrent("what cannot change a row", () => {
   });
 });
 
+test("an enum label inside a composite that is added, used and renamed unseen is repaired", async () => {
+  await using site = await fixture(`CREATE TYPE mood AS ENUM (); CREATE TYPE entry AS (m mood);
+    CREATE TABLE t (id int PRIMARY KEY, v entry)`);
+  const saved = await (await site.start()).stop();
+
+  await site.query("ALTER TYPE mood ADD VALUE 'new'");
+  await site.query("INSERT INTO t VALUES (1, '(new)'); ALTER TYPE mood RENAME VALUE 'new' TO 'old'");
+  const run = await site.start({ saved });
+
+  expect(run.rows()).toEqual([{ id: 1, v: "(old)" }]);
+});
+
 describe.concurrent("the set of tables", () => {
   test("a pattern takes in a new shard and empties a dropped one", async () => {
     await using site = await fixture(TABLE.replaceAll(/\bt\b/g, "shard_1"), { tables: [/^shard_/] });

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { fixture } from "./fixture.ts";
+import { fixture, serverWith, TABLE } from "./fixture.ts";
 
 const CONTROL_CHARACTERS = String.fromCharCode(...Array.from({ length: 31 }, (_, index) => index + 1));
 
@@ -117,14 +117,16 @@ test("check gives each column's kind", async () => {
   ]);
 });
 
-test("a value of 40 MB goes through both ways", async () => {
-  const insert = (id) => `INSERT INTO t VALUES (${id}, repeat('0123456789', 4000000))`;
-  await using site = await fixture(`CREATE TABLE t (id int PRIMARY KEY, v text); ${insert(1)}`);
+test("a byte that is not UTF-8 stops the reader with the server's message, by snapshot and by log", async () => {
+  await using site = await fixture(TABLE, { server: await serverWith("SQL_ASCII") });
   const run = await site.start();
 
-  await site.query(insert(2));
-  await run.until(() => expect(run.rows().length).toBe(2));
+  await site.query("INSERT INTO t VALUES (3, convert_from('\\xe9', 'SQL_ASCII'))");
 
-  const expected = "0123456789".repeat(4_000_000);
-  expect(run.rows().map(({ v }) => v === expected)).toEqual([true, true]);
+  const failure = {
+    kind: "fatal",
+    message: expect.stringContaining('invalid byte sequence for encoding "UTF8"'),
+  };
+  expect(await run.outcome).toMatchObject(failure);
+  expect(await site.launch().outcome).toMatchObject(failure);
 });

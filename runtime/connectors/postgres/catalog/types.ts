@@ -103,10 +103,20 @@ export class Types {
     return type?.isEnum ? new Set(type.dependencies.map(({ state }) => state)) : undefined;
   }
 
-  /** What the text of this type's values depends on. */
-  dependencies(oid: number): Dependency[] {
+  /**
+   * What the text of this type's values depends on. Labels in the log are checked against `labels`, but not
+   * those `inside` a composite or a range. There a new label counts as a change, since it may have been renamed.
+   */
+  dependencies(oid: number, inside = false): Dependency[] {
     const type = this.#entries.get(oid);
-    return type ? [...type.dependencies, ...type.parts.flatMap((part) => this.dependencies(part))] : [];
+    if (type === undefined) {
+      return [];
+    }
+
+    const { dependencies, parts, base, element, isEnum } = type;
+    const count = isEnum && inside ? [{ oid, state: String(dependencies.length) }] : [];
+    const nested = parts.flatMap((part) => this.dependencies(part, inside || (base === 0 && element === 0)));
+    return [...dependencies, ...count, ...nested];
   }
 }
 

@@ -4,11 +4,11 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { startPostgres } from "../../../jobs/demo/servers/postgres.ts";
-import type { Server } from "../../../jobs/demo/servers/server.ts";
-import { eventually } from "../../support/eventually.ts";
-import { fixture, TABLE } from "./fixture.ts";
-import { copyJob } from "./whole-job.ts";
+import { startPostgres } from "../../jobs/demo/servers/postgres.ts";
+import type { Server } from "../../jobs/demo/servers/server.ts";
+import { fixture, TABLE } from "../connectors/postgres/fixture.ts";
+import { copyJob } from "../connectors/postgres/whole-job.ts";
+import { eventually } from "../support/eventually.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "livejoin-tls-"));
 const read = (name) => readFileSync(join(folder, name), "utf8");
