@@ -72,6 +72,15 @@ export class DatabaseCapture implements Capture {
     return copy;
   }
 
+  redefine(request: number, schema: TableSchema, definition: unknown): void {
+    const id = idOf({ request, schema });
+    const { record } = this.#copies.get(id) as RowCopy;
+
+    this.#context.begin();
+    Object.assign(record.schema, { definition });
+    this.#records.set(id, { ...record });
+  }
+
   bridge(request: number, schema: TableSchema): Bridge | undefined {
     return this.#repairs.get(idOf({ request, schema }))?.bridge;
   }

@@ -1,3 +1,4 @@
+import type { Key } from "../../data/key.ts";
 import type { Column } from "../../data/schema.ts";
 import type { JobIdentity } from "../source.ts";
 import type { DatabaseSettings } from "./settings.ts";
@@ -34,6 +35,9 @@ export interface TableSchema<Definition = unknown> {
  */
 export type Values = unknown[];
 
+/** Gives the group that a stored row belongs to, or null for none. */
+export type Grouping = (values: Values) => Key;
+
 /**
  * The source's own copy of one table. Writing to it emits the changes.
  *
@@ -45,6 +49,8 @@ export interface CapturedTable<Definition = unknown> {
   readonly schema: TableSchema<Definition>;
   /** The stored row with the key of `values`. Do not change it. */
   find(values: Values): Values | undefined;
+  /** The stored rows in a group, without a scan as long as `grouping` is the same function. */
+  findAll(grouping: Grouping, group: Key): Values[];
   insert(values: Values): void;
   /** `before` needs only the key, and is null when `after` has the same key. Without a key it needs all. */
   update(before: Values | null, after: Values): void;
@@ -93,6 +99,8 @@ export interface Capture<Position = unknown, Definition = unknown> {
     reason: string,
     isLogUnbroken?: boolean,
   ): CapturedTable<Definition>;
+  /** Replaces the `definition` in a stored table's schema, as part of the transaction. Its rows stay. */
+  redefine(request: number, schema: TableSchema<Definition>, definition: Definition): void;
   /** The bridge of a table under repair, unless it was abandoned or the job has no use for it. */
   bridge(request: number, schema: TableSchema<Definition>): Bridge<Definition> | undefined;
   /**

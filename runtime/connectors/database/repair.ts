@@ -7,10 +7,11 @@
  */
 import { isDeepStrictEqual } from "node:util";
 import type { Work } from "../../data/change.ts";
+import type { Key } from "../../data/key.ts";
 import { JobError } from "../../errors.ts";
 import type { SourceContext } from "../source.ts";
 import { type Audience, emitDifference } from "./difference.ts";
-import type { Bridge, TableSchema, Values } from "./reader.ts";
+import type { Bridge, Grouping, TableSchema, Values } from "./reader.ts";
 import { Mismatch, type RowCopy } from "./row-copy.ts";
 
 /** One table's repair, from its snapshot to its publication. */
@@ -55,6 +56,10 @@ export class Repair implements Bridge {
 
   find(values: Values): Values | undefined {
     return this.#earlier?.find(values);
+  }
+
+  findAll(grouping: Grouping, group: Key): Values[] {
+    return this.#earlier?.findAll(grouping, group) ?? [];
   }
 
   insert(values: Values): void {

@@ -1,13 +1,14 @@
 import type { Work } from "../../data/change.ts";
 import type { Envelope, Operation } from "../../data/event.ts";
 import { excerpt } from "../../data/json.ts";
+import type { Key } from "../../data/key.ts";
 import type { Row } from "../../data/schema.ts";
 import { nextRevision } from "../../data/version.ts";
 import { JobError } from "../../errors.ts";
 import type { SourceContext } from "../source.ts";
 import { type FeedOutput, feed, type RowOrigin, type StoredRow } from "./feed.ts";
 import type { LogCursor } from "./log-cursor.ts";
-import type { CapturedTable, TableSchema, Values } from "./reader.ts";
+import type { CapturedTable, Grouping, TableSchema, Values } from "./reader.ts";
 import { type RowBuilder, type RowForm, rowBuilderOf } from "./row-builder.ts";
 import { type Entry, RowIndex } from "./row-index.ts";
 
@@ -75,6 +76,10 @@ export class RowCopy implements CapturedTable, RowOrigin<Values> {
 
   find(values: Values): Values | undefined {
     return this.#find(values)?.[1];
+  }
+
+  findAll(grouping: Grouping, group: Key): Values[] {
+    return this.index.groups.find(grouping, group);
   }
 
   insert(values: Values): void {

@@ -3,6 +3,7 @@ import { compositeKey, type Key, toKey } from "../../data/key.ts";
 import type { Store } from "../../state/store.ts";
 import type { ValueState } from "../../state/value-state.ts";
 import type { TableSchema, Values } from "./reader.ts";
+import { RowGroups } from "./row-groups.ts";
 
 /** A stored row. */
 export type Entry = readonly [version: Version, values: Values];
@@ -13,6 +14,7 @@ export type Entry = readonly [version: Version, values: Values];
  */
 export class RowIndex {
   readonly rows: ValueState<Entry>;
+  readonly groups: RowGroups;
   readonly #store: Store;
   readonly #name: string;
   readonly #key: readonly number[];
@@ -24,6 +26,7 @@ export class RowIndex {
     this.#name = name;
     this.#key = schema.key;
     this.rows = store.values(`${name}:rows`);
+    this.groups = new RowGroups(this.rows);
     this.#copies = store.values(`${name}:copies`);
   }
 
@@ -44,12 +47,16 @@ export class RowIndex {
   /** Stores a row, in place of any with its key. */
   put(entry: Entry): void {
     this.#countCopy(entry[1], 1);
-    this.rows.set(this.locate(entry[1]), entry);
+    const key = this.locate(entry[1]);
+    this.groups.move(key, entry[1]);
+    this.rows.set(key, entry);
   }
 
   /** Removes a stored row. */
   remove(values: Values): void {
-    this.rows.delete(this.locate(values));
+    const key = this.locate(values);
+    this.groups.move(key, undefined);
+    this.rows.delete(key);
     this.#countCopy(values, -1);
   }
 
