@@ -92,7 +92,7 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
     topology,
     {
       url: job.url,
-      params: job.params,
+      params: { ...settings.params, ...job.params },
       job: { name, stateId },
       owner: options.owner,
       rebuilt,

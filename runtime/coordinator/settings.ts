@@ -4,7 +4,7 @@ import process from "node:process";
 import { fileURLToPath } from "node:url";
 import * as v from "valibot";
 import { JobError, messageOf } from "../errors.ts";
-import { describeJob, type Job } from "../job/define.ts";
+import { describeJob, givenOrEnvironment, type Job } from "../job/define.ts";
 import { functionOption, parseOptions } from "../job/options.ts";
 import { Plan } from "../job/plan.ts";
 
@@ -93,9 +93,7 @@ export function withoutPasswords(text: string): string {
 /** Runs a job's function and builds its plan. */
 export function loadJob(job: Job, given: Readonly<Record<string, string>>): LoadedJob {
   try {
-    const { outputs, params } = describeJob(job.build, (name) =>
-      Object.hasOwn(given, name) ? given[name] : process.env[name],
-    );
+    const { outputs, params } = describeJob(job.build, givenOrEnvironment(given));
     return { url: job.url, version: job.version, plan: new Plan(outputs), params };
   } catch (cause) {
     if (cause instanceof JobError) {

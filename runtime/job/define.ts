@@ -1,3 +1,4 @@
+import process from "node:process";
 import { isMainThread } from "node:worker_threads";
 import * as v from "valibot";
 import { JobError } from "../errors.ts";
@@ -57,6 +58,13 @@ export async function importJob(url: string): Promise<Job> {
     throw new JobError("settings", `${url} exports no job. Write: export default defineJob(import.meta, …)`);
   }
   return job as Job;
+}
+
+/** Looks parameters up in `given`, and then in the environment. */
+export function givenOrEnvironment(
+  given: Readonly<Record<string, string>>,
+): (name: string) => string | undefined {
+  return (name) => (Object.hasOwn(given, name) ? given[name] : process.env[name]);
 }
 
 /** Runs a job's function. Gives its outputs, and the parameters that it read. */

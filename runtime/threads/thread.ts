@@ -3,7 +3,7 @@ import type { ConsumerTask } from "../exchange/consumer-task.ts";
 import { bytesOf, type Host, idSequence } from "../exchange/host.ts";
 import { type Letter, Mesh } from "../exchange/mesh.ts";
 import { Topology } from "../exchange/topology.ts";
-import { describeJob, importJob } from "../job/define.ts";
+import { describeJob, givenOrEnvironment, importJob } from "../job/define.ts";
 import { Plan, type Shapes } from "../job/plan.ts";
 import { inNextTurn } from "../next-turn.ts";
 import { CommitReader } from "../state/commit-reader.ts";
@@ -121,7 +121,7 @@ export function serve(create: (thread: Thread) => Partial<Commands>): void {
   let commands: Promise<Partial<Commands>> | undefined;
 
   async function setUp(setup: ThreadSetup): Promise<Partial<Commands>> {
-    const { outputs } = describeJob((await importJob(setup.url)).build, (name) => setup.params[name]);
+    const { outputs } = describeJob((await importJob(setup.url)).build, givenOrEnvironment(setup.params));
     return create(new Thread(setup, new Plan(outputs)));
   }
 

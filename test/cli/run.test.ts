@@ -15,6 +15,11 @@ test("--param takes precedence over the environment, and may hold an equals sign
   expect(job).toMatchObject({ status: 0, stdout: "Hello> a=b\n" });
 });
 
+test("a parameter may be read late, inside a function that runs in another thread", async () => {
+  const file = writeJob('return values([1]).map(() => param("A", "?") + param("B", "?")).to(print());');
+  expect((await file.run({ params: { A: "a" }, flags: ["--param", "B=b"] })).stdout).toBe("ab\n");
+});
+
 test.each([
   [[], "The parameter NAME is not set. Pass --param NAME=…"],
   [["--paralelism", "2"], "Did you mean --parallelism?"],
