@@ -1,0 +1,53 @@
+import { expect, test } from "bun:test";
+import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { JobFile, ROOT, writeJob } from "../support/job.ts";
+import { openShop } from "../support/shop.ts";
+
+/** A page's fenced blocks, in order. */
+function blocksOf(page: string) {
+  const matches = readFileSync(join(ROOT, page), "utf8").matchAll(/^```(\w+)\n(.*?)^```$/gms);
+  return Array.from(matches, ([, language, code]) => ({ language, code }));
+}
+
+const codeOf = (page) => blocksOf(page).flatMap(({ language, code }) => (language === "ts" ? code : []));
+
+function jobFrom(code: string) {
+  const file = new JobFile();
+  writeFileSync(file.path, code);
+  return file;
+}
+
+const [data, ...joins] = blocksOf("docs/joins.md");
+const joinExamples = joins.flatMap(({ language, code }, index) =>
+  language === "ts" ? [[code, joins[index + 1].code]] : [],
+);
+
+test.each(joinExamples)("join example %# prints what its page shows", async (code, output) => {
+  const job = await writeJob(data.code + code).run();
+  expect(job.lines().sort()).toEqual(output.trim().split("\n").sort());
+});
+
+test("the examples of writing a job run", async () => {
+  const jobs = await Promise.all(codeOf("docs/jobs.md").map((code) => jobFrom(code).run()));
+  expect(jobs.map((job) => job.lines())).toEqual([
+    ["Scaled> 10", "Scaled> 20", "Scaled> 30"],
+    ['{"tick":1}', '{"tick":2}', '{"tick":3}'],
+    ["1"],
+  ]);
+});
+
+test("the example of a unit test passes", () => {
+  const { folder } = new JobFile();
+  symlinkSync(join(ROOT, "jobs"), join(folder, "jobs"));
+  writeFileSync(join(folder, "job.test.ts"), codeOf("docs/testing.md")[0]);
+
+  const { exitCode, stderr } = Bun.spawnSync([process.execPath, "test", "./job.test.ts"], { cwd: folder });
+  expect({ exitCode, said: String(stderr) }).toMatchObject({ exitCode: 0 });
+});
+
+test("the README's job fills its table", async () => {
+  await using shop = await openShop();
+  await jobFrom(codeOf("README.md")[0]).run({ params: shop.allParams, flags: ["--until-caught-up"] });
+  expect(await shop.details()).toMatchObject([{ order_id: 1001, product_name: "篮球" }]);
+});
