@@ -16,7 +16,7 @@ export async function measureCodec(runs: number): Promise<Figures[]> {
 
   const rates = Array.from({ length: runs + 1 }, () => [
     rowsPerSecond(() => decode(encode(rows))),
-    rowsPerSecond(() => decodeLists(encodeLists(rows))),
+    rowsPerSecond(() => decodeLists(encodeLists({ rows }))),
   ]).slice(1);
 
   const [byRow = 0, inColumns = 0] = [0, 1].map((way) =>

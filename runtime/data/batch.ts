@@ -1,31 +1,30 @@
 import type { Version, Weight } from "./change.ts";
-import { type Bytes, decodeLists, encodeLists } from "./codec.ts";
+import type { Bytes } from "./codec.ts";
 import type { Key } from "./key.ts";
 
-/** Changes in columns. A stream's batch has no versions and no weights, and an unkeyed one has no keys. */
+/** Changes in columns. A stream's batch has no versions and no weights, and a sink's has no keys or times. */
 export interface Batch {
   readonly rows: unknown[];
   readonly times: number[];
   readonly keys: Key[];
   readonly versions: Version[];
   readonly weights: Weight[];
+  /** Its encoding, once it has crossed a channel. */
+  readonly bytes?: Bytes;
 }
 
 /** A batch to fill. */
-export function emptyBatch(): Batch {
+export function emptyBatch(): Omit<Batch, "bytes"> {
   return { rows: [], times: [], keys: [], versions: [], weights: [] };
 }
 
-/** A batch as it crosses a channel. */
-export function encodeBatch({ rows, times, keys, versions, weights }: Batch): Bytes {
-  return encodeLists(rows, times, keys, versions, weights);
-}
-
-/** Reverses `encodeBatch`. */
-export function decodeBatch(bytes: Uint8Array): Batch {
-  const [rows, times, keys, versions, weights] =
-    decodeLists<[unknown[], number[], Key[], Version[], Weight[]]>(bytes);
-  return { rows, times, keys, versions, weights };
+/**
+ * A batch as it crosses a channel. The blobs of a journal and of an outbox hold lists of the same names, so a
+ * receiver that keeps a batch whole can store these bytes without encoding its rows again.
+ */
+export interface Parcel {
+  readonly bytes: Bytes;
+  readonly rows: number;
 }
 
 const TARGET_BYTES = 256 * 1024;

@@ -28,16 +28,34 @@ export function decode<T>(bytes: Uint8Array): T {
   return (escaped ? renameKeys(value, (key) => key.slice(1)) : value) as T;
 }
 
-/** Like `encode`, and much faster for long lists of like values. */
-export function encodeLists(...lists: unknown[][]): Bytes {
-  return encode(lists.map((list) => toColumn(list)));
+/** Like `encode`, for named lists, and much faster for long lists of like values. */
+export function encodeLists<Lists extends Record<keyof Lists, unknown[]>>(lists: Lists): Bytes {
+  const columns: Record<string, Column> = {};
+  for (const name in lists) {
+    columns[name] = toColumn(lists[name]);
+  }
+  return encode(columns);
 }
 
 /** Reverses `encodeLists`. The caller vouches for the types. */
-export function decodeLists<Lists extends unknown[][]>(bytes: Uint8Array): Lists {
-  return decode<Column[]>(bytes)
-    .map(fromColumn)
-    .map((list) => (Array.isArray(list) ? list : Array.from(list))) as Lists;
+export function decodeLists<Lists>(bytes: Uint8Array): Lists {
+  const lists = decode<Record<string, Column>>(bytes);
+  for (const name in lists) {
+    lists[name] = toArray(fromColumn(lists[name] as Column));
+  }
+  return lists as Lists;
+}
+
+/** A loop, because `Array.from` is slow for a typed array. */
+function toArray(values: ArrayLike<unknown>): unknown[] {
+  if (Array.isArray(values)) {
+    return values;
+  }
+  const array: unknown[] = [];
+  for (let index = 0; index < values.length; index++) {
+    array.push(values[index]);
+  }
+  return array;
 }
 
 function packDirectly(value: unknown): Buffer | undefined {

@@ -12,8 +12,8 @@ export function isPlainObject(value: unknown): value is Row {
 
 /** A shallow copy, for a job's function that may assign to a row which something else still holds. */
 export function copyRow(row: unknown): unknown {
-  if (isPlainObject(row)) {
-    return { ...row };
+  if ((row as Row | undefined)?.constructor === Object || isPlainObject(row)) {
+    return { ...(row as Row) };
   }
   return Array.isArray(row) ? row.slice() : row;
 }

@@ -1,9 +1,11 @@
+import type { Batch, Parcel } from "../data/batch.ts";
 import type { Work } from "../data/change.ts";
+import { decodeLists } from "../data/codec.ts";
 import { groupsOf, keyGroup, partitionOf } from "../data/key.ts";
 import { copyRow } from "../data/row.ts";
 import { formatTime } from "../data/time.ts";
 import type { OperatorNode } from "../job/node.ts";
-import type { Operator, Progress } from "../operators/operator.ts";
+import type { Operator, Progress, Side } from "../operators/operator.ts";
 import { type Barrier, watermarkIn } from "./barrier.ts";
 import type { Host } from "./host.ts";
 import { Inbox } from "./inbox.ts";
@@ -12,21 +14,35 @@ import type { Consumer } from "./topology.ts";
 import { inputMark } from "./watermarks.ts";
 import { Wiring } from "./wiring.ts";
 
-/** Feeds an operator from its inbox, one step at a time. */
+/** An operator that takes its batches as they came down the channel. */
+export interface Receiver extends Omit<Operator, "receive"> {
+  receive(side: Side, parcel: Parcel): Work;
+}
+
+/** Decodes the batches for an operator. */
+export function decoding(operator: Operator): Receiver {
+  return {
+    receive: (side, { bytes }) => operator.receive(side, { ...decodeLists<Batch>(bytes), bytes }),
+    close: (progress) => operator.close(progress),
+    nextDue: () => operator.nextDue?.(),
+  };
+}
+
+/** Feeds an operator or a sink from its inbox, one step at a time. */
 export class ConsumerTask {
   readonly #task: Task;
   readonly #node: Consumer;
-  readonly #operator: Operator;
+  readonly #receiver: Receiver;
   readonly #inbox: Inbox;
   #work: Iterator<void> | undefined;
 
-  constructor(task: Task, node: Consumer, operator: Operator) {
+  constructor(task: Task, node: Consumer, receiver: Receiver) {
     const { topology, thread, mesh } = task.host;
     const channels = topology.channelsInto(node).filter((channel) => channel.to === thread);
 
     this.#task = task;
     this.#node = node;
-    this.#operator = operator;
+    this.#receiver = receiver;
     this.#inbox = new Inbox(channels, mesh);
   }
 
@@ -51,8 +67,8 @@ export class ConsumerTask {
     if (arrival === undefined || "barrier" in arrival) {
       return arrival && this.#close(arrival.barrier);
     }
-    this.#task.rows += arrival.batch.rows.length;
-    return this.#operator.receive(arrival.side, arrival.batch);
+    this.#task.rows += arrival.parcel.rows;
+    return this.#receiver.receive(arrival.side, arrival.parcel);
   }
 
   *#close(barrier: Barrier): Work {
@@ -63,9 +79,9 @@ export class ConsumerTask {
         ? Number.NEGATIVE_INFINITY
         : inputMark(task.host.topology.plan, node, barrier).watermark;
 
-    yield* this.#operator.close({ phase: barrier.phase, time: barrier.time, watermark });
+    yield* this.#receiver.close({ phase: barrier.phase, time: barrier.time, watermark });
     task.clock(task.name)(watermark);
-    task.finishEpoch(barrier, { due: this.#operator.nextDue?.() });
+    task.finishEpoch(barrier, { due: this.#receiver.nextDue?.() });
   }
 }
 
@@ -102,5 +118,5 @@ export function startOperator(host: Host, node: OperatorNode, partition: number)
       }
     },
   });
-  return new ConsumerTask(task, node, operator);
+  return new ConsumerTask(task, node, decoding(operator));
 }

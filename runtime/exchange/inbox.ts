@@ -1,11 +1,11 @@
-import { type Batch, decodeBatch } from "../data/batch.ts";
+import type { Parcel } from "../data/batch.ts";
 import type { Side } from "../operators/operator.ts";
 import { type Barrier, mergeBarriers } from "./barrier.ts";
-import type { Mesh, Payload } from "./mesh.ts";
+import { isParcel, type Mesh, type Payload } from "./mesh.ts";
 import type { Channel } from "./topology.ts";
 
 /** The next thing for a consumer to do. */
-export type Arrival = { readonly side: Side; readonly batch: Batch } | { readonly barrier: Barrier };
+export type Arrival = { readonly side: Side; readonly parcel: Parcel } | { readonly barrier: Barrier };
 
 /**
  * The receiving ends of one consumer's channels, aligned by epoch. A channel whose barrier has come is not
@@ -32,10 +32,10 @@ export class Inbox {
       const line = this.#lines[this.#turn];
       const payload = line?.queue[0];
 
-      if (line !== undefined && payload instanceof Uint8Array) {
+      if (line !== undefined && isParcel(payload)) {
         line.queue.shift();
         this.#mesh.send(line.channel.from, { channel: line.channel.id });
-        return { side: line.channel.side, batch: decodeBatch(payload) };
+        return { side: line.channel.side, parcel: payload };
       }
     }
 

@@ -1,8 +1,9 @@
-import { BatchSize, emptyBatch, encodeBatch } from "../data/batch.ts";
+import { BatchSize, emptyBatch } from "../data/batch.ts";
 import type { Version, Weight } from "../data/change.ts";
+import { encodeLists } from "../data/codec.ts";
 import type { Key } from "../data/key.ts";
 import type { Barrier } from "./barrier.ts";
-import type { Mesh, Payload } from "./mesh.ts";
+import { isParcel, type Mesh, type Payload } from "./mesh.ts";
 import type { Channel } from "./topology.ts";
 
 /** How many batches may be on their way down one channel. */
@@ -37,12 +38,14 @@ export class Lane {
   add(
     key: Key | undefined,
     row: unknown,
-    time: number,
+    time: number | undefined,
     version: Version | undefined,
     weight: Weight | undefined,
   ): void {
     const batch = this.#batch;
-    batch.times.push(time);
+    if (time !== undefined) {
+      batch.times.push(time);
+    }
     if (key !== undefined) {
       batch.keys.push(key);
     }
@@ -67,15 +70,16 @@ export class Lane {
   }
 
   #seal(): void {
-    const bytes = encodeBatch(this.#batch);
-    this.#size.learn(this.#batch.rows.length, bytes.length);
+    const rows = this.#batch.rows.length;
+    const bytes = encodeLists(this.#batch);
+    this.#size.learn(rows, bytes.length);
     this.#batch = emptyBatch();
-    this.#waiting.push(bytes);
+    this.#waiting.push({ bytes, rows });
   }
 
   #send(): void {
     for (let payload = this.#waiting[0]; payload !== undefined; payload = this.#waiting[0]) {
-      const cost = payload instanceof Uint8Array ? 1 : 0;
+      const cost = isParcel(payload) ? 1 : 0;
       if (cost > this.#credits) {
         break;
       }

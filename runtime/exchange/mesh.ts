@@ -1,8 +1,13 @@
-import type { Bytes } from "../data/codec.ts";
+import type { Parcel } from "../data/batch.ts";
 import type { Barrier } from "./barrier.ts";
 
 /** What goes down a channel: an encoded batch, or a barrier. */
-export type Payload = Bytes | Barrier;
+export type Payload = Parcel | Barrier;
+
+/** Tells a batch from a barrier. */
+export function isParcel(payload: Payload | undefined): payload is Parcel {
+  return payload !== undefined && "bytes" in payload;
+}
 
 /** A message between threads. One without a payload goes up its channel, and returns a credit. */
 export interface Letter {

@@ -5,7 +5,7 @@ import { randomUUID } from "node:crypto";
 import type { Commit } from "../connectors/sink.ts";
 import { BatchSize } from "../data/batch.ts";
 import type { RowChange, Version, Work } from "../data/change.ts";
-import { decodeLists, encodeLists } from "../data/codec.ts";
+import { type Bytes, decodeLists, encodeLists } from "../data/codec.ts";
 import { excerpt } from "../data/json.ts";
 import { ALL_GROUPS, type Key } from "../data/key.ts";
 import type { Row } from "../data/schema.ts";
@@ -14,14 +14,14 @@ import type { SinkNode } from "../job/node.ts";
 import { groupKeyReader } from "../operators/keys.ts";
 import { Netting } from "../operators/netting.ts";
 import type { Operator, Progress } from "../operators/operator.ts";
-import { ConsumerTask } from "./consumer-task.ts";
+import { ConsumerTask, decoding, type Receiver } from "./consumer-task.ts";
 import type { Host } from "./host.ts";
 import { Task } from "./task.ts";
 
-/** The changes in one blob of an outbox, which holds a list of a stream's events and one of a table's changes. */
+/** The changes in one blob of an outbox, which holds a stream's events or a table's changes. */
 export function decodeOutput(bytes: Uint8Array): readonly RowChange[] {
-  const [events, changes] = decodeLists<[unknown[], RowChange[]]>(bytes);
-  return changes.length > 0 ? changes : events.map((after) => ({ op: "c", before: null, after }));
+  const blob = decodeLists<{ rows: unknown[] } | { changes: RowChange[] }>(bytes);
+  return "changes" in blob ? blob.changes : blob.rows.map((after) => ({ op: "c", before: null, after }));
 }
 
 /** Starts a sink's task. `onStaged` hears of each epoch that has output, before that epoch is committed. */
@@ -33,15 +33,15 @@ export function startSink(
 ): ConsumerTask {
   const task = new Task(host, host.topology.plan.nameOf(node), ALL_GROUPS);
   const outbox = new OutboxWriter(task, onStaged);
-  const operator =
-    node.inputs[0].kind === "table" ? tableOutput(task, node, key, outbox) : streamOutput(outbox);
-  return new ConsumerTask(task, node, operator);
+  const receiver =
+    node.inputs[0].kind === "table" ? decoding(tableOutput(task, node, key, outbox)) : streamOutput(outbox);
+  return new ConsumerTask(task, node, receiver);
 }
 
-function streamOutput(outbox: OutboxWriter): Operator {
+function streamOutput(outbox: OutboxWriter): Receiver {
   return {
-    receive(_side, batch): Work {
-      outbox.write(batch.rows, []);
+    receive(_side, { bytes }): Work {
+      outbox.write(bytes);
       return [];
     },
     close(progress): Work {
@@ -105,17 +105,13 @@ class OutboxWriter {
     }
   }
 
-  /** Stages a blob, and gives its size. */
-  write(events: unknown[], changes: RowChange[]): number {
+  write(bytes: Bytes): void {
     if (this.#token === undefined) {
       this.#token = randomUUID();
       this.#onStaged({ epoch: this.#task.epoch, token: this.#token });
     }
 
-    const bytes = encodeLists(events, changes);
-    const { length } = bytes;
     this.#task.stage({ type: "output", sink: this.#task.name, token: this.#token, bytes });
-    return length;
   }
 
   /** The first epoch is staged even if it is empty, since delivering it is what takes over the target. */
@@ -127,8 +123,9 @@ class OutboxWriter {
   }
 
   #flush(): void {
-    const changes = this.#changes;
+    const bytes = encodeLists({ changes: this.#changes });
+    this.#size.learn(Math.max(this.#changes.length, 1), bytes.length);
     this.#changes = [];
-    this.#size.learn(Math.max(changes.length, 1), this.write([], changes));
+    this.write(bytes);
   }
 }

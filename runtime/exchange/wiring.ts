@@ -59,7 +59,7 @@ export class Wiring {
     const laneAt = (index: number): Lane => lanes[index] as Lane;
 
     if (consumer.role === "sink") {
-      return (row, time, version, weight) => laneAt(0).add(undefined, row, time, version, weight);
+      return (row, _time, version, weight) => laneAt(0).add(undefined, row, undefined, version, weight);
     }
 
     const { to, keyOf } = consumer.definition.route(side, task.contextOf(consumer));

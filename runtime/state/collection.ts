@@ -1,3 +1,5 @@
+import type { Batch } from "../data/batch.ts";
+import type { Bytes } from "../data/codec.ts";
 import { type GroupRange, type Key, keyGroup } from "../data/key.ts";
 import type { StateReader } from "./blob.ts";
 import type { EntryVisitor, Journal } from "./journal.ts";
@@ -75,6 +77,20 @@ export abstract class Collection<Slot> {
       return;
     }
     journal.write(key, id, value, dead);
+    this.#touch();
+  }
+
+  /** Like `write` with no id for each row of a batch, whose own bytes become the journal's blob. */
+  protected writeBatch({ keys, rows }: Batch, bytes: Bytes): void {
+    for (let index = 0; index < rows.length; index++) {
+      const key = keys[index] as Key;
+      this.#change(keyGroup(key), key, null, rows[index]);
+    }
+    this.#backing.journal.writeBatch(bytes, rows.length);
+    this.#touch();
+  }
+
+  #touch(): void {
     if (!this.#touched) {
       this.#touched = true;
       this.#backing.touched();

@@ -1,12 +1,17 @@
 import { BatchSize } from "../data/batch.ts";
-import { decodeLists, encodeLists } from "../data/codec.ts";
+import { type Bytes, decodeLists, encodeLists } from "../data/codec.ts";
 import { type GroupRange, type Key, keyGroup } from "../data/key.ts";
 import type { Staged, StateReader } from "./blob.ts";
 
 /** Takes one entry. A null `value` deletes; a null `id` means the key as a whole. */
 export type EntryVisitor = (key: Key, id: unknown, value: unknown) => void;
 
-type Entries = [keys: Key[], ids: unknown[], values: unknown[]];
+/** One blob's entries. A batch that was stored as it came has no ids. */
+interface Entries {
+  readonly keys: Key[];
+  readonly ids: unknown[];
+  readonly rows: unknown[];
+}
 
 /** What a blob costs beyond its bytes: its row in the database, and the time to load it. */
 const BLOB_OVERHEAD = 256;
@@ -28,7 +33,7 @@ export class Journal {
   readonly #stage: (staged: Staged) => void;
   readonly #size = new BatchSize();
 
-  #entries: Entries = [[], [], []];
+  #entries: Entries = { keys: [], ids: [], rows: [] };
   #deadEntries = 0;
   #debt = -FIRST_CREDIT;
   #nextImage: number;
@@ -47,13 +52,13 @@ export class Journal {
     const imageEpochs: number[] = [];
 
     for (const blob of reader.blobs(this.#space, groups)) {
-      const [keys, ids, values] = decodeLists<Entries>(blob.bytes);
+      const { keys, ids, rows } = decodeLists<Omit<Entries, "ids"> & Partial<Entries>>(blob.bytes);
       for (let index = 0; index < keys.length; index++) {
         const key = keys[index] as Key;
         const group = keyGroup(key);
         const wanted = group >= groups.first && group <= groups.last;
         if (wanted && (blob.image || blob.epoch > (imageEpochs[group] ?? 0))) {
-          visit(key, ids[index], values[index]);
+          visit(key, ids?.[index] ?? null, rows[index]);
         }
       }
 
@@ -79,9 +84,18 @@ export class Journal {
     }
   }
 
+  /** Logs each row of an encoded batch under its key. None of them may make an earlier entry garbage. */
+  writeBatch(bytes: Bytes, rows: number): void {
+    if (this.#entries.keys.length > 0) {
+      this.#flush();
+    }
+    this.#count(rows, bytes.length);
+    this.#stage({ type: "state", space: this.#space, groups: this.#groups, image: false, bytes });
+  }
+
   /** Stages the rest of the epoch's entries, then the images that are due. `scan` lists a group's entries. */
   finishEpoch(scan: (group: number, visit: EntryVisitor) => void): void {
-    if (this.#entries[0].length > 0) {
+    if (this.#entries.keys.length > 0) {
       this.#flush();
     }
 
@@ -96,13 +110,13 @@ export class Journal {
   /** Says whether the blob is now full. */
   #add(key: Key, id: unknown, value: unknown): boolean {
     const entries = this.#entries;
-    entries[1].push(id);
-    entries[2].push(value);
-    return entries[0].push(key) >= this.#size.rows;
+    entries.ids.push(id);
+    entries.rows.push(value);
+    return entries.keys.push(key) >= this.#size.rows;
   }
 
   #flush(): void {
-    const count = this.#entries[0].length;
+    const count = this.#entries.keys.length;
     const bytes = this.#stageEntries(this.#groups, false);
 
     // A delete is small, but frees a whole row. An update of a wide row frees more than the average.
@@ -124,11 +138,11 @@ export class Journal {
   }
 
   #stageEntries(groups: GroupRange, image: boolean): number {
-    const bytes = encodeLists(...this.#entries);
+    const bytes = encodeLists(this.#entries);
     const length = bytes.length;
 
-    this.#count(this.#entries[0].length, length);
-    this.#entries = [[], [], []];
+    this.#count(this.#entries.keys.length, length);
+    this.#entries = { keys: [], ids: [], rows: [] };
     this.#stage({ type: "state", space: this.#space, groups, image, bytes });
     return length;
   }

@@ -1,7 +1,7 @@
 import { toFailure } from "../errors.ts";
 import type { ConsumerTask } from "../exchange/consumer-task.ts";
 import { bytesOf, type Host, idSequence } from "../exchange/host.ts";
-import { type Letter, Mesh } from "../exchange/mesh.ts";
+import { isParcel, type Letter, Mesh } from "../exchange/mesh.ts";
 import { Topology } from "../exchange/topology.ts";
 import { describeJob, givenOrEnvironment, importJob } from "../job/define.ts";
 import { Plan, type Shapes } from "../job/plan.ts";
@@ -32,9 +32,7 @@ export class Thread {
     this.#database = new Database(setup.statePath, { readOnly: true });
     this.reader = new CommitReader(this.#database);
     this.#mesh = new Mesh(setup.thread, (to, letter) => {
-      setup.ports
-        .get(to)
-        ?.postMessage(letter, letter.payload instanceof Uint8Array ? [letter.payload.buffer] : []);
+      setup.ports.get(to)?.postMessage(letter, isParcel(letter.payload) ? [letter.payload.bytes.buffer] : []);
     });
   }
 

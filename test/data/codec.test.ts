@@ -42,7 +42,7 @@ test("long lists of like and unlike values come back as they went in", () => {
     .map(([forms, picks]) => picks.map((pick) => forms[pick % forms.length]));
 
   const property = fc.property(list, list, (first, second) => {
-    expect(decodeLists(encodeLists(first, second))).toStrictEqual([first, second]);
+    expect(decodeLists(encodeLists({ first, second }))).toStrictEqual({ first, second });
   });
   fc.assert(property, propertySettings(300));
 });
@@ -50,5 +50,5 @@ test("long lists of like and unlike values come back as they went in", () => {
 test("a row with a cycle is refused with advice", () => {
   const row: Record<string, unknown> = {};
   row.self = row;
-  expect(() => encodeLists(Array(30).fill(row))).toThrow("Rows must be plain data");
+  expect(() => encodeLists({ rows: Array(30).fill(row) })).toThrow("Rows must be plain data");
 });

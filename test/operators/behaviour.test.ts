@@ -114,6 +114,23 @@ describe.each([1, 3])("at %d partitions", (parallelism) => {
     },
   );
 
+  test("large batches in open windows survive a restart", () => {
+    const stream = (name) => events(name).withEventTime("ts");
+    const select = (l, r) => l.ts + r.ts;
+    const job = run(() =>
+      stream("l").windowJoin(stream("r"), { on: ["ts", "ts"], window: tumbling(30_000), select }),
+    );
+
+    const rows = Array.from({ length: 40_000 }, (_, ts) => ({ ts }));
+    job
+      .push("l", ...rows)
+      .restart(2)
+      .push("r", ...rows)
+      .restart(4)
+      .end();
+    expect(job.rows().sort((a, b) => a - b)).toEqual(rows.map(({ ts }) => ts * 2));
+  });
+
   test("event time that is set after a join has one watermark, whichever partitions saw rows", () => {
     const job = run(() =>
       events("e")

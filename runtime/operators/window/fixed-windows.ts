@@ -12,6 +12,9 @@ import { CONDENSE_AT, type FixedWindows, type Pane, type WindowFunction } from "
 
 type Slice = readonly [left: ListState<unknown>, right: ListState<unknown>];
 
+/** The items of one side, by key. */
+type Items = Pick<ListState<unknown>, "get"> & { entries(): Iterable<[Key, readonly unknown[]]> };
+
 const NO_ITEMS: readonly unknown[] = [];
 
 /** The operator for windows of a fixed size. */
@@ -41,7 +44,20 @@ export class FixedWindowOperator implements Operator {
     }
   }
 
-  *receive(side: Side, batch: Batch): Work {
+  /** Most batches are on time and lie in one slice, and are then stored whole. */
+  receive(side: Side, batch: Batch): Work {
+    const [earliest, latest] = [Math.min(...batch.times), Math.max(...batch.times)];
+    const start = this.#sliceStart(earliest);
+    const onTime = this.#endAfter(earliest) - 1 > this.#fired && latest < this.#lastEnd(earliest);
+
+    if (this.#function.lift !== undefined || !onTime || start !== this.#sliceStart(latest)) {
+      return this.#receiveEach(side, batch);
+    }
+    this.#slice(start)[side].appendAll(batch);
+    return [];
+  }
+
+  *#receiveEach(side: Side, batch: Batch): Work {
     const { lift } = this.#function;
 
     for (let index = 0; index < batch.rows.length; index++) {
@@ -59,13 +75,10 @@ export class FixedWindowOperator implements Operator {
 
       const key = batch.keys[index] as Key;
       const item = lift === undefined ? row : lift(row);
-      const firstEnd = this.#endAfter(time);
-      if (firstEnd - 1 <= this.#fired) {
+      if (this.#endAfter(time) - 1 <= this.#fired) {
         yield* this.#fireLate(side, key, item, time);
       }
-
-      const { size, slide } = this.#windows;
-      this.#append(this.#slice(Math.max(lastEnd - size, firstEnd - slide))[side], key, item);
+      this.#append(this.#slice(this.#sliceStart(time))[side], key, item);
     }
   }
 
@@ -105,6 +118,11 @@ export class FixedWindowOperator implements Operator {
     return time - floorMod(time - offset - size, slide) + slide;
   }
 
+  #sliceStart(time: number): number {
+    const { size, slide } = this.#windows;
+    return Math.max(this.#lastEnd(time) - size, this.#endAfter(time) - slide);
+  }
+
   #slice(start: number): Slice {
     let slice = this.#slices.get(start);
     if (slice === undefined) {
@@ -132,21 +150,19 @@ export class FixedWindowOperator implements Operator {
 
   *#fire(end: number): Work {
     const start = end - this.#windows.size;
-    const keys = new Map<Key, [(readonly unknown[])[], (readonly unknown[])[]]>();
+    const slices = this.#slicesOf(end);
+    const [left, right] = ([LEFT, RIGHT] as const).map((side) =>
+      merged(slices.map((slice) => slice[side])),
+    ) as [Items, Items];
 
-    for (const slice of this.#slicesOf(end)) {
-      for (const side of [LEFT, RIGHT] as const) {
-        for (const [key, items] of slice[side].entries()) {
-          const runs = keys.get(key) ?? [[], []];
-          runs[side].push(items);
-          keys.set(key, runs);
-        }
-      }
+    for (const [key, items] of left.entries()) {
+      const others = right.get(key) ?? NO_ITEMS;
+      yield* this.#function.fire({ key, start, end }, (side) => (side === LEFT ? items : others), []);
     }
-
-    for (const [key, [left, right]] of keys) {
-      const sides = [concatenate(left), concatenate(right)] as const;
-      yield* this.#function.fire({ key, start, end }, (side) => sides[side], []);
+    for (const [key, items] of right.entries()) {
+      if (left.get(key) === undefined) {
+        yield* this.#function.fire({ key, start, end }, (side) => (side === RIGHT ? items : NO_ITEMS), []);
+      }
     }
   }
 
@@ -158,14 +174,30 @@ export class FixedWindowOperator implements Operator {
 
     for (let end = firstKept; end - size <= time && end - 1 <= this.#fired; end += slide) {
       const slices = this.#slicesOf(end);
-      const settled: Pane = (asked) => concatenate(slices.map((slice) => slice[asked].get(key) ?? NO_ITEMS));
+      const settled: Pane = (asked) => {
+        const runs = slices.map((slice) => slice[asked].get(key) ?? NO_ITEMS);
+        return runs.length === 1 ? (runs[0] as readonly unknown[]) : runs.flat();
+      };
       yield* this.#function.fire({ key, start: end - size, end }, fresh, [settled]);
     }
   }
 }
 
-function concatenate(runs: (readonly unknown[])[]): readonly unknown[] {
-  return runs.length <= 1 ? (runs[0] ?? NO_ITEMS) : runs.flat();
+/** One side of a window's slices as one. */
+function merged(lists: readonly Items[]): Items {
+  if (lists.length === 1) {
+    return lists[0] as Items;
+  }
+
+  const all = new Map<Key, unknown[]>();
+  for (const [key, items] of lists.values().flatMap((list) => list.entries())) {
+    const gathered = all.get(key) ?? [];
+    all.set(key, gathered);
+    for (const item of items) {
+      gathered.push(item);
+    }
+  }
+  return all;
 }
 
 function floorMod(dividend: number, divisor: number): number {
