@@ -1,7 +1,6 @@
 // The coordinator's part in event time: which streams are idle, which sources have run too far ahead, when
 // the next timer needs an epoch, and who is keeping results waiting.
 
-import { formatTime } from "../data/time.ts";
 import type { Barrier } from "../exchange/barrier.ts";
 import type { TaskReport } from "../exchange/host.ts";
 import { inputMark, type Mark, markOf } from "../exchange/watermarks.ts";
@@ -167,12 +166,4 @@ function describeHolder(node: DataNode): string[] {
   }
   const { name } = node.definition;
   return [name.includes(node.label) ? name : `${name} table ${node.label}`];
-}
-
-/** Tells the user why nothing comes out. */
-export function describeWait({ operator, due, watermark, holder }: Wait): string {
-  const held = Number.isFinite(watermark)
-    ? `holds it at ${formatTime(watermark)}`
-    : "holds it: it has sent no row yet";
-  return `${operator}: results are waiting for the watermark to reach ${formatTime(due)}. ${holder} ${held}.`;
 }

@@ -3,7 +3,6 @@ import type { Topology } from "../exchange/topology.ts";
 import type { CommitRecord } from "../state/records.ts";
 import type { Notice } from "../threads/protocol.ts";
 import { Alarm } from "./alarm.ts";
-import { describeWait } from "./alignment.ts";
 import { Committer } from "./committer.ts";
 import { EpochClock } from "./epochs.ts";
 import type { JobState } from "./job-state.ts";
@@ -12,11 +11,10 @@ import { announcingKeeper } from "./rejections.ts";
 import type { RunSettings } from "./settings.ts";
 import { hasEnded, SourceControl } from "./sources.ts";
 import type { WorkerThread } from "./threads.ts";
+import { WaitNotice } from "./wait-notice.ts";
 
 /** A delivery is put on record within this time, even if no commit follows it. */
 const HOUSEKEEPING_DELAY_MS = 200;
-/** Results must have waited this long on an unmoving watermark before the user is told why. */
-const WAIT_NOTICE_DELAY_MS = 1500;
 /** How long a stop waits for a transaction to end, or for a slow sink. Nothing is lost by not waiting. */
 const STOP_TIMEOUT_MS = 20_000;
 
@@ -41,9 +39,8 @@ export class Coordinator {
   readonly #committer: Committer;
   readonly #outboxes: Outboxes;
   readonly #housekeeping: Alarm;
-  readonly #waitNotice: Alarm;
+  readonly #waitNotice: WaitNotice;
   readonly #stopTimeout: Alarm;
-  #lastWaits = "";
   /** Set once the job is ending. */
   #lastEpoch: number | undefined;
   #interrupted = false;
@@ -66,7 +63,7 @@ export class Coordinator {
     );
     this.#outboxes = new Outboxes(state.log);
     this.#housekeeping = new Alarm(() => guard(() => state.log.tidy()));
-    this.#waitNotice = new Alarm(() => this.#clock.alignment.waits().map(describeWait).forEach(settings.log));
+    this.#waitNotice = new WaitNotice(settings.log, () => this.#clock.closing);
     this.#stopTimeout = new Alarm(() => guard(() => this.#finish()));
     this.#steer();
   }
@@ -132,7 +129,7 @@ export class Coordinator {
     this.#clock.finish(this.#committer.record.barrier, reports);
     this.#options.onCommit(this.#committer.record, reports);
     this.#housekeeping.setBy(Date.now() + HOUSEKEEPING_DELAY_MS);
-    this.#watchWaits();
+    this.#waitNotice.update(this.#clock.alignment.waits());
     this.#steer();
   }
 
@@ -190,14 +187,6 @@ export class Coordinator {
       this.#options.settings.log(
         "The sources are paused until a sink takes the output that is waiting for it.",
       );
-    }
-  }
-
-  #watchWaits(): void {
-    const waits = JSON.stringify(this.#clock.alignment.waits());
-    if (waits !== this.#lastWaits) {
-      this.#lastWaits = waits;
-      this.#waitNotice.set(waits === "[]" ? Number.POSITIVE_INFINITY : Date.now() + WAIT_NOTICE_DELAY_MS);
     }
   }
 }

@@ -39,6 +39,11 @@ export class EpochClock {
     }
   }
 
+  /** Whether an epoch is on its way to its commit. */
+  get closing(): boolean {
+    return this.#closing;
+  }
+
   /** The first epoch that has not been asked to close. */
   get openEpoch(): number {
     return this.committed.epoch + (this.#closing ? 2 : 1);

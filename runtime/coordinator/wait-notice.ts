@@ -1,0 +1,49 @@
+import { formatTime } from "../data/time.ts";
+import { Alarm } from "./alarm.ts";
+import type { Wait } from "./alignment.ts";
+
+/** Results must have waited this long on an unmoving watermark before the user is told why. */
+const DELAY_MS = 1500;
+
+/** Says, once, which source holds the watermark when results are waiting for it. */
+export class WaitNotice {
+  readonly #log: (message: string) => void;
+  readonly #alarm: Alarm;
+  #messages: string[] = [];
+  #dueAt = Number.POSITIVE_INFINITY;
+
+  /** While `isClosing`, an epoch may be about to move the watermark, so the notice waits for its commit. */
+  constructor(log: (message: string) => void, isClosing: () => boolean) {
+    this.#log = log;
+    this.#alarm = new Alarm(() => isClosing() || this.#tell());
+  }
+
+  /** Takes the waits as of a commit. */
+  update(waits: readonly Wait[]): void {
+    const messages = waits.map(describe);
+    if (messages.join() !== this.#messages.join()) {
+      this.#messages = messages;
+      this.#dueAt = messages.length === 0 ? Number.POSITIVE_INFINITY : Date.now() + DELAY_MS;
+      this.#alarm.set(this.#dueAt);
+    } else if (Date.now() >= this.#dueAt) {
+      this.#tell();
+    }
+  }
+
+  clear(): void {
+    this.#dueAt = Number.POSITIVE_INFINITY;
+    this.#alarm.clear();
+  }
+
+  #tell(): void {
+    this.clear();
+    this.#messages.forEach(this.#log);
+  }
+}
+
+function describe({ operator, due, watermark, holder }: Wait): string {
+  const held = Number.isFinite(watermark)
+    ? `holds it at ${formatTime(watermark)}`
+    : "holds it: it has sent no row yet";
+  return `${operator}: results are waiting for the watermark to reach ${formatTime(due)}. ${holder} ${held}.`;
+}
