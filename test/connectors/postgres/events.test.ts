@@ -97,3 +97,22 @@ test('a large value that an update from "latest" leaves out is looked up, wherev
   expect(await job.catchUp()).not.toContain("snapshot");
   await job.expectRows("SELECT * FROM t WHERE n = 1");
 });
+
+test('a lost slot stops a job that reads events, until it has onGap: "repair"', async () => {
+  await using site = await fixture();
+  const job = copyJob(site, CHANGES);
+  await job.catchUp();
+  await site.query(
+    "DELETE FROM t WHERE id = 1; SELECT pg_drop_replication_slot(pubname) FROM pg_publication",
+  );
+
+  const stopped = await job.run();
+  job.rewrite('database.table("t", { onGap: "repair" }).changes()');
+  const repaired = await job.run({ flags: ["--keep-state", "--until-caught-up"] });
+
+  expect([stopped.status, stopped.stderr]).toEqual([
+    1,
+    expect.stringContaining("the replication slot is gone"),
+  ]);
+  expect([repaired.status, eventsOf(job)]).toEqual([0, [{ op: "d", id: 1, v: "a" }]]);
+});

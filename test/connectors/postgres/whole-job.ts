@@ -5,9 +5,10 @@ import { replay, sorted, writeJob } from "../../support/job.ts";
 
 /** A job that writes `read`, an expression over `database`, to a file. */
 export function copyJob(site, read = 'database.table("t")', options = {}) {
-  const file = writeJob(`
+  const bodyOf = (expression) => `
     const database = postgres(param("URL"), ${JSON.stringify(options)});
-    return ${read}.to(jsonLines("out.jsonl").sink());`);
+    return ${expression}.to(jsonLines("out.jsonl").sink());`;
+  const file = writeJob(bodyOf(read));
   const path = `${file.folder}/out.jsonl`;
   const settings = { params: { URL: site.database.url }, parallelism: 1 };
 
@@ -16,7 +17,7 @@ export function copyJob(site, read = 'database.table("t")', options = {}) {
   const rows = () => replay(lines());
 
   return {
-    file,
+    rewrite: (expression) => file.write(bodyOf(expression)),
     lines,
     rows,
     start: (more = {}) => file.start({ ...settings, ...more }),
