@@ -15,8 +15,6 @@ const FOLDER = join(import.meta.dir, "../cases/capture");
 const NEED_A_SNAPSHOT = [
   "add-column-with-default",
   "columns-replaced-while-stopped",
-  "foreign-key-cascade",
-  "minimal-row-image-session",
   "partition-detached",
   "partition-drop-truncate-exchange",
   "savepoint-rollback-in-log",

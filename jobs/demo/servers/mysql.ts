@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
@@ -50,11 +50,11 @@ export async function startMySql(options: MySqlOptions = {}): Promise<Server> {
     value,
   ]);
   const settings = { ...THROWAWAY_SETTINGS, ...Object.fromEntries(overrides) };
-  return await launchServer(describeMySql(install(options.version ?? DEFAULT_VERSION), settings), options);
+  return await launchServer(describeMySql(installMySql(options.version), settings), options);
 }
 
-/** Gives the folder that holds the programs. It blocks, so that two starts never install at once. */
-function install(version: string): string {
+/** Installs MySQL if it is missing, and gives its folder. It blocks, so that two starts never install at once. */
+export function installMySql(version: string = DEFAULT_VERSION): string {
   const prefix = join(
     process.env.XDG_CACHE_HOME || join(homedir(), ".cache"),
     "livejoin",
@@ -65,11 +65,17 @@ function install(version: string): string {
   const packages = [`mysql-server=${version}`, `mysql-client=${version}`];
   const words = ["create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge", ...packages];
   const command = ["micromamba", ...words].map(shellWord).join(" ");
-  console.error(`MySQL ${version} is missing. Installing it with: ${command}`);
+  if (spawnSync("micromamba", ["--version"]).status !== 0) {
+    throw new Error(
+      `MySQL ${version} is missing, and so is micromamba, which installs it. Put micromamba on PATH, and try again.`,
+    );
+  }
 
-  const { status } = spawnSync("micromamba", words, { stdio: ["ignore", "ignore", "inherit"] });
-  if (status !== 0) {
-    throw new Error(`MySQL ${version} could not be installed. Put micromamba on PATH, then run: ${command}`);
+  console.error(`MySQL ${version} is missing. Installing it with: ${command}`);
+  if (spawnSync("micromamba", words, { stdio: ["ignore", "ignore", "inherit"] }).status !== 0) {
+    // Half an installation would pass for a whole one the next time.
+    rmSync(prefix, { recursive: true, force: true });
+    throw new Error(`MySQL ${version} could not be installed. conda-forge builds it only for x86-64.`);
   }
   return prefix;
 }

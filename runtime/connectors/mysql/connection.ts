@@ -1,5 +1,12 @@
+import { Buffer } from "node:buffer";
 import { connect, type Socket } from "node:net";
-import { createConnection, type Connection as Driver, escapeId, type ResultSetHeader } from "mysql2";
+import {
+  createConnection,
+  type Connection as Driver,
+  escapeId,
+  escape as escapeValue,
+  type ResultSetHeader,
+} from "mysql2";
 import type { DatabaseSettings, TlsOptions } from "../database/settings.ts";
 import type { Cursor } from "./cursor.ts";
 import { type RawCommand, requireIdentity, sendRaw, socketOf } from "./driver.ts";
@@ -186,6 +193,11 @@ export class Connection {
       this.#waiting.delete(reject);
     }
   }
+}
+
+/** Text or bytes as SQL, for a session that has backslash escapes. */
+export function literal(value: unknown): string {
+  return escapeValue(value instanceof Uint8Array ? Buffer.from(value) : String(value));
 }
 
 /** Quotes a name for SQL, or a qualified name given as its parts. */

@@ -7,8 +7,18 @@ export interface Gtid {
 
 /** The transactions that have been read, in the text form of one kind of server. */
 export interface GtidSet {
+  /** The servers that its transactions began on. */
+  readonly origins: ReadonlySet<string>;
   add(gtid: Gtid): void;
+  has(gtid: Gtid): boolean;
+  /** Whether it has all that another set of its kind has. */
+  covers(other: GtidSet): boolean;
   toString(): string;
+}
+
+/** Reads a set in the text form of this server. */
+export function parseGtids(server: { readonly isMariaDb: boolean }, text: string): GtidSet {
+  return server.isMariaDb ? new MariaDbGtids(text) : new MySqlGtids(text);
 }
 
 type Interval = [first: bigint, last: bigint];
@@ -33,8 +43,20 @@ export class MySqlGtids implements GtidSet {
     }
   }
 
+  get origins(): ReadonlySet<string> {
+    return new Set(this.#intervals.keys());
+  }
+
   add({ origin, sequence }: Gtid): void {
     this.#insert(origin, BigInt(sequence), BigInt(sequence));
+  }
+
+  has({ origin, sequence }: Gtid): boolean {
+    return this.#holds(origin, [BigInt(sequence), BigInt(sequence)]);
+  }
+
+  covers(other: MySqlGtids): boolean {
+    return [...other.#intervals].every(([origin, all]) => all.every((each) => this.#holds(origin, each)));
   }
 
   toString(): string {
@@ -44,6 +66,10 @@ export class MySqlGtids implements GtidSet {
       this.#others = { origin, text: others.map((other) => `${this.#format(other)},`).join("") };
     }
     return this.#others.text + this.#format(origin);
+  }
+
+  #holds(origin: string, [first, last]: Interval): boolean {
+    return this.#intervals.get(origin)?.some(([from, to]) => from <= first && last <= to) ?? false;
   }
 
   #format(origin: string): string {
@@ -66,22 +92,37 @@ export class MySqlGtids implements GtidSet {
 
 /** MariaDB's position: each domain is in order, so its last id stands for all before it. */
 export class MariaDbGtids implements GtidSet {
-  readonly #lastByDomain = new Map<number, string>();
+  readonly #lastByDomain = new Map<number, Gtid>();
 
   constructor(text: string) {
-    for (const id of text.match(/[^,\s]+/g) ?? []) {
-      this.#lastByDomain.set(Number.parseInt(id, 10), id);
+    for (const [, origin = "", sequence = ""] of text.matchAll(/(\d+-\d+)-(\d+)/g)) {
+      this.add({ origin, sequence: BigInt(sequence) });
     }
   }
 
-  add({ origin, sequence }: Gtid): void {
-    this.#lastByDomain.set(Number.parseInt(origin, 10), `${origin}-${sequence}`);
+  get origins(): ReadonlySet<string> {
+    return new Set(this.#lastByDomain.values().map(({ origin }) => origin));
+  }
+
+  add(gtid: Gtid): void {
+    this.#lastByDomain.set(Number.parseInt(gtid.origin, 10), gtid);
+  }
+
+  /** Two servers that have parted give the same number to different transactions. */
+  has({ origin, sequence }: Gtid): boolean {
+    const last = this.#lastByDomain.get(Number.parseInt(origin, 10));
+    if (last === undefined || sequence > last.sequence) return false;
+    return sequence < last.sequence || origin === last.origin;
+  }
+
+  covers(other: MariaDbGtids): boolean {
+    return other.#lastByDomain.values().every((gtid) => this.has(gtid));
   }
 
   toString(): string {
     let text = "";
-    for (const id of this.#lastByDomain.values()) {
-      text = text === "" ? id : `${text},${id}`;
+    for (const { origin, sequence } of this.#lastByDomain.values()) {
+      text += `${text === "" ? "" : ","}${origin}-${sequence}`;
     }
     return text;
   }

@@ -10,13 +10,17 @@ export interface Mark {
  */
 export type Position = LogPosition | SnapshotPosition;
 
-/** The stored tables hold exactly the transactions before this mark. */
-export interface LogPosition extends Mark {
-  readonly phase: "log";
+/** A mark, with what tells its log from any other. */
+export interface Anchor extends Mark {
   /** `mysql:` and the `server_uuid`, or `mariadb:` and the `server_id`. */
   readonly server: string;
   /** When `file` was begun, in epoch seconds. It tells the file from another of the same name. */
   readonly fileCreated: number;
+}
+
+/** The stored tables hold exactly the transactions before this mark. */
+export interface LogPosition extends Anchor {
+  readonly phase: "log";
   /** The transactions before the mark, as `gtid_executed` or `gtid_binlog_pos` would show them. */
   readonly gtids: string;
   /** The start of the oldest XA transaction that is prepared but undecided. Its rows must be read again. */
@@ -26,6 +30,19 @@ export interface LogPosition extends Mark {
 /** A snapshot was under way, and the stored tables are incomplete. */
 export interface SnapshotPosition {
   readonly phase: "snapshot";
+  /** The rows that are stored hold every transaction before this mark. Without it, none of them is kept. */
+  readonly since?: Anchor;
+  /** The tables that have not been read to their end. */
+  readonly unfinished?: readonly UnfinishedTable[];
+}
+
+/** How far a snapshot has got with one table of one request. */
+export interface UnfinishedTable {
+  readonly request: number;
+  readonly database: string;
+  readonly table: string;
+  /** The key up to which its rows are stored, in the server's order. Without it the table starts again. */
+  readonly after?: unknown[];
 }
 
 /** The offset of the first event in every file. */

@@ -14,7 +14,7 @@ import { findTables, noMatch } from "./catalog/names.ts";
 import { follow } from "./follow/follower.ts";
 import type { Mark, Position } from "./position.ts";
 import { requireLogged, requireRowLog } from "./requirements.ts";
-import { locate } from "./resume.ts";
+import { requireRelated } from "./resume.ts";
 import { Server } from "./server.ts";
 
 /** People number their servers from 1, so derived ids start well above that. */
@@ -30,7 +30,7 @@ class MySqlReader implements DatabaseReader<Position, Definition> {
   readonly #requests: readonly TableRequest[];
   readonly #serverId: number;
   /** The end of the log when it was first seen. Retries keep it, or a busy server would outrun them. */
-  #backlogEnd: Mark | undefined;
+  #backlog: { readonly server: string; readonly end: Mark } | undefined;
 
   constructor(settings: DatabaseSettings, requests: readonly TableRequest[], job: JobIdentity) {
     this.#settings = settings;
@@ -43,7 +43,7 @@ class MySqlReader implements DatabaseReader<Position, Definition> {
     try {
       await requireRowLog(server);
       await readFileCreated(this.#settings, (await server.logEnd()).file);
-      if (position?.phase === "log") await locate(server, position);
+      if (position?.phase === "log") await requireRelated(server, position);
 
       const schemas: Schema[][] = [];
       for (const request of this.#requests) {
@@ -61,9 +61,11 @@ class MySqlReader implements DatabaseReader<Position, Definition> {
       server = await Server.open(this.#settings, capture.signal);
       await requireRowLog(server);
 
-      this.#backlogEnd ??= await server.logEnd();
+      if (this.#backlog?.server !== server.identity) {
+        this.#backlog = { server: server.identity, end: await server.logEnd() };
+      }
       const source = { server, capture, requests: this.#requests };
-      await follow(source, position, { serverId: this.#serverId, backlogEnd: this.#backlogEnd });
+      await follow(source, position, { serverId: this.#serverId, backlogEnd: this.#backlog.end });
     } catch (error) {
       if (!capture.signal.aborted) throw error;
     } finally {

@@ -5,7 +5,6 @@ import { type Server, show } from "./server.ts";
 const REQUIRED_VALUES = [
   ["binlog_format", "ROW"],
   ["binlog_row_image", "FULL"],
-  ["binlog_row_value_options", ""],
 ] as const;
 
 /** Refuses a server whose log would not show every change as whole rows. */

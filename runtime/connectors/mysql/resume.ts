@@ -1,41 +1,77 @@
 import { readFileCreated } from "./binlog/stream.ts";
 import { failure } from "./errors.ts";
-import { formatMark, isBefore, type LogPosition, type Mark } from "./position.ts";
+import { findByGtids, sharesHistory } from "./failover.ts";
+import { type Anchor, formatMark, isBefore, type LogPosition, type Mark } from "./position.ts";
 import type { Server } from "./server.ts";
 
-/** Where to read on, or why the log no longer reaches back to the position. */
-export type Resumption = { readonly from: Mark } | { readonly gap: string };
+/** Where a position lies in the server's log and where to read from, or why the log does not reach it. */
+export type Resumption = { readonly at: Mark; readonly from: Mark } | { readonly gap: string };
 
-/** Finds a stored position in the server's log. It throws if this is not the server that was read before. */
+/** Finds a stored position in the server's log. It throws if the server has nothing to do with the one before. */
 export async function locate(
   server: Server,
   position: LogPosition,
   signal?: AbortSignal,
 ): Promise<Resumption> {
+  await requireRelated(server, position, signal);
+
   if (server.identity !== position.server) {
-    throw differentServer(server, `it is ${server.identity}, and the job has read ${position.server}`);
+    const at = await findByGtids(server, position.gtids, signal);
+    const gap = `${server.identity} has taken over, and its binlog does not go on from what the job has read`;
+    return at === undefined ? { gap } : { at, from: at };
   }
 
-  const files = await server.logFiles();
-  const end = files.find(({ file }) => file === position.file);
-  if (end === undefined && files.every((later) => isBefore(position, later))) {
-    return { gap: `${position.file} has been purged` };
-  }
-
-  const isSameFile =
-    end !== undefined &&
-    end.offset >= position.offset &&
-    (await readFileCreated(server.settings, position.file, signal)) === position.fileCreated;
-  if (!isSameFile) {
-    // Many MariaDB servers share a server_id, so only its log tells one from another.
-    const problem = `its binlog is not the one that was read up to ${formatMark(position)}`;
-    if (server.isMariaDb) throw differentServer(server, problem);
-    return { gap: "the binlog has been reset or restored from a backup" };
-  }
+  const fate = await findAnchor(server, position, signal);
+  if (fate === "purged") return { gap: `${position.file} has been purged` };
+  if (fate === "replaced") return { gap: "the binlog has been reset or restored from a backup" };
 
   // Without the file, the commit of the prepared transaction will be a gap.
   const { prepared } = position;
-  return { from: prepared && files.some(({ file }) => file === prepared.file) ? prepared : position };
+  const canReread = prepared && (await server.logFiles()).some(({ file }) => file === prepared.file);
+  return { at: position, from: canReread ? prepared : position };
+}
+
+/** Refuses a server that is neither the one that was read before, nor has replicated from it by GTID. */
+export async function requireRelated(
+  server: Server,
+  position: LogPosition,
+  signal?: AbortSignal,
+): Promise<void> {
+  if (server.identity !== position.server) {
+    if (await sharesHistory(server, position.gtids)) return;
+    throw differentServer(server, `it is ${server.identity}, and the job has read ${position.server}`);
+  }
+
+  // Many MariaDB servers share a server_id, so only its log tells one from another.
+  if (server.isMariaDb && (await findAnchor(server, position, signal)) === "replaced") {
+    throw differentServer(server, `its binlog is not the one that was read up to ${formatMark(position)}`);
+  }
+}
+
+/** Says what has become of a place in a log. */
+export async function findAnchor(
+  server: Server,
+  anchor: Anchor,
+  signal?: AbortSignal,
+): Promise<"present" | "purged" | "replaced"> {
+  if (server.identity !== anchor.server) return "replaced";
+
+  const files = await server.logFiles();
+  const end = files.find(({ file }) => file === anchor.file);
+  if (end === undefined) return files.every((later) => isBefore(anchor, later)) ? "purged" : "replaced";
+
+  const created = await readFileCreated(server.settings, anchor.file, signal);
+  return end.offset >= anchor.offset && created === anchor.fileCreated ? "present" : "replaced";
+}
+
+/** A mark of this server's log, in the form that can be recognised later. */
+export async function anchorAt(
+  server: Server,
+  { file, offset }: Mark,
+  signal?: AbortSignal,
+): Promise<Anchor> {
+  const fileCreated = (await readFileCreated(server.settings, file, signal)) ?? 0;
+  return { server: server.identity, file, offset, fileCreated };
 }
 
 function differentServer({ settings }: Server, evidence: string): Error {

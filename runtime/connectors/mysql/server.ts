@@ -2,6 +2,7 @@ import type { DatabaseSettings } from "../database/settings.ts";
 import { Connection, type ConnectionOptions } from "./connection.ts";
 import { account, ERRNO, errnoOf, failure } from "./errors.ts";
 import type { Mark } from "./position.ts";
+import { CharacterSets } from "./values/character-sets.ts";
 
 /** The most that the server allows. A reader may be held up by its job for any length of time. */
 export const LONGEST_TIMEOUT_SECONDS = 31_536_000;
@@ -20,7 +21,6 @@ const VARIABLES = [
   "log_replica_updates",
   "binlog_format",
   "binlog_row_image",
-  "binlog_row_value_options",
   "binlog_order_commits",
   "show_gipk_in_create_table_and_information_schema",
 ] as const;
@@ -39,6 +39,7 @@ export class Server {
   readonly settings: DatabaseSettings;
   readonly variables: Variables;
   readonly isMariaDb: boolean;
+  readonly characterSets: CharacterSets;
 
   /** Connects, with a session that no default of the server can affect. */
   static async open(
@@ -62,6 +63,7 @@ export class Server {
     this.settings = connection.settings;
     this.variables = variables;
     this.isMariaDb = variables.server_uuid === undefined;
+    this.characterSets = new CharacterSets(connection);
   }
 
   /** As `LogPosition.server` stores it. */

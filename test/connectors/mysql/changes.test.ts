@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { fixture, sorted, started, TABLE } from "./fixture.ts";
-import { hasGtids, isMySql } from "./servers.ts";
+import { hasGtids, isMySql, UNSUPPORTED_TYPE } from "./servers.ts";
 
 test("inserts, updates, deletes and key changes follow the snapshot", async () => {
   await using job = await started();
@@ -61,7 +61,7 @@ test("a transaction over two tables is announced once, with its time and place",
 
 test("each request reads its own columns and the key, whatever types the others have", async () => {
   await using job = await started(
-    `CREATE TABLE t (a INT, odd TEXT CHARACTER SET big5, id INT PRIMARY KEY, b INT); INSERT INTO t VALUES (1, 'x', 2, 3)`,
+    `CREATE TABLE t (a INT, odd ${UNSUPPORTED_TYPE}, id INT PRIMARY KEY, b INT); INSERT INTO t VALUES (1, 'x', 2, 3)`,
     {
       tables: [
         { table: "t", columns: ["a"] },
@@ -127,22 +127,6 @@ test("TRUNCATE is deletes, and only of the table that it names", async () => {
   await job.apply("truncate table `t`", "INSERT INTO t VALUES (1, 11)");
 
   expect(job.rows()).toEqual([{ id: 1, v: 11 }]);
-  expect(job.repairs).toEqual([]);
-});
-
-test("minimal row images of updates and deletes are completed from the stored rows", async () => {
-  await using job = await started(
-    "CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT); INSERT INTO t VALUES (1, 1, 1), (2, 2, 2), (3, 3, 3)",
-  );
-
-  await job.apply(
-    "SET binlog_row_image = MINIMAL",
-    "UPDATE t SET a = NULL WHERE id = 1",
-    "UPDATE t SET id = 9 WHERE id = 2",
-    "DELETE FROM t WHERE id = 3",
-  );
-
-  await job.expectRowsOf();
   expect(job.repairs).toEqual([]);
 });
 

@@ -3,10 +3,12 @@ import { randomBytes } from "node:crypto";
 import { parseSettings } from "../../../runtime/connectors/database/settings.ts";
 import { isBefore } from "../../../runtime/connectors/mysql/position.ts";
 import { createReader } from "../../../runtime/connectors/mysql/reader.ts";
+import { JobError } from "../../../runtime/errors.ts";
 import { eventually } from "../../support/eventually.ts";
 import { Recorder } from "./recorder.ts";
 import { sharedServer } from "./servers.ts";
 
+export const REPLICATION = "REPLICATION SLAVE, REPLICATION CLIENT ON *.*";
 export const TABLE = "CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 10), (2, 20);";
 
 /** A database of its own, and one job that reads it. Declare it with `await using`. */
@@ -24,6 +26,19 @@ export async function started(sql = TABLE, options = {}) {
   return job;
 }
 
+/** The message with which `check` refuses the job. */
+export async function refusal(job, overrides = {}) {
+  const error = await job
+    .reader(overrides)
+    .check(undefined)
+    .catch((thrown) => thrown);
+
+  expect(error).toBeInstanceOf(JobError);
+  expect(error.kind).toBe("settings");
+  expect(error.message).not.toContain(new URL(overrides.url ?? job.database.url).password);
+  return error.message;
+}
+
 /** Rows in an order that depends only on their values. */
 export function sorted(rows) {
   const entries = rows.map((row) => [Bun.inspect(row), row]);
@@ -36,6 +51,7 @@ class Job extends Recorder {
   identity = { name: "test", stateId: randomBytes(16).toString("hex") };
   #controller;
   #failure;
+  #resume;
 
   constructor(database, options) {
     super();
@@ -73,8 +89,21 @@ class Job extends Recorder {
     await this.until(() => expect(this.isCaughtUp).toBe(true));
   }
 
+  /** Holds the reader up at its next chance, until `release` or `stop`. */
+  hold() {
+    const { promise, resolve } = Promise.withResolvers();
+    this.pause = promise;
+    this.#resume = resolve;
+  }
+
+  release() {
+    this.pause = undefined;
+    this.#resume?.();
+  }
+
   async stop() {
     this.#controller?.abort();
+    this.release();
     await this.outcome;
   }
 

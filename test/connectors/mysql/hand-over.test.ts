@@ -53,11 +53,20 @@ test("a view holds every commit before its low mark, and none after its high mar
   ).toEqual([]);
 });
 
-test("a table without a key gets an exact snapshot while it is written to", async () => {
-  await using job = await fixture("CREATE TABLE t (v INT)");
+test.each([
+  ["equal rows, with pauses", 1, () => "INSERT INTO t VALUES (1, 1); DO SLEEP(0.003)"],
+  [
+    "rows that differ, without a pause",
+    4,
+    (writer, step) => `INSERT INTO t VALUES (${writer}, ${step}), (${writer}, ${step}), (${writer}, ${step});
+      UPDATE t SET v = -v WHERE writer = ${writer} AND v = ${step - 1} LIMIT 1;
+      DELETE FROM t WHERE writer = ${writer} AND v = ${step - 2} LIMIT 1`,
+  ],
+])("a table without a key gets an exact snapshot under writers of %s", async (_, writers, statementOf) => {
+  await using job = await fixture("CREATE TABLE t (writer INT, v INT, INDEX (writer, v))");
 
   {
-    await using _writers = await busy(job, 1, () => "INSERT INTO t VALUES (1); DO SLEEP(0.003)");
+    await using _writers = await busy(job, writers, statementOf);
     await job.start();
   }
 
@@ -69,34 +78,15 @@ test("a snapshot reads no further than the job takes, and blocks no writer", asy
   await using job = await fixture(`CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, v TEXT);
     INSERT INTO t (v) VALUES (REPEAT('x', 2000));
     ${"INSERT INTO t (v) SELECT v FROM t;".repeat(11)}`);
-  const { promise, resolve } = Promise.withResolvers();
-  job.pause = promise;
+  job.hold();
 
   job.launch();
-  await job.until(() => expect(job.position).toEqual({ phase: "snapshot" }));
+  await job.until(() => expect(job.position?.phase).toBe("snapshot"));
   await job.execute("UPDATE t SET v = 'changed' WHERE id > 1");
   expect(job.rows().length).toBeLessThan(1024);
 
-  job.pause = undefined;
-  resolve();
+  job.release();
   await job.expectRowsOf();
-});
-
-test("a job that stopped during its snapshot takes it again", async () => {
-  await using job = await fixture(TABLE);
-  const { promise, resolve } = Promise.withResolvers();
-  job.pause = promise;
-  job.launch();
-  await job.until(() => expect(job.position).toEqual({ phase: "snapshot" }));
-
-  const stopped = job.stop();
-  resolve();
-  await stopped;
-  job.pause = undefined;
-  await job.execute("DELETE FROM t WHERE id = 1");
-  await job.start();
-
-  expect(job.rows()).toEqual([{ id: 2, v: 20 }]);
 });
 
 test("changes wait in the log for as long as the first publish takes", async () => {

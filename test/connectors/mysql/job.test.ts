@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { replay, sorted, writeJob } from "../../support/job.ts";
 import { fixture } from "./fixture.ts";
+import { hasGtids } from "./servers.ts";
 import { BANK, busy, transfer } from "./writers.ts";
 
 const UNTIL_CAUGHT_UP = ["--until-caught-up"];
@@ -49,16 +50,20 @@ test("a job reconnects by itself, and sees each event once, in Debezium's form",
   await site.execute("UPDATE t SET v = 11 WHERE id = 1");
   await job.until(() => expect(job.lines()).toHaveLength(3));
 
+  const time = expect.any(Number);
+  const gtid = hasGtids ? expect.stringMatching(/\d$/) : null;
   const source = { connector: "mysql", db: site.database.name, table: "t" };
   expect(await job.stop()).toBe(0);
   expect(job.json()).toMatchObject([
-    { op: "r", source },
+    { op: "r", before: null, source: { ...source, snapshot: "true", file: logFile }, transaction: null },
     { op: "r", source },
     {
       op: "u",
       before: { id: 1, v: 10 },
       after: { id: 1, v: 11 },
-      source: { ...source, file: logFile, pos: offset },
+      source: { ...source, file: logFile, pos: offset, snapshot: "false", ts_ms: time, server_id: 1, gtid },
+      ts_ms: time,
+      transaction: { id: expect.any(String), total_order: 1, data_collection_order: 1 },
     },
   ]);
 });
@@ -74,4 +79,50 @@ test("a job that reads events stops at a change that the log does not show", asy
 
   expect(job.status).toBe(1);
   expect(job.stderr).toMatch(/t: ALTER at .*onGap/s);
+});
+
+test("a job follows shards as they appear and vanish, with only its columns", async () => {
+  await using site = await fixture(`CREATE TABLE s_1 (id INT PRIMARY KEY, v INT, secret INT);
+    INSERT INTO s_1 VALUES (1, 10, 0)`);
+  const file = writeJob(`return mysql(param("URL")).table(/^s_\\d$/, { columns: ["v"] }).to(print());`);
+  const job = file.start({ params: { URL: site.database.url } });
+  await job.until(() => expect(job.rows()).toEqual([{ v: 10 }]));
+
+  await site.execute("CREATE TABLE s_2 LIKE s_1", "INSERT INTO s_2 VALUES (1, 20, 0)");
+  await job.until(() => expect(job.rows()).toEqual([{ v: 10 }, { v: 20 }]));
+
+  await site.execute("DROP TABLE s_1");
+  await job.until(() => expect(job.rows()).toEqual([{ v: 20 }]));
+});
+
+test('a job that reads from "latest" sees only changes, also to rows that it never read', async () => {
+  await using site = await fixture();
+  const file = writeJob(`return mysql(param("URL")).table("t", { from: "latest" }).changes().to(print());`);
+  const options = { params: { URL: site.database.url }, flags: UNTIL_CAUGHT_UP };
+  expect((await file.run(options)).json()).toEqual([]);
+
+  await site.execute("UPDATE t SET v = 11 WHERE id = 1", "DELETE FROM t WHERE id = 2");
+
+  expect((await file.run(options)).json()).toMatchObject([
+    { op: "u", id: 1, v: 11 },
+    { op: "d", id: 2, v: 20 },
+  ]);
+});
+
+test("the value options apply by snapshot and by log", async () => {
+  const insert = (id) => `INSERT INTO t VALUES (${id}, 1.50, '1970-01-01 00:00:01.5', '{"a": [1]}')`;
+  await using site = await fixture(
+    `CREATE TABLE t (id BIGINT PRIMARY KEY, d DECIMAL(4,2), t DATETIME(1), j JSON); ${insert(1)}`,
+  );
+  const file =
+    writeJob(`const options = { decimals: "number", bigints: "number", timestamps: "millis", json: "parsed" };
+    return mysql(param("URL"), options).table("t").map((row) => ({ ...row, id: row.id + 0.5 })).to(print());`);
+  const job = file.start({ params: { URL: site.database.url } });
+  await job.until(() => expect(job.rows()).toHaveLength(1));
+
+  await site.execute(insert(2));
+
+  await job.until(() =>
+    expect(job.rows()).toEqual([1.5, 2.5].map((id) => ({ id, d: 1.5, t: 1500, j: { a: [1] } }))),
+  );
 });

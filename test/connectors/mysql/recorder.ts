@@ -1,3 +1,5 @@
+import { Mismatch } from "../../../runtime/connectors/database/row-copy.ts";
+
 const spell = (values) => Bun.inspect(values);
 
 /** One table under the rules of `CapturedTable`: forgiving until it is published, and strict afterwards. */
@@ -13,11 +15,21 @@ class RecordedTable {
     this.schema = structuredClone(schema);
   }
 
+  find(values) {
+    return this.#rows.get(this.#keyOf(values))?.[0];
+  }
+
+  findAll(grouping, group) {
+    return [...this.#rows.values()].flat().filter((row) => grouping(row) === group);
+  }
+
   insert(values) {
+    this.#recorder.inserts++;
     const key = this.#keyOf(values);
     const copies = this.#rows.get(key) ?? [];
     const isKeyed = this.schema.key.length > 0;
-    if (isKeyed && copies.length > 0 && !this.isLoading) throw new Error(`inserted twice: ${key}`);
+    if (isKeyed && copies.length > 0 && !this.isLoading)
+      throw new Mismatch("fatal", `inserted twice: ${key}`);
     if (values.includes(undefined)) throw new Error(`a value is missing: ${spell(values)}`);
 
     this.#set(key, isKeyed ? [values] : [...copies, values]);
@@ -31,7 +43,7 @@ class RecordedTable {
   delete(before) {
     const key = this.#keyOf(before);
     const [row, ...others] = this.#rows.get(key) ?? [];
-    if (row === undefined && !this.isLoading) throw new Error(`no such row: ${key}`);
+    if (row === undefined && !this.isLoading) throw new Mismatch("fatal", `no such row: ${key}`);
 
     this.#set(key, others);
     return row;
@@ -68,6 +80,8 @@ export class Recorder {
   repairs = [];
   transactions = [];
   quietTimes = [];
+  messages = [];
+  inserts = 0;
   isCaughtUp = false;
   isStarted = false;
 
@@ -115,6 +129,12 @@ export class Recorder {
     return table;
   }
 
+  redefine(_request, schema, definition) {
+    const previous = schema.definition;
+    this.onRollback(() => Object.assign(schema, { definition: previous }));
+    schema.definition = definition;
+  }
+
   async publish() {
     await this.publishing;
     for (const table of this.#tables) table.isLoading = false;
@@ -148,5 +168,7 @@ export class Recorder {
     this.isCaughtUp = true;
   }
 
-  log() {}
+  log(message) {
+    this.messages.push(message);
+  }
 }

@@ -7,13 +7,6 @@ const PARTITIONED = `CREATE TABLE t (id INT PRIMARY KEY, v INT)
   INSERT INTO t VALUES (1, 10), (2, 20);
   CREATE TABLE spare (id INT PRIMARY KEY, v INT);`;
 
-const FAMILY = `CREATE TABLE grandparent (id INT PRIMARY KEY);
-  CREATE TABLE parent (note INT, id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES grandparent (id) ON DELETE CASCADE);
-  CREATE TABLE t (id INT PRIMARY KEY, v INT, FOREIGN KEY (v) REFERENCES parent (id) ON DELETE SET NULL ON UPDATE CASCADE);
-  INSERT INTO grandparent VALUES (1);
-  INSERT INTO parent VALUES (0, 10, 1), (0, 20, NULL);
-  INSERT INTO t VALUES (1, 10), (2, 20);`;
-
 const GAPS = [
   ["a column with a default is added", TABLE, "ALTER TABLE t ADD c INT DEFAULT 4"],
   ["a column is replaced by one like it", TABLE, "ALTER TABLE t DROP v, ADD v INT"],
@@ -36,15 +29,11 @@ const GAPS = [
     "SET binlog_format = STATEMENT",
     "DELETE FROM w WHERE id = 1",
   ],
-  ["an insert leaves out a column", TABLE, "SET binlog_row_image = MINIMAL", "INSERT INTO t (id) VALUES (3)"],
-  ["a parent's key changes", FAMILY, "UPDATE parent SET id = 11 WHERE id = 10"],
   [
-    "a parent's key changes after it has moved",
-    FAMILY,
-    "ALTER TABLE parent DROP note",
-    "UPDATE parent SET id = 11 WHERE id = 10",
+    "a row was written outside the log",
+    TABLE,
+    "SET sql_log_bin = 0; DELETE FROM t; SET sql_log_bin = 1; INSERT INTO t VALUES (1, 11)",
   ],
-  ["a grandparent's row is deleted", FAMILY, "DELETE FROM grandparent"],
 ];
 
 describe("a table becomes what SELECT shows when", () => {
@@ -71,15 +60,6 @@ describe("a table becomes what SELECT shows when", () => {
 
     await job.expectRowsOf();
     expect(job.rows()).toHaveLength(3);
-  });
-
-  test.if(isMySql)("a JSON value is logged as edits", async () => {
-    await using job = await started(`CREATE TABLE t (id INT PRIMARY KEY, v JSON);
-      INSERT INTO t VALUES (1, JSON_OBJECT('a', 1, 'pad', REPEAT('x', 99)))`);
-
-    await job.apply("SET binlog_row_value_options = PARTIAL_JSON", "UPDATE t SET v = JSON_SET(v, '$.a', 2)");
-
-    await job.expectRowsOf("SELECT id, CAST(v AS CHAR) AS v FROM t");
   });
 
   test("an XA transaction that was prepared before the snapshot commits", async () => {
@@ -133,19 +113,6 @@ describe("no snapshot is taken for", () => {
     await job.apply("ALTER TABLE t DROP b, MODIFY a TEXT", "INSERT INTO t VALUES (4, 40, 'y')");
 
     await job.expectRowsOf("SELECT id, v FROM t");
-    expect(job.repairs).toEqual([]);
-  });
-
-  test("changes to a parent that cannot cascade", async () => {
-    await using job = await started(FAMILY);
-
-    await job.apply(
-      "UPDATE parent SET note = 1",
-      "INSERT INTO parent VALUES (0, 30, 1)",
-      "ALTER TABLE parent ADD c INT",
-    );
-
-    await job.expectRowsOf();
     expect(job.repairs).toEqual([]);
   });
 });

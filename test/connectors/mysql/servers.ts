@@ -12,6 +12,13 @@ export const isMySql = Boolean(mode);
 export const hasGtids = mode === "gtid" || !isMySql;
 export const hasTaggedGtids = mode === "gtid" && !version?.startsWith("8.0.");
 
+const release = Number.parseFloat(version ?? "8.4");
+export const hasVectors = isMySql && release >= 9;
+export const logsCascades = isMySql && release >= 9.6;
+
+/** A column type that the reader refuses. */
+export const UNSUPPORTED_TYPE = isMySql ? "TEXT CHARACTER SET gb18030" : "TEXT COMPRESSED";
+
 const MYSQL_SETTINGS = {
   innodb_flush_log_at_trx_commit: 0,
   innodb_flush_method: "nosync",

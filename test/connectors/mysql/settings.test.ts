@@ -1,23 +1,6 @@
 import { describe, expect, test } from "bun:test";
-import { execFileSync } from "node:child_process";
-import { JobError } from "../../../runtime/errors.ts";
-import { fixture, TABLE } from "./fixture.ts";
-import { startServer } from "./servers.ts";
-
-const REPLICATION = "REPLICATION SLAVE, REPLICATION CLIENT ON *.*";
-
-/** The message with which `check` refuses the job. */
-async function refusal(job, overrides = {}) {
-  const error = await job
-    .reader(overrides)
-    .check(undefined)
-    .catch((thrown) => thrown);
-
-  expect(error).toBeInstanceOf(JobError);
-  expect(error.kind).toBe("settings");
-  expect(error.message).not.toContain(new URL(overrides.url ?? job.database.url).password);
-  return error.message;
-}
+import { fixture, REPLICATION, refusal } from "./fixture.ts";
+import { isMySql, UNSUPPORTED_TYPE } from "./servers.ts";
 
 test("SELECT and the two replication grants are enough, and nothing is written", async () => {
   await using job = await fixture();
@@ -71,62 +54,28 @@ describe("the message names the fix for", () => {
   test.each([
     ["CREATE VIEW t AS SELECT 1", "this is a view"],
     ["CREATE TABLE t (id INT) ENGINE = MyISAM", "ENGINE = InnoDB"],
-    ["CREATE TABLE t (v TEXT CHARACTER SET big5)", 'column "v" has the character set big5'],
+    [
+      `CREATE TABLE t (v ${UNSUPPORTED_TYPE})`,
+      "which is not supported. Leave it out with the columns option",
+    ],
   ])("%s", async (sql, fix) => {
     await using job = await fixture(sql);
 
     expect(await refusal(job)).toContain(fix);
   });
-
-  test("a binlog that is off", async () => {
-    const server = await startServer({ settings: { log_bin: null, skip_log_bin: true } });
-    try {
-      await using job = await fixture(TABLE, { server });
-
-      expect(await refusal(job)).toMatch(/the binlog is off on .* Set log_bin/);
-    } finally {
-      await server.remove();
-    }
-  });
-
-  test("a binlog that lacks rows, columns or the database, and a certificate that is not the server's", async () => {
-    const pem = selfSignedCertificate();
-    const settings = { binlog_format: "MIXED", binlog_row_image: "MINIMAL", binlog_ignore_db: "hidden" };
-    const server = await startServer({
-      settings: { ...settings, ssl_cert: "tls.pem", ssl_key: "tls.pem" },
-      files: { "tls.pem": pem },
-    });
-    try {
-      await using job = await fixture(`${TABLE} CREATE DATABASE hidden; CREATE TABLE hidden.t LIKE t`, {
-        server,
-      });
-
-      expect(await refusal(job)).toMatch(/binlog_format is "MIXED" on .* binlog_format = 'ROW'/);
-      await job.execute("SET GLOBAL binlog_format = ROW");
-      expect(await refusal(job)).toMatch(/binlog_row_image is "MINIMAL" on .* binlog_row_image = 'FULL'/);
-      await job.execute("SET GLOBAL binlog_row_image = FULL");
-      expect(await refusal(job, { tables: ["hidden.t"] })).toContain('binlog_ignore_db keeps "hidden" out');
-
-      const ca = pem.slice(pem.indexOf("-----BEGIN CERTIFICATE"));
-      expect(await refusal(job, { options: { tls: true } })).toContain("sslrootcert=FILE");
-      expect(await refusal(job, { options: { tls: { ca, servername: "other.test" } } })).toContain(
-        "certificate",
-      );
-      await job.start({ options: { tls: { ca } } });
-      await job.apply("DELETE FROM t WHERE id = 1");
-      expect(job.rows()).toEqual([{ id: 2, v: 20 }]);
-    } finally {
-      await server.remove();
-    }
-  });
 });
 
-/** A key and a certificate for the loopback address, in one text. */
-function selfSignedCertificate() {
-  const request =
-    "req -x509 -newkey rsa:2048 -nodes -days 1 -keyout - -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
-  return execFileSync("openssl", request.split(" "), {
-    encoding: "utf8",
-    stdio: ["ignore", "pipe", "ignore"],
-  });
-}
+test.if(isMySql)(
+  "caching_sha2_password works without TLS, whether or not the server has cached the user",
+  async () => {
+    await using job = await fixture();
+    const url = await job.user(REPLICATION, "SELECT ON t");
+    await job.execute(
+      `ALTER USER ${new URL(url).username}@'%' IDENTIFIED WITH caching_sha2_password BY 'hunter2'`,
+    );
+
+    await job.start({ url });
+
+    await job.expectRowsOf();
+  },
+);

@@ -2,8 +2,29 @@ import type { Cursor } from "../cursor.ts";
 import { unpackRest } from "./compression.ts";
 import { EVENT, type Event, THREAD_SPECIFIC_FLAG } from "./event.ts";
 
-/** The session's variables that come before the character set, or are it. Their order is fixed. */
-const VARIABLE = { flags: 0, sqlMode: 1, autoIncrement: 3, characterSets: 4, catalog: 6 } as const;
+/** The variables that come before the list of databases, or are it. Their order is fixed. */
+const VARIABLE = {
+  flags: 0,
+  sqlMode: 1,
+  autoIncrement: 3,
+  characterSets: 4,
+  timeZone: 5,
+  catalog: 6,
+  timeNames: 7,
+  databaseCollation: 8,
+  updatedTables: 9,
+  invoker: 11,
+  databases: 12,
+} as const;
+const VARIABLE_BYTES: Readonly<Record<number, number>> = {
+  [VARIABLE.flags]: 4,
+  [VARIABLE.autoIncrement]: 4,
+  [VARIABLE.timeNames]: 2,
+  [VARIABLE.databaseCollation]: 2,
+  [VARIABLE.updatedTables]: 8,
+};
+/** The count that stands for a long list, or for a statement that may set off a foreign key. */
+const TOO_MANY_DATABASES = 254;
 const ANSI_QUOTES = 1 << 2;
 const NO_BACKSLASH_ESCAPES = 1 << 20;
 /** The thread's id and the seconds that the statement took. */
@@ -17,6 +38,8 @@ export interface Query {
   readonly text: Cursor;
   /** The number of a collation of that character set. */
   readonly collation: number | undefined;
+  /** The databases of all tables that it used, through triggers, views and functions too. Only MySQL says. */
+  readonly databases: readonly string[] | undefined;
   readonly ansiQuotes: boolean;
   readonly backslashEscapes: boolean;
   readonly usesTemporaryTable: boolean;
@@ -39,29 +62,52 @@ export function readQuery(event: Event): Query {
   body.take(TIMING_BYTES);
   const databaseLength = body.byte();
   body.take(2);
-  const { sqlMode, collation } = readVariables(body.slice(body.unsigned(2)));
+  const { sqlMode, collation, databases } = readVariables(body.slice(body.unsigned(2)));
 
   return {
     database: body.text(databaseLength),
     text: readQueryText(event),
     collation,
+    databases,
     ansiQuotes: (sqlMode & ANSI_QUOTES) !== 0,
     backslashEscapes: (sqlMode & NO_BACKSLASH_ESCAPES) === 0,
     usesTemporaryTable: (event.flags & THREAD_SPECIFIC_FLAG) !== 0,
   };
 }
 
-function readVariables(variables: Cursor): { sqlMode: number; collation?: number } {
-  let sqlMode = 0;
+interface Variables {
+  sqlMode: number;
+  collation?: number;
+  databases?: string[] | undefined;
+}
 
-  while (variables.remaining > 0) {
-    const variable = variables.byte();
-    if (variable === VARIABLE.characterSets) return { sqlMode, collation: variables.unsigned(2) };
+function readVariables(cursor: Cursor): Variables {
+  const variables: Variables = { sqlMode: 0 };
 
-    if (variable === VARIABLE.sqlMode) sqlMode = variables.slice(8).unsigned(4);
-    else if (variable === VARIABLE.flags || variable === VARIABLE.autoIncrement) variables.take(4);
-    else if (variable === VARIABLE.catalog) variables.take(variables.byte());
-    else break;
+  while (cursor.remaining > 0) {
+    const variable = cursor.byte();
+    if (variable === VARIABLE.sqlMode) variables.sqlMode = cursor.slice(8).unsigned(4);
+    else if (variable === VARIABLE.characterSets) variables.collation = cursor.slice(6).unsigned(2);
+    else if (variable === VARIABLE.databases) return { ...variables, databases: readDatabases(cursor) };
+    else if (!skipVariable(variable, cursor)) break;
   }
-  return { sqlMode };
+  return variables;
+}
+
+/** False for a variable whose length is not known. */
+function skipVariable(variable: number, cursor: Cursor): boolean {
+  if (variable === VARIABLE.invoker) cursor.take(cursor.byte());
+
+  const isText =
+    variable === VARIABLE.invoker || variable === VARIABLE.catalog || variable === VARIABLE.timeZone;
+  const bytes = isText ? cursor.byte() : VARIABLE_BYTES[variable];
+  if (bytes !== undefined) cursor.take(bytes);
+  return bytes !== undefined;
+}
+
+function readDatabases(cursor: Cursor): string[] | undefined {
+  const count = cursor.byte();
+  return count === 0 || count === TOO_MANY_DATABASES
+    ? undefined
+    : cursor.text(cursor.remaining).split("\0", count);
 }

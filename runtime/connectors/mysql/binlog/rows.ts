@@ -1,10 +1,14 @@
 import type { Values } from "../../database/reader.ts";
 import { type Cursor, hasBit, Malformed } from "../cursor.ts";
+import { JsonEdits } from "../values/json-edits.ts";
 import { unpackRest } from "./compression.ts";
 import { EVENT, type Event } from "./event.ts";
-import { type Layout, readTableId } from "./table-map.ts";
+import { type Layout, readTableId, TYPE } from "./table-map.ts";
 
 const NO_FOREIGN_KEY_CHECKS_FLAG = 0x02;
+/** MySQL 9.6 carries out foreign-key actions above InnoDB, and logs their rows. */
+const LOGGED_CASCADES_FLAG = 0x10;
+const PARTIAL_JSON_OPTION = 0x01;
 
 /** What the rows of an event are. A `partial-update` holds JSON values as lists of edits. */
 export type Operation = "insert" | "update" | "delete" | "partial-update";
@@ -26,7 +30,8 @@ export const OPERATIONS: ReadonlyMap<number, Operation> = new Map([
 /** A row event. An update has two images for each row, the old and the new; the others have one. */
 export interface Rows {
   readonly operation: Operation;
-  readonly checksForeignKeys: boolean;
+  /** Whether foreign-key actions may have changed rows that are not logged. */
+  readonly hidesCascades: boolean;
   readonly width: number;
   /** For each column, whether the first and the second image hold it. Undefined where they hold all. */
   readonly first: readonly boolean[] | undefined;
@@ -53,7 +58,7 @@ export function peekTableId({ body }: Event): number {
 /** Reads a row event up to its images. */
 export function readRows({ type, body }: Event, operation: Operation): Rows {
   readTableId(body);
-  const checksForeignKeys = (body.unsigned(2) & NO_FOREIGN_KEY_CHECKS_FLAG) === 0;
+  const hidesCascades = (body.unsigned(2) & (NO_FOREIGN_KEY_CHECKS_FLAG | LOGGED_CASCADES_FLAG)) === 0;
 
   // MySQL's events have extra data, whose length counts its own two bytes.
   if (type >= EVENT.insert && type <= EVENT.partialUpdate) body.take(body.unsigned(2) - 2);
@@ -62,22 +67,33 @@ export function readRows({ type, body }: Event, operation: Operation): Rows {
   const first = readPresence(body, width);
   const second = operation === "insert" || operation === "delete" ? undefined : readPresence(body, width);
   const images = type >= EVENT.compressedInsert ? unpackRest(body) : body;
-  return { operation, checksForeignKeys, width, first, second, images };
+  return { operation, hidesCascades, width, first, second, images };
 }
 
 /** Reads row images into values. This is the inner loop of capture. */
 export class ImageReader {
+  /** Whether the images hold a value for every slot. */
+  readonly isComplete: boolean;
   readonly #fields: readonly Field[];
   readonly #blank: Values;
 
   constructor(fields: readonly Field[], slots: number) {
+    this.isComplete = fields.filter(({ read }) => read !== undefined).length === slots;
     this.#fields = fields;
     this.#blank = Array.from({ length: slots });
   }
 
-  /** Whether the images hold a value for every slot. */
-  get isComplete(): boolean {
-    return this.#fields.filter(({ read }) => read !== undefined).length === this.#blank.length;
+  /** Reads the bits that precede the new image of a partial update, and gives a reader that yields `JsonEdits`. */
+  edited(cursor: Cursor): ImageReader {
+    if ((cursor.packed() & PARTIAL_JSON_OPTION) === 0) return this;
+
+    const documents = this.#fields.filter(({ layout }) => layout.type === TYPE.json);
+    const bits = cursor.take(Math.ceil(documents.length / 8));
+    const edited = documents.filter(({ read }, index) => read && hasBit(cursor.buffer, bits, index));
+
+    const read: ValueReader = (value, length) => new JsonEdits(value, length);
+    const fields = this.#fields.map((field) => (edited.includes(field) ? { ...field, read } : field));
+    return new ImageReader(fields, this.#blank.length);
   }
 
   /** A reader of images that hold only some columns. The slots of the others stay undefined. */

@@ -43,6 +43,15 @@ export async function* streamLog(
   }
 }
 
+/** Like `streamLog`, but it evicts no reader, and fails at the end of the log. */
+export function peekAtLog(
+  settings: DatabaseSettings,
+  from: Mark,
+  signal?: AbortSignal,
+): AsyncGenerator<Cursor[], void> {
+  return streamLog(settings, from, PASSER_BY, signal);
+}
+
 /** When a binlog file was begun, in epoch seconds. This also proves that the user may read the log. */
 export async function readFileCreated(
   settings: DatabaseSettings,
@@ -51,7 +60,7 @@ export async function readFileCreated(
 ): Promise<number | undefined> {
   const reader = new EventReader();
 
-  for await (const packets of streamLog(settings, { file, offset: FIRST_OFFSET }, PASSER_BY, signal)) {
+  for await (const packets of peekAtLog(settings, { file, offset: FIRST_OFFSET }, signal)) {
     for (const packet of packets) {
       const event = reader.read(packet);
       if (event.type === EVENT.formatDescription) return event.timestamp;

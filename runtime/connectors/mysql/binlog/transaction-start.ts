@@ -1,5 +1,6 @@
 import { type Cursor, Malformed } from "../cursor.ts";
 import type { Gtid } from "../gtids.ts";
+import { formatUuid } from "../values/addresses.ts";
 import { EVENT, type Event } from "./event.ts";
 
 const UUID_BYTES = 16;
@@ -10,6 +11,14 @@ const MARIADB_PREPARED_XA_FLAG = 0x40;
 
 /** The fields of a tagged GTID event, up to the last that we need. */
 const FIELD = { flags: 0, uuid: 1, sequence: 2, tag: 3, commitTime: 6 } as const;
+
+/** The types of event that a transaction starts with. */
+export const STARTS_TRANSACTION: ReadonlySet<number> = new Set([
+  EVENT.gtid,
+  EVENT.anonymousGtid,
+  EVENT.taggedGtid,
+  EVENT.mariaDbGtid,
+]);
 
 /** What the first event of a transaction says. */
 export interface TransactionStart {
@@ -102,8 +111,4 @@ function readVariable(body: Cursor): bigint {
   let rest = 0n;
   for (let index = 0; index < further; index++) rest |= BigInt(body.byte()) << BigInt(8 * index);
   return further === 8 ? rest : ((rest << 8n) | BigInt(first)) >> BigInt(further + 1);
-}
-
-function formatUuid(hex: string): string {
-  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-${hex.slice(12, 16)}-${hex.slice(16, 20)}-${hex.slice(20)}`;
 }

@@ -1,16 +1,15 @@
 import type { Server } from "../server.ts";
 import { Phrase } from "../statements/phrase.ts";
 import { tokenize } from "../statements/tokens.ts";
-import { type Cascade, isSameColumn } from "./definition.ts";
-import { isMissingTable, lookUpColumns, openTable, showCreateTable } from "./lookup.ts";
+import { type Action, type Cascade, isSameColumn } from "./definition.ts";
+import { isMissingTable, lookUpColumns, lookUpProjection, openTable, showCreateTable } from "./lookup.ts";
 import { formatName, type TableName } from "./names.ts";
 
-interface ForeignKey {
-  readonly columns: readonly string[];
+const ACTIONS: readonly Action[] = ["CASCADE", "SET NULL"];
+
+interface ForeignKey extends Omit<Cascade, "parent"> {
   readonly parent: TableName;
   readonly referenced: readonly string[];
-  readonly onDelete: "delete" | "update" | undefined;
-  readonly onUpdate: boolean;
 }
 
 /** The changes to a table that matter: its deletes perhaps, and updates of some columns. */
@@ -20,76 +19,93 @@ interface Interest {
   readonly updates: readonly string[];
 }
 
+/** The columns by which a parent's change finds the rows in which it can change these columns. */
+export async function findReferringColumns(
+  server: Server,
+  name: TableName,
+  columns: readonly string[],
+): Promise<string[]> {
+  const keys = await findForeignKeys(server, { name, deletes: true, updates: columns });
+  return keys.flatMap((key) => key.columns);
+}
+
 /** Follows foreign keys upwards, to every logged change that can cause an unlogged one in these columns. */
 export async function findCascades(
   server: Server,
   name: TableName,
   columns: readonly string[],
 ): Promise<Cascade[]> {
-  const parents = new Map<string, Interest>();
-  const cascades: Cascade[] = [];
-  const note = async (interest: Interest): Promise<void> => {
-    for (const key of parseForeignKeys(
-      await showCreateTable(server, interest.name),
-      interest.name.database,
-    )) {
-      const parent = interestInParent(interest, key);
-      if (parent.deletes || parent.updates.length > 0) parents.set(JSON.stringify(parent), parent);
-    }
-  };
-
-  await note({ name, deletes: true, updates: columns });
+  const interests = new Map<string, Interest>([["", { name, deletes: true, updates: columns }]]);
+  const cascades = new Map<string, Cascade>();
 
   // A map's iterator also visits what is added meanwhile, and each key once, so cycles end.
-  for (const parent of parents.values()) {
-    const exists = await openParent(server, parent.name, name);
-    const all = exists ? await lookUpColumns(server, parent.name) : [];
-    const updated = all.filter((column) => parent.updates.some((other) => isSameColumn(column.name, other)));
+  for (const interest of interests.values()) {
+    for (const key of await findForeignKeys(server, interest)) {
+      const { referenced, onDelete, onUpdate, ...rest } = key;
+      const parent = await describeParent(server, key, name);
+      const id = JSON.stringify([key.child, key.name]);
+      const known = cascades.get(id) ?? key;
+      cascades.set(id, {
+        ...rest,
+        parent,
+        onDelete: onDelete ?? known.onDelete,
+        onUpdate: onUpdate ?? known.onUpdate,
+      });
 
-    cascades.push({
-      ...parent.name,
-      onDelete: parent.deletes,
-      onUpdate: updated.map(({ ordinal }) => ordinal),
-    });
-    if (exists) await note(parent);
+      const next = { name: key.parent, deletes: onDelete !== null, updates: onUpdate ? referenced : [] };
+      if (parent.columns.length > 0) interests.set(JSON.stringify(next), next);
+    }
   }
-  return cascades;
+  return [...cascades.values()];
 }
 
-function interestInParent(child: Interest, key: ForeignKey): Interest {
-  const isWatched = key.columns.some((column) => child.updates.some((other) => isSameColumn(column, other)));
-  const deletes = key.onDelete === "delete" ? child.deletes : key.onDelete === "update" && isWatched;
-  return { name: key.parent, deletes, updates: key.onUpdate && isWatched ? key.referenced : [] };
+/** A table's foreign keys, with only those of their actions that cause a change of interest. */
+async function findForeignKeys(server: Server, { name, deletes, updates }: Interest): Promise<ForeignKey[]> {
+  return parseForeignKeys(await showCreateTable(server, name), name).flatMap((key) => {
+    const isWatched = key.columns.some((column) => updates.some((other) => isSameColumn(column, other)));
+    const onDelete = (key.onDelete === "CASCADE" ? deletes : isWatched) ? key.onDelete : null;
+    const onUpdate = isWatched ? key.onUpdate : null;
+    return onDelete === null && onUpdate === null ? [] : [{ ...key, onDelete, onUpdate }];
+  });
 }
 
 /** A parent can be missing, if it was dropped with `foreign_key_checks` off. */
-async function openParent(server: Server, parent: TableName, captured: TableName): Promise<boolean> {
+async function describeParent(
+  server: Server,
+  { parent, referenced }: ForeignKey,
+  captured: TableName,
+): Promise<Cascade["parent"]> {
   try {
     await openTable(server, parent, `, whose changes cascade to ${formatName(captured)}`);
-    return true;
   } catch (error) {
-    if (isMissingTable(error)) return false;
+    if (isMissingTable(error)) return { ...parent, columns: [], leading: [] };
     throw error;
   }
+
+  const all = await lookUpColumns(server, parent);
+  const columns = referenced.flatMap((name) => all.filter((column) => isSameColumn(column.name, name)));
+  return { ...parent, ...(await lookUpProjection(server, parent, all, columns)) };
 }
 
 /** From the CREATE statement, because MariaDB hides the rules in its catalog from a user with only SELECT. */
-function parseForeignKeys(statement: string, database: string): ForeignKey[] {
+function parseForeignKeys(statement: string, { database, table }: TableName): ForeignKey[] {
   const names = (clause: Phrase): string[] => clause.bracketed().map((item) => item.name());
   const keys: ForeignKey[] = [];
 
   for (const clause of new Phrase(tokenize(statement)).bracketed()) {
     if (!/^CONSTRAINT \S+ FOREIGN KEY /.test(clause.outline)) continue;
 
+    clause.accept("CONSTRAINT");
+    const name = clause.name();
     const columns = names(clause);
     clause.accept("REFERENCES");
     const parent = clause.tableName(database);
     const referenced = names(clause);
 
-    const rules = clause.outline;
-    const setsOnDelete = rules.includes("ON DELETE SET") ? "update" : undefined;
-    const onDelete = rules.includes("ON DELETE CASCADE") ? "delete" : setsOnDelete;
-    keys.push({ columns, parent, referenced, onDelete, onUpdate: /ON UPDATE (CASCADE|SET)/.test(rules) });
+    const on = (verb: string): Action | null =>
+      ACTIONS.find((action) => clause.outline.includes(`ON ${verb} ${action}`)) ?? null;
+    const child = { database, table };
+    keys.push({ name, child, columns, parent, referenced, onDelete: on("DELETE"), onUpdate: on("UPDATE") });
   }
   return keys;
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { TableSchema } from "../../database/reader.ts";
 import type { Labels } from "../values/labels.ts";
 import type { TableName } from "./names.ts";
@@ -5,20 +6,29 @@ import type { TableName } from "./names.ts";
 /** A table as the reader stores it. */
 export type Schema = TableSchema<Definition>;
 
+/** Some columns of a table, and where its rows in the log have them. */
+export interface Projection {
+  readonly columns: readonly ColumnDefinition[];
+  /** The names of the table's columns, up to the last of `columns`. */
+  readonly leading: readonly string[];
+  /** In a system-versioned table, the ordinal of the time at which a version ended. */
+  readonly rowEnd?: number;
+}
+
 /**
  * What is needed to read a table's rows from the log, as it was at the table's snapshot. Old rows are never
  * read with today's catalog. This is stored, so later releases may only add optional fields.
+ * Its `columns` are in the order of the table and of `TableSchema.columns`.
  */
-export interface Definition {
-  /** The captured columns, in the order of the table and of `TableSchema.columns`. */
-  readonly columns: readonly ColumnDefinition[];
-  /** The names of the table's columns, up to the last captured one. */
-  readonly leading: readonly string[];
-  /** How many columns the table has. The log may add hidden ones after them. */
+export interface Definition extends Projection {
+  /** How many columns the catalog shows. The log may add hidden ones after them. */
   readonly width: number;
   /** Whether every column is captured, including any that is added later. */
   readonly isWhole: boolean;
+  /** The foreign keys through which a logged change can reach the table: its own, and those of its parents. */
   readonly cascades: readonly Cascade[];
+  /** The snapshot was left empty, as `from: "latest"` asks, so the server has rows that are not stored. */
+  readonly isLatest?: boolean;
   /** The request no longer means this table, as when a shard is dropped. It has no rows. */
   readonly isDropped?: boolean;
 }
@@ -33,40 +43,67 @@ export interface ColumnDefinition {
   /** `int(10) unsigned` */
   readonly declared: string;
   readonly characterSet: string | null;
+  readonly collation: string | null;
   readonly isNullable: boolean;
   readonly isGenerated: boolean;
   /** MariaDB's JSON, which is text with a constraint. */
   readonly holdsJson: boolean;
   readonly labels?: Labels;
+  /** The server's text of the value that an insert gives it unasked. Absent unless that is a known constant. */
+  readonly default?: string | null;
 }
 
-/** Changes to a table that reach the captured one through foreign keys, which InnoDB does not log. */
-export interface Cascade extends TableName {
-  readonly onDelete: boolean;
-  /** The ordinals of the columns whose updates cascade. */
-  readonly onUpdate: readonly number[];
+/** A foreign key with an action, which InnoDB carries out without logging it. */
+export interface Cascade {
+  /** The constraint's name. */
+  readonly name: string;
+  readonly child: TableName;
+  readonly columns: readonly string[];
+  /** With the referenced columns, in the order of `columns`. It has none if the table is missing. */
+  readonly parent: TableName & Projection;
+  /** Null where there is no action, or it cannot reach a captured column. */
+  readonly onDelete: Action | null;
+  readonly onUpdate: Action | null;
 }
+
+/** What a foreign key does to the rows that refer to a changed one. */
+export type Action = "CASCADE" | "SET NULL";
 
 /** Column names never depend on case. */
 export function isSameColumn(first: string, second: string): boolean {
   return first.toLowerCase() === second.toLowerCase();
 }
 
+/** A column's declared type, without the display width of an integer, which changes no value. */
+export function storedType({ declared }: ColumnDefinition): string {
+  return declared.replace(/(?<=^\w*int)\(\d+\)/, "");
+}
+
 /** Whether the stored schema still reads the log rightly, now that the catalog shows `current`. */
 export function stillFits(stored: Schema, current: Schema): boolean {
-  const { columns, cascades, width, isWhole } = stored.definition;
-  const keyOf = ({ key, columns }: Schema): string =>
-    JSON.stringify(key.map((index) => columns[index]?.name));
-  const identify = ({ name, ordinal, declared, characterSet }: ColumnDefinition): string =>
-    JSON.stringify([name, ordinal, declared.replace(/(?<=^\w*int)\(\d+\)/, ""), characterSet]);
-
-  const currentColumns = new Set(current.definition.columns.map(identify));
-  const knownCascades = new Set(cascades.map((cascade) => JSON.stringify(cascade)));
+  const { columns, cascades, width, isWhole, rowEnd } = stored.definition;
+  const keyOf = ({ key, columns }: Schema): unknown[] => key.map((index) => columns[index]?.name);
+  const currentColumns = new Set(current.definition.columns.map(identifyColumn));
 
   return (
-    columns.every((column) => currentColumns.has(identify(column))) &&
+    columns.every((column) => currentColumns.has(identifyColumn(column))) &&
     (!isWhole || width === current.definition.width) &&
-    (stored.key.length === 0 || keyOf(stored) === keyOf(current)) &&
-    current.definition.cascades.every((cascade) => knownCascades.has(JSON.stringify(cascade)))
+    rowEnd === current.definition.rowEnd &&
+    (stored.key.length === 0 || isDeepStrictEqual(keyOf(stored), keyOf(current))) &&
+    isDeepStrictEqual(cascades.map(identifyCascade), current.definition.cascades.map(identifyCascade))
   );
+}
+
+function identifyColumn(column: ColumnDefinition): string {
+  return JSON.stringify([column.name, column.ordinal, storedType(column), column.characterSet]);
+}
+
+function identifyCascade({ parent, ...rest }: Cascade): string {
+  return JSON.stringify([
+    rest,
+    parent.database,
+    parent.table,
+    parent.rowEnd,
+    parent.columns.map(identifyColumn),
+  ]);
 }

@@ -2,9 +2,9 @@ import type { Column } from "../../../data/schema.ts";
 import { JobError } from "../../../errors.ts";
 import type { Server } from "../server.ts";
 import { columnType } from "../values/types.ts";
-import { findCascades } from "./cascades.ts";
+import { findCascades, findReferringColumns } from "./cascades.ts";
 import type { ColumnDefinition, Schema } from "./definition.ts";
-import { lookUpColumns, lookUpKey, lookUpTable, openTable } from "./lookup.ts";
+import { lookUpColumns, lookUpKey, lookUpProjection, lookUpTable, openTable } from "./lookup.ts";
 import { formatName, quoteName, type TableName } from "./names.ts";
 
 /** MariaDB's mark on times in a format whose size the log does not give. */
@@ -19,31 +19,57 @@ export async function describeTable(
   await openTable(server, requested);
   const name = await requireInnoDb(server, requested);
   const all = await lookUpColumns(server, name);
-  const key = await lookUpKey(server, name);
   requireColumns(server, name, all, wanted ?? []);
+  const key = await findKey(server, name, all);
 
   // Rows without a key are told apart by all their values.
   const isWhole = wanted === undefined || key.length === 0;
-  const columns = all.filter(
-    (column) => isWhole || wanted.includes(column.name) || key.includes(column.name),
-  );
+  const needed = [...(wanted ?? []), ...key];
+  if (!isWhole) needed.push(...(await findReferringColumns(server, name, needed)));
+
+  const columns = all.filter((column) => isWhole || needed.includes(column.name));
   const names = columns.map((column) => column.name);
+  const projection = await lookUpProjection(server, name, all, columns);
+  requireTimedVersions(name, all[projection.rowEnd ?? -1]);
+
+  const described: Column[] = [];
+  for (const column of columns) described.push(await describeColumn(server, name, column));
 
   return {
     ...name,
     schema: null,
-    columns: columns.map((column) => describeColumn(name, column)),
+    columns: described,
     key: key.map((part) => names.indexOf(part)),
     definition: {
-      columns,
-      leading: all
-        .slice(0, all.findLastIndex((column) => columns.includes(column)) + 1)
-        .map(({ name }) => name),
+      ...projection,
       width: all.length,
       isWhole,
       cascades: await findCascades(server, name, names),
     },
   };
+}
+
+/** The columns that tell the current rows apart, as the job reads them. */
+async function findKey(server: Server, name: TableName, all: readonly ColumnDefinition[]): Promise<string[]> {
+  const { rowEnd } = await lookUpProjection(server, name, all, []);
+  const parts = await lookUpKey(server, name);
+  const key = parts.flatMap((part) =>
+    all.filter((column) => column.name === part && column.ordinal !== rowEnd),
+  );
+
+  for (const { characterSet } of key) {
+    if ((await server.characterSets.get(characterSet))?.hasSynonyms) return [];
+  }
+  return key.map((column) => column.name);
+}
+
+function requireTimedVersions(name: TableName, rowEnd: ColumnDefinition | undefined): void {
+  if (rowEnd === undefined || rowEnd.type === "timestamp") return;
+
+  throw refusal(
+    name,
+    "this table is versioned by transaction id, and the binlog has no rows for it. Version it by TIMESTAMP(6).",
+  );
 }
 
 /** Only InnoDB gives a snapshot that is consistent without locks. */
@@ -57,7 +83,7 @@ async function requireInnoDb(server: Server, requested: TableName): Promise<Tabl
       `this is a view ${place}, and the binlog has no rows for it. Read its tables instead.`,
     );
   }
-  if (type !== "BASE TABLE") {
+  if (type !== "BASE TABLE" && type !== "SYSTEM VERSIONED") {
     throw refusal(name, `this is a ${type} table ${place}, which is not supported. Read an ordinary table.`);
   }
   if (engine !== "InnoDB") {
@@ -95,9 +121,10 @@ function requireColumns(
   }
 }
 
-function describeColumn(name: TableName, column: ColumnDefinition): Column {
+async function describeColumn(server: Server, name: TableName, column: ColumnDefinition): Promise<Column> {
   const isCompressed = column.labels === undefined && column.declared.includes("COMPRESSED");
-  const type = isCompressed ? undefined : columnType(column);
+  const isForeign = isCompressed || (server.isMariaDb && column.type === "vector");
+  const type = isForeign ? undefined : await columnType(column, server.characterSets);
   if (type !== undefined) return { name: column.name, kind: type.kind };
 
   const [problem, fix] =

@@ -5,19 +5,17 @@ import { quote } from "../connection.ts";
 import { account, ERRNO, errnoOf } from "../errors.ts";
 import type { Server } from "../server.ts";
 import { tokenize } from "../statements/tokens.ts";
-import type { ColumnDefinition } from "./definition.ts";
+import { type CatalogDefault, parseDefault } from "./defaults.ts";
+import type { ColumnDefinition, Projection } from "./definition.ts";
 import { formatName, quoteName, type TableName } from "./names.ts";
 
 const OF_TABLE = "WHERE table_schema = ? AND table_name = ?";
 
-interface ColumnRow {
+interface ColumnRow extends CatalogDefault {
   readonly name: string;
   readonly ordinal: string;
-  readonly type: string;
-  readonly declared: string;
   readonly characterSet: string | null;
-  readonly nullable: string;
-  readonly extra: string;
+  readonly collation: string | null;
 }
 
 /** Whether a failure says that a table does not exist. */
@@ -80,22 +78,59 @@ export async function lookUpColumns(server: Server, name: TableName): Promise<Co
   const statement = server.isMariaDb ? await showCreateTable(server, name) : "";
   const rows = await server.connection.query<ColumnRow>(
     `SELECT column_name AS name, ordinal_position AS ordinal, data_type AS type, column_type AS declared,
-        character_set_name AS characterSet, is_nullable AS nullable, extra AS extra
+        character_set_name AS characterSet, collation_name AS \`collation\`, is_nullable AS nullable,
+        extra AS extra, column_default AS given
       FROM information_schema.columns ${OF_TABLE} ORDER BY ordinal_position`,
     [name.database, name.table],
   );
 
-  return rows.map(({ name, ordinal, type, declared, characterSet, nullable, extra }) => ({
-    name,
-    ordinal: Number(ordinal) - 1,
-    type,
-    declared,
-    characterSet,
-    isNullable: nullable === "YES",
-    isGenerated: /(VIRTUAL|STORED) GENERATED/.test(extra),
-    holdsJson: statement.includes(`CHECK (json_valid(${quote(name)}))`),
-    ...((type === "enum" || type === "set") && { labels: parseLabels(declared, characterSet) }),
-  }));
+  return rows.map((row) => {
+    const { name, type, declared, characterSet, collation } = row;
+    const given = parseDefault(row, server.isMariaDb);
+    return {
+      name,
+      ordinal: Number(row.ordinal) - 1,
+      type,
+      declared,
+      characterSet,
+      collation,
+      isNullable: row.nullable === "YES",
+      isGenerated: /(VIRTUAL|STORED) GENERATED|ROW (START|END)/.test(row.extra),
+      holdsJson: statement.includes(`CHECK (json_valid(${quote(name)}))`),
+      ...((type === "enum" || type === "set") && { labels: parseLabels(declared, characterSet) }),
+      ...(given !== undefined && { default: given }),
+    };
+  });
+}
+
+/** Says where the log has some of `all` the columns of a table. */
+export async function lookUpProjection(
+  server: Server,
+  name: TableName,
+  all: readonly ColumnDefinition[],
+  columns: readonly ColumnDefinition[],
+): Promise<Projection> {
+  const count = all.findLastIndex((column) => columns.includes(column)) + 1;
+  const projection = { columns, leading: all.slice(0, count).map((column) => column.name) };
+  if (!server.isMariaDb || (await lookUpTable(server, name)).type !== "SYSTEM VERSIONED") return projection;
+
+  const [declared] = await server.connection.query(
+    `SELECT ordinal_position AS place FROM information_schema.columns ${OF_TABLE} AND generation_expression = 'ROW END'`,
+    [name.database, name.table],
+  );
+
+  // Unless they are declared, a version's start and end are hidden behind the other columns.
+  return { ...projection, rowEnd: declared === undefined ? all.length + 1 : Number(declared.place) - 1 };
+}
+
+/** Whether the table has a primary key by which it is stored in ascending order, with no column cut short. */
+export async function isInKeyOrder(server: Server, { database, table }: TableName): Promise<boolean> {
+  const parts = await server.connection.query(
+    `SELECT collation AS direction, sub_part AS prefix
+      FROM information_schema.statistics ${OF_TABLE} AND index_name = 'PRIMARY'`,
+    [database, table],
+  );
+  return parts.length > 0 && parts.every(({ direction, prefix }) => direction === "A" && prefix === null);
 }
 
 /** The columns of the primary key, or else of a unique index without nulls. Empty if there is neither. */

@@ -1,29 +1,35 @@
 import { Buffer } from "node:buffer";
+import type { Values } from "../../database/reader.ts";
 import type { Event } from "../binlog/event.ts";
-import { type Field, ImageReader, type ValueReader } from "../binlog/rows.ts";
-import { type Layout, readLayouts, readTableId, readTableName } from "../binlog/table-map.ts";
-import type { Cascade } from "../catalog/definition.ts";
-import { isSameTable, type TableName } from "../catalog/names.ts";
+import { type Field, ImageReader } from "../binlog/rows.ts";
+import { type Layout, readLayouts, readTableId, readTableName, TYPE } from "../binlog/table-map.ts";
+import type { Projection } from "../catalog/definition.ts";
 import { type Cursor, Malformed } from "../cursor.ts";
 import type { Server } from "../server.ts";
-import { requireType } from "../values/types.ts";
-import { type FollowedTable, type FollowedTables, isFollowing } from "./tables.ts";
+import { fitsLayout } from "../values/layouts.ts";
+import { timestampReader } from "../values/temporal.ts";
+import { columnType, defaultOf } from "../values/types.ts";
+import { type FollowedTable, isFollowing, type Link } from "./table.ts";
+import type { FollowedTables } from "./tables.ts";
 
 /** A server hands out new table ids for ever. */
 const MOST_BINDINGS = 10_000;
-const UNLOGGED_DDL = "its columns changed without a statement in the binlog";
+const UNLOGGED_DDL = "its columns, or a parent's, changed without a statement in the binlog";
+
+/** A table that takes the rows of an event. */
+export interface Recipient {
+  readonly table: FollowedTable;
+  readonly images: ImageReader;
+  /** What an insert gives each column that it leaves out, where that is known. */
+  readonly defaults: Values;
+}
 
 /** What the row events with one table id mean for the job. For most ids, nothing. */
 export interface Binding {
-  readonly name: TableName;
   readonly width: number;
-  readonly captures: readonly { readonly table: FollowedTable; readonly images: ImageReader }[];
-  /** Tables that its rows can cascade to. `images` reads the referenced columns, as comparable text. */
-  readonly dependents: readonly {
-    readonly table: FollowedTable;
-    readonly cascade: Cascade;
-    readonly images: ImageReader;
-  }[];
+  readonly recipients: readonly Recipient[];
+  /** The foreign keys that its rows can set off. `images` reads the referenced columns. */
+  readonly links: readonly (Link & { readonly images: ImageReader })[];
 }
 
 /** Joins the log's table maps to the stored definitions. Every statement repeats its maps, so they are cached. */
@@ -61,52 +67,70 @@ export class Bindings {
     const bytes = Buffer.from(body.fork().bytes(body.remaining));
     const name = readTableName(body);
     const named = this.#tables.named(name).filter(isFollowing);
-    const depending = this.#tables.dependingOn(name).filter(isFollowing);
+    const linked = this.#tables.linksFrom(name).filter(({ table }) => isFollowing(table));
 
     // Other tables may have column types that we do not know.
-    const layouts = named.length + depending.length > 0 ? readLayouts(body) : [];
-    for (const table of named) await this.#confirm(table, layouts);
+    const layouts = named.length + linked.length > 0 ? readLayouts(body) : [];
+    const recipients: Recipient[] = [];
+    const links: Binding["links"][number][] = [];
 
-    const captures = named
-      .filter(isFollowing)
-      .map((table) => ({ table, images: capturedColumns(table, layouts) }));
-    const dependents = depending.flatMap((table) =>
-      table.rows.schema.definition.cascades
-        .filter((cascade) => isSameTable(this.#server, cascade, name))
-        .map((cascade) => ({ table, cascade, images: referencedColumns(cascade, layouts) })),
-    );
-    this.#known.set(id, { bytes, binding: { name, width: layouts.length, captures, dependents } });
-  }
-
-  /** An index can add a hidden column to the log. Only the catalog can tell that from a real one. */
-  async #confirm(table: FollowedTable, layouts: readonly Layout[]): Promise<void> {
-    const { columns } = table.rows.schema.definition;
-    if (columns.some((column) => layouts[column.ordinal]?.type !== requireType(column).logged)) {
-      this.#tables.invalidate(table, UNLOGGED_DDL);
-    } else if (layouts.length !== table.width) {
-      await this.#tables.verify(table, UNLOGGED_DDL);
-      table.width = layouts.length;
+    for (const table of named) recipients.push(await this.#bindTable(table, layouts));
+    for (const link of linked) {
+      links.push({ ...link, images: await this.#project(link.table, link.cascade.parent, layouts) });
     }
+    this.#known.set(id, { bytes, binding: { width: layouts.length, recipients, links } });
+  }
+
+  async #bindTable(table: FollowedTable, layouts: readonly Layout[]): Promise<Recipient> {
+    const { definition } = table.rows.schema;
+    const images = await this.#project(table, definition, layouts);
+
+    // An index can add a hidden column to the log. Only the catalog can tell that from a real one.
+    if (layouts.length !== table.width) await this.#tables.verify(table, UNLOGGED_DDL);
+    table.width = layouts.length;
+
+    const defaults: Values = [];
+    for (const column of definition.columns) {
+      defaults.push(defaultOf(column, await columnType(column, this.#server.characterSets)));
+    }
+    return { table, images, defaults };
+  }
+
+  /** Makes the reader of some columns. If the log does not have them as they are stored, the table is stale. */
+  async #project(
+    table: FollowedTable,
+    projection: Projection,
+    layouts: readonly Layout[],
+  ): Promise<ImageReader> {
+    const { columns, rowEnd } = projection;
+    const fields = layouts.map((layout): Field => ({ layout, slot: -1, read: undefined }));
+    const mismatch = (): ImageReader => {
+      this.#tables.invalidate(table, UNLOGGED_DDL);
+      return new ImageReader(fields, 0);
+    };
+
+    for (const [slot, column] of columns.entries()) {
+      const type = await columnType(column, this.#server.characterSets);
+      const layout = layouts[column.ordinal];
+      if (layout === undefined || (type !== undefined && !fitsLayout(column, type, layout)))
+        return mismatch();
+
+      // A parent's column may be of a type that is not supported. Its bytes still show whether it changed.
+      fields[column.ordinal] = { layout, slot, read: type?.fromLog(layout) ?? readRaw };
+    }
+    if (rowEnd === undefined || columns.some(({ ordinal }) => ordinal === rowEnd)) {
+      return new ImageReader(fields, columns.length);
+    }
+
+    const layout = layouts[rowEnd];
+    if (layout?.type !== TYPE.timestamp) return mismatch();
+    fields[rowEnd] = { layout, slot: columns.length, read: timestampReader(layout.scale) };
+    return new ImageReader(fields, columns.length + 1);
   }
 }
 
-function capturedColumns({ rows }: FollowedTable, layouts: readonly Layout[]): ImageReader {
-  const { columns } = rows.schema.definition;
-  const fields = layouts.map((layout, ordinal): Field => {
-    const slot = columns.findIndex((column) => column.ordinal === ordinal);
-    const column = columns[slot];
-    return { layout, slot, read: column && requireType(column).fromLog(layout) };
-  });
-  return new ImageReader(fields, columns.length);
-}
-
-function referencedColumns({ onUpdate }: Cascade, layouts: readonly Layout[]): ImageReader {
-  const readRaw: ValueReader = (cursor, length) => cursor.text(length, "latin1");
-  const fields = layouts.map((layout, ordinal): Field => {
-    const slot = onUpdate.indexOf(ordinal);
-    return { layout, slot, read: slot < 0 ? undefined : readRaw };
-  });
-  return new ImageReader(fields, onUpdate.length);
+function readRaw(cursor: Cursor, length: number): string {
+  return cursor.text(length, "latin1");
 }
 
 function holds({ buffer, offset, remaining }: Cursor, bytes: Buffer): boolean {

@@ -1,23 +1,20 @@
 import type { Transaction, Values } from "../../database/reader.ts";
+import { Mismatch } from "../../database/row-copy.ts";
 import { EVENT, type Event } from "../binlog/event.ts";
 import { readQuery } from "../binlog/query.ts";
-import {
-  type ImageReader,
-  OPERATIONS,
-  type Operation,
-  peekTableId,
-  type Rows,
-  readRows,
-} from "../binlog/rows.ts";
+import { OPERATIONS, type Operation, peekTableId, type Rows, readRows } from "../binlog/rows.ts";
 import type { TransactionStart } from "../binlog/transaction-start.ts";
-import { formatName } from "../catalog/names.ts";
 import { Malformed } from "../cursor.ts";
+import { Gap } from "../gap.ts";
 import { formatMark, type Mark } from "../position.ts";
 import { type Source, sourceFields } from "../source.ts";
-import { UnknownLabel } from "../values/labels.ts";
-import { type Binding, Bindings } from "./bindings.ts";
+import { type Binding, Bindings, type Recipient } from "./bindings.ts";
+import { actionOf, Cascades, type OpenRows } from "./cascades.ts";
+import { completeInsert, completeUpdate, requireIdentity } from "./completion.ts";
+import { RowChanges } from "./row-changes.ts";
 import { Statements } from "./statements.ts";
-import { type FollowedTable, type FollowedTables, isFollowing } from "./tables.ts";
+import { type FollowedTable, isFollowing } from "./table.ts";
+import type { FollowedTables } from "./tables.ts";
 
 /** A transaction whose events are being read. */
 export interface OpenTransaction {
@@ -34,12 +31,14 @@ export class Changes {
   readonly #tables: FollowedTables;
   readonly #bindings: Bindings;
   readonly #statements: Statements;
+  readonly #cascades: Cascades;
 
   constructor(source: Source, tables: FollowedTables) {
     this.#source = source;
     this.#tables = tables;
     this.#bindings = new Bindings(source.server, tables);
     this.#statements = new Statements(source.server, tables);
+    this.#cascades = new Cascades(source, tables);
   }
 
   /** A transaction starts. */
@@ -53,9 +52,7 @@ export class Changes {
 
     const operation = OPERATIONS.get(event.type);
     if (operation === undefined) return this.#applyStatement(event, transaction);
-
-    this.#applyRows(event, operation, transaction);
-    return undefined;
+    return this.#applyRows(event, operation, transaction);
   }
 
   /** Some of the transaction's rows never took effect, and the log does not say which. */
@@ -74,60 +71,99 @@ export class Changes {
     });
   }
 
-  #applyRows(event: Event, operation: Operation, transaction: OpenTransaction): void {
+  #applyRows(event: Event, operation: Operation, transaction: OpenTransaction): Promise<void> | undefined {
     const binding = this.#bindings.get(peekTableId(event));
-    if (binding.captures.length === 0 && binding.dependents.length === 0) return;
+    if (binding.recipients.length === 0 && binding.links.length === 0) return undefined;
 
     const rows = readRows(event, operation);
     if (rows.width !== binding.width) throw new Malformed("a row event does not fit its table map");
-    if (binding.dependents.length > 0) this.#noticeCascades(binding, rows);
-
-    for (const { table, images } of binding.captures) {
-      if (!isFollowing(table)) continue;
-
-      const gap = findGap(table, images, rows) ?? this.#write(table, images, rows, transaction);
-      if (gap !== undefined) this.#tables.invalidate(table, `${gap} at ${formatMark(transaction.mark)}`);
+    if (binding.links.length > 0 && rows.hidesCascades && operation !== "insert") {
+      return this.#applyParents(binding, rows, transaction);
     }
+
+    for (const recipient of binding.recipients) {
+      const changes = new RowChanges(rows, recipient.images, recipient.table.rows.schema.definition);
+      while (this.#applyNext(recipient, changes, transaction));
+    }
+    return undefined;
   }
 
-  /** Gives a gap if a row cannot be read. */
-  #write(
-    table: FollowedTable,
-    images: ImageReader,
+  /** Each row's cascades come before the next row, which they may have changed if a table refers to itself. */
+  async #applyParents(
+    { recipients, links }: Binding,
     rows: Rows,
     transaction: OpenTransaction,
-  ): string | undefined {
-    const target = this.#change(table, transaction);
-    const first = images.narrow(rows.first);
-    const second = images.narrow(rows.second);
-    const cursor = rows.images.fork();
+  ): Promise<void> {
+    const open: OpenRows = (table) => this.#change(table, transaction);
+    const own = recipients.map(
+      (each) => [each, new RowChanges(rows, each.images, each.table.rows.schema.definition)] as const,
+    );
+    const linked = links.map(
+      (link) => [link, new RowChanges(rows, link.images, link.cascade.parent)] as const,
+    );
 
-    try {
-      while (cursor.remaining > 0) {
-        const values = first.read(cursor);
-        if (rows.operation === "insert") target.insert(values);
-        else if (rows.operation === "delete") target.delete(values);
-        else target.update(values, rows.second ? fillIn(second.read(cursor), values) : second.read(cursor));
+    for (let hasMore = true; hasMore; ) {
+      hasMore = false;
+      for (const [recipient, changes] of own) {
+        if (this.#applyNext(recipient, changes, transaction)) hasMore = true;
       }
-      return undefined;
-    } catch (error) {
-      if (error instanceof UnknownLabel)
-        return "a row has an ENUM or SET member that the catalog does not show";
-      throw error;
+
+      for (const [link, changes] of linked) {
+        if (!this.#attempt(link.table, transaction, () => changes.next())) continue;
+
+        const { before, after } = changes;
+        if (before && actionOf(link.cascade, { before, after })) {
+          await this.#cascades.follow(link, { before, after }, open);
+        }
+        hasMore = true;
+      }
     }
   }
 
-  #noticeCascades({ name, dependents }: Binding, rows: Rows): void {
-    if (!rows.checksForeignKeys || rows.operation === "insert") return;
+  /** Applies one row. False at the event's end, or once the table is stale. */
+  #applyNext(recipient: Recipient, changes: RowChanges, transaction: OpenTransaction): boolean {
+    return this.#attempt(recipient.table, transaction, () => {
+      if (!changes.next()) return false;
 
-    for (const { table, cascade, images } of dependents) {
-      const isUpdate = rows.operation !== "delete";
-      if (isUpdate ? cascade.onUpdate.length > 0 && changesAny(images, rows) : cascade.onDelete) {
-        this.#tables.invalidate(
-          table,
-          `a change to ${formatName(name)} may have cascaded through a foreign key`,
-        );
-      }
+      const after = changes.isComplete ? changes.after : this.#complete(recipient, changes);
+      this.#write(recipient.table, changes.before, after, transaction);
+      return true;
+    });
+  }
+
+  #complete({ table, defaults }: Recipient, { before, after }: RowChanges): Values | undefined {
+    // Until the tables have met, the stored defaults may be newer than the row.
+    if (before === undefined) return after && completeInsert(after, this.#tables.haveMet ? defaults : []);
+
+    requireIdentity(table, before);
+    return after && completeUpdate(table, before, after);
+  }
+
+  #write(
+    table: FollowedTable,
+    before: Values | undefined,
+    after: Values | undefined,
+    transaction: OpenTransaction,
+  ): void {
+    const rows = this.#change(table, transaction);
+
+    if (table.recount !== undefined && table.phase === "overlap")
+      table.recount.replay(before, after, transaction.mark);
+    else if (before !== undefined && after !== undefined) rows.update(before, after);
+    else if (before !== undefined) rows.delete(before);
+    else if (after !== undefined) rows.insert(after);
+  }
+
+  /** Takes a step for a table, unless it is stale or the step shows it to be. */
+  #attempt(table: FollowedTable, { mark }: OpenTransaction, step: () => boolean): boolean {
+    try {
+      return isFollowing(table) && step();
+    } catch (error) {
+      if (!(error instanceof Gap || error instanceof Mismatch)) throw error;
+
+      const reason = error instanceof Gap ? error.message : "a logged row does not fit the stored ones";
+      this.#tables.invalidate(table, `${reason} at ${formatMark(mark)}`);
+      return false;
     }
   }
 
@@ -138,48 +174,6 @@ export class Changes {
     if (!changed.includes(table)) changed.push(table);
     return table.rows;
   }
-}
-
-/** Why the rows cannot be applied to the table, if they cannot. */
-function findGap(
-  { rows: { schema }, phase }: FollowedTable,
-  images: ImageReader,
-  rows: Rows,
-): string | undefined {
-  const isKeyless = schema.key.length === 0;
-  if (isKeyless && phase === "overlap") return "it has no key, and changed as its snapshot began";
-  if (rows.operation === "partial-update") return "a JSON value was logged as a list of edits";
-
-  const { first, second, operation } = rows;
-  if (first === undefined && second === undefined) return undefined;
-  if (images.narrow(first).isComplete && images.narrow(second).isComplete) return undefined;
-
-  // The stored row supplies the rest, but only to an update or a delete that finds it by its key.
-  const { columns } = schema.definition;
-  const hasKey = !isKeyless && schema.key.every((index) => first?.[columns[index]?.ordinal ?? -1] ?? true);
-  const canMerge =
-    operation === "update" && phase === "live" && !columns.some(({ isGenerated }) => isGenerated);
-  return hasKey && (operation === "delete" || canMerge)
-    ? undefined
-    : "a row was logged without all its columns";
-}
-
-/** A column that the new image leaves out has not changed. */
-function fillIn(after: Values, before: Values): Values {
-  return after.map((value, index) => (value === undefined ? before[index] : value));
-}
-
-/** Whether an update changes one of the columns that `images` reads. */
-function changesAny(images: ImageReader, rows: Rows): boolean {
-  if (rows.operation === "partial-update") return true;
-
-  const first = images.narrow(rows.first);
-  const second = images.narrow(rows.second);
-  for (const cursor = rows.images.fork(); cursor.remaining > 0; ) {
-    const before = first.read(cursor);
-    if (fillIn(second.read(cursor), before).some((value, index) => value !== before[index])) return true;
-  }
-  return false;
 }
 
 function describe({ start, mark, serverId }: OpenTransaction): Transaction {

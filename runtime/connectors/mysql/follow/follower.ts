@@ -2,13 +2,13 @@ import { EVENT, EventReader } from "../binlog/event.ts";
 import { streamLog } from "../binlog/stream.ts";
 import { type Cursor, Malformed } from "../cursor.ts";
 import { failure } from "../errors.ts";
-import { MariaDbGtids, MySqlGtids } from "../gtids.ts";
+import { parseGtids } from "../gtids.ts";
 import { formatMark, type LogPosition, type Mark, type Position } from "../position.ts";
-import { locate } from "../resume.ts";
 import type { Source } from "../source.ts";
 import { Place } from "./place.ts";
 import { Progress } from "./progress.ts";
-import { FollowedTables } from "./tables.ts";
+import { start } from "./start.ts";
+import type { FollowedTables } from "./tables.ts";
 import { Transactions } from "./transactions.ts";
 
 /** What stays the same over the runs of one reader. */
@@ -23,20 +23,9 @@ export async function follow(
   position: Position | undefined,
   options: FollowOptions,
 ): Promise<void> {
-  const { server, capture } = source;
-  const stored = position?.phase === "log" ? position : undefined;
-  const resumption = stored ? await locate(server, stored, capture.signal) : { gap: "the job starts" };
-  const tables = new FollowedTables(source, stored ?? options.backlogEnd);
-
-  const { from, gtids } =
-    "gap" in resumption
-      ? await startOver(tables, resumption.gap)
-      : { ...resumption, gtids: stored?.gtids ?? "" };
-  const place = new Place(
-    server.identity,
-    from,
-    server.isMariaDb ? new MariaDbGtids(gtids) : new MySqlGtids(gtids),
-  );
+  const { server } = source;
+  const { tables, from, gtids } = await start(source, position);
+  const place = new Place(server.identity, from, parseGtids(server, gtids));
 
   try {
     await new Follower(source, tables, place, options).run();
@@ -50,13 +39,6 @@ export async function follow(
       error,
     );
   }
-}
-
-/** The log from the low mark to the first checkpoint adds the GTIDs that the snapshot's set lacks. */
-async function startOver(tables: FollowedTables, reason: string): Promise<{ from: Mark; gtids: string }> {
-  tables.startOver(reason);
-  const { view, gtids } = await tables.snapshot();
-  return { from: view.low, gtids };
 }
 
 /** The loop over the log. Between two transactions it checkpoints, or repairs the tables that need it. */
@@ -113,9 +95,10 @@ class Follower {
     const position = this.#transactions.position();
 
     if (position === undefined) return capture.ready();
-    if (this.#tables.needsSnapshot) return this.#finish(this.#repair());
-    if (!this.#tables.isSettled)
-      return this.#tables.reach(position) ? this.#publish(position) : capture.ready();
+    if (!this.#tables.isSettled) {
+      if (this.#tables.reach(position)) return this.#publish(position);
+      return this.#tables.needsSnapshot ? this.#finish(this.#repair()) : capture.ready();
+    }
 
     // Other tables' transactions move the position too, so a quiet table does not fall off the log.
     capture.checkpoint(position);

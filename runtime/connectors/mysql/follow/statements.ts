@@ -1,10 +1,11 @@
 import { isAscii, isUtf8 } from "node:buffer";
 import type { Query } from "../binlog/query.ts";
+import type { TableName } from "../catalog/names.ts";
 import type { Server } from "../server.ts";
-import { isHarmless } from "../statements/alterations.ts";
+import { changesDefault, isHarmless } from "../statements/alterations.ts";
 import { type Effect, effectsOf } from "../statements/effects.ts";
-import { textReader } from "../values/text.ts";
-import { type FollowedTable, type FollowedTables, isFollowing } from "./tables.ts";
+import { type FollowedTable, isFollowing } from "./table.ts";
+import type { FollowedTables } from "./tables.ts";
 
 /** What a statement can do to its transaction. */
 export interface Actions {
@@ -34,43 +35,56 @@ export class Statements {
     const reason = `${verb} at ${place} may have changed it without logging rows`;
 
     for (const effect of effectsOf(sql, query.database, query)) {
-      const mayBeTemporary = effect.kind === "truncate" && query.usesTemporaryTable;
-      await this.#applyEffect(mayBeTemporary ? { ...effect, kind: "replace" } : effect, reason, actions);
+      if (effect.kind === "unknown") this.#tables.invalidateAll(reason);
+      else if (effect.kind === "write") this.#invalidateIn(query.databases, reason);
+      else if (effect.kind === "drop-database") this.#invalidateIn([effect.database], reason);
+      else if (effect.kind !== "truncate") await this.#redefine(effect, reason);
+      else await this.#truncate(effect.name, query, reason, actions);
     }
   }
 
-  async #applyEffect(effect: Effect, reason: string, actions: Actions): Promise<void> {
+  /** Invalidates the tables that are in these databases or have a parent there. Without a list, all. */
+  #invalidateIn(databases: readonly string[] | undefined, reason: string): void {
+    const isListed = ({ database }: TableName): boolean =>
+      databases?.some((listed) => this.#server.sameName(listed, database)) ?? true;
+
+    for (const table of this.#tables.all) {
+      const { schema } = table.rows;
+      if (isListed(schema) || schema.definition.cascades.some(({ parent }) => isListed(parent))) {
+        this.#tables.invalidate(table, reason);
+      }
+    }
+  }
+
+  async #truncate(name: TableName, query: Query, reason: string, actions: Actions): Promise<void> {
+    for (const table of this.#tables.named(name).filter(isFollowing)) {
+      const isBeingCounted = table.phase === "overlap" && table.recount !== undefined;
+      if (query.usesTemporaryTable || isBeingCounted) this.#tables.invalidate(table, reason);
+      else await actions.truncate(table);
+    }
+  }
+
+  async #redefine(effect: Extract<Effect, { name: TableName }>, reason: string): Promise<void> {
     const tables = this.#tables;
+    const judge = async (table: FollowedTable, read: Parameters<typeof isHarmless>[1]): Promise<void> => {
+      const isSafe = effect.kind === "alter" && effect.clauses.every((clause) => isHarmless(clause, read));
+      if (isSafe || effect.kind === "create") await tables.verify(table, reason);
+      else tables.invalidate(table, reason);
+    };
 
-    if (effect.kind === "unknown") return tables.invalidateAll(reason);
-    if (effect.kind === "drop-database") {
-      const dropped = tables.all.filter(({ rows }) =>
-        this.#server.sameName(rows.schema.database, effect.database),
-      );
-      for (const table of dropped) tables.invalidate(table, reason);
-      return;
-    }
-    if (effect.kind === "truncate") {
-      for (const table of tables.named(effect.name).filter(isFollowing)) await actions.truncate(table);
-      return;
+    // CREATE TABLE IF NOT EXISTS is logged even when it does nothing.
+    for (const table of effect.kind === "create" ? [] : tables.named(effect.name)) {
+      await judge(table, table.rows.schema.definition);
+      if (effect.kind === "alter" && effect.clauses.some(changesDefault)) tables.forgetDefaults(table);
     }
 
-    for (const table of tables.named(effect.name)) {
-      const { definition } = table.rows.schema;
-      const isSafe =
-        effect.kind === "alter" && effect.clauses.every((clause) => isHarmless(clause, definition));
-
-      // CREATE TABLE IF NOT EXISTS is logged even when it does nothing.
-      if (isSafe) await tables.verify(table, reason);
-      else if (effect.kind !== "create") tables.invalidate(table, reason);
-    }
-
-    // A parent's columns may have moved, or it may have gained a parent of its own.
-    const addsCascade =
-      effect.kind === "alter" && effect.clauses.some(({ outline }) => /CASCADE|SET NULL/.test(outline));
-    for (const table of tables.dependingOn(effect.name)) {
-      if (addsCascade) tables.invalidate(table, reason);
-      else await tables.verify(table, reason);
+    // A parent's columns may have moved, or it may have gained or lost a parent of its own.
+    for (const { table, cascade } of tables.linksFrom(effect.name)) {
+      await judge(table, {
+        ...cascade.parent,
+        isWhole: false,
+        cascades: table.rows.schema.definition.cascades,
+      });
     }
     if (effect.kind !== "alter") tables.discover(effect.name);
   }
@@ -82,7 +96,7 @@ export class Statements {
 
     const characterSet = this.#characterSets.get(collation) ?? (await this.#lookUp(collation));
     if (characterSet === "binary") return isUtf8(bytes) ? bytes.toString() : undefined;
-    return textReader(characterSet)?.(text, text.remaining);
+    return (await this.#server.characterSets.get(characterSet))?.read(text, text.remaining);
   }
 
   /** MariaDB does not list its newest collations, which are all for Unicode. */

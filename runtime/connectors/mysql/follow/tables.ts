@@ -1,42 +1,15 @@
 import { JobError } from "../../../errors.ts";
-import type { CapturedTable } from "../../database/reader.ts";
-import { type Definition, type Schema, stillFits } from "../catalog/definition.ts";
+import { withoutDefaults } from "../catalog/defaults.ts";
+import { type Schema, stillFits } from "../catalog/definition.ts";
 import { describeTable } from "../catalog/describe.ts";
 import { findTables, isSameTable, selects, type TableName } from "../catalog/names.ts";
-import { isBefore, type Mark } from "../position.ts";
-import { type Snapshot, type Target, takeSnapshot } from "../snapshot/snapshot.ts";
-import type { View } from "../snapshot/view.ts";
+import { isBefore, type Mark, type UnfinishedTable } from "../position.ts";
+import { type FindAnchor, type Snapshot, takeSnapshot } from "../snapshot/snapshot.ts";
+import type { Remainder, Target } from "../snapshot/targets.ts";
 import type { Source } from "../source.ts";
+import { type FollowedTable, isFollowing, type Link, startFollowing } from "./table.ts";
 
 const NEW_TABLE = "the job has not read this table before";
-
-/**
- * What the transaction being read means for a table.
- *
- * - `ahead`: the stored rows already hold it.
- * - `overlap`: they may hold it, so it is replayed as upserts and deletes by key.
- * - `live`: it is the next change.
- * - `stale`: nothing, since the log has failed to explain a change and a snapshot is due.
- */
-export type Phase = "ahead" | "overlap" | "live" | "stale";
-
-/** One physical table of one request. */
-export interface FollowedTable {
-  readonly request: number;
-  readonly rows: CapturedTable<Definition>;
-  /** Where the stored rows lie in the log. */
-  readonly view: View;
-  phase: Phase;
-  /** Why it is stale. */
-  gap: string;
-  /** The number of columns in the log that the catalog has last confirmed. */
-  width: number;
-}
-
-/** Whether the table takes changes from the transaction being read. */
-export function isFollowing({ phase }: FollowedTable): boolean {
-  return phase === "live" || phase === "overlap";
-}
 
 /** The source's tables, and how far each has come. Each is repaired alone, but they are published together. */
 export class FollowedTables {
@@ -47,7 +20,7 @@ export class FollowedTables {
   /** The mark from which all tables are at one point of the log, until that has been published. */
   #meeting: Mark | undefined;
   #isSnapshotDue = false;
-  /** Changes whenever a table starts to follow the log. */
+  /** Changes whenever a table starts to follow the log, or to read it differently. */
   generation = 0;
 
   /** Takes over the stored tables, which hold the transactions before `mark`. */
@@ -70,6 +43,11 @@ export class FollowedTables {
     return this.#meeting === undefined && !this.#isSnapshotDue;
   }
 
+  /** Whether the log has reached the point at which the last snapshot described its tables. */
+  get haveMet(): boolean {
+    return this.#meeting === undefined;
+  }
+
   get needsSnapshot(): boolean {
     return this.#isSnapshotDue;
   }
@@ -79,11 +57,16 @@ export class FollowedTables {
     return this.#all.filter(({ rows }) => isSameTable(this.#source.server, rows.schema, name));
   }
 
-  /** The tables that changes to this one can cascade to. */
-  dependingOn(name: TableName): FollowedTable[] {
-    return this.#all.filter(({ rows }) =>
-      rows.schema.definition.cascades.some((parent) => isSameTable(this.#source.server, parent, name)),
-    );
+  /** The foreign keys through which changes to this table can reach a followed one: first those that lead right to it. */
+  linksFrom(name: TableName): Link[] {
+    const { server } = this.#source;
+    const isDirect = ({ table, cascade }: Link): boolean =>
+      isSameTable(server, cascade.child, table.rows.schema);
+
+    return this.#all
+      .flatMap((table) => table.rows.schema.definition.cascades.map((cascade) => ({ table, cascade })))
+      .filter(({ cascade }) => isSameTable(server, cascade.parent, name))
+      .sort((first, second) => Number(isDirect(second)) - Number(isDirect(first)));
   }
 
   /** The transaction being read changed the table in a way that the log does not show. */
@@ -100,6 +83,30 @@ export class FollowedTables {
   startOver(reason: string): void {
     for (const table of this.#all) this.#markStale(table, reason);
     this.#lookForTables(reason);
+  }
+
+  /** Keeps what an interrupted snapshot has stored, where a replay by key can bring it up to date. */
+  resume(unfinished: readonly UnfinishedTable[], reason: string): void {
+    for (const table of this.#all.filter(({ phase }) => phase !== "stale")) {
+      const { request, rows, view } = table;
+      const progress = unfinished.find(
+        (each) => each.request === request && isSameTable(this.#source.server, each, rows.schema),
+      );
+
+      const canReplay = rows.schema.key.length > 0 && !rows.schema.definition.isLatest;
+      const isKept = canReplay && (progress === undefined || progress.after !== undefined);
+      this.#markStale(table, reason, isKept ? { rows, low: view.low, after: progress?.after } : undefined);
+    }
+    this.#lookForTables(reason);
+  }
+
+  /** The transaction being read may have changed the table's defaults. */
+  forgetDefaults(table: FollowedTable): void {
+    if (!isFollowing(table)) return;
+
+    const { schema } = table.rows;
+    this.#source.capture.redefine(table.request, schema, withoutDefaults(schema.definition));
+    this.generation++;
   }
 
   /** A table of this name may have appeared, and a pattern may mean it. */
@@ -127,14 +134,12 @@ export class FollowedTables {
   }
 
   /** Loads the stale tables and the new ones. They then wait for the log to reach their view. */
-  async snapshot(): Promise<Snapshot> {
-    const snapshot = await takeSnapshot(this.#source, () => this.#listTargets());
-    const { low, high } = snapshot.view;
+  async snapshot(findAnchor?: FindAnchor): Promise<Snapshot> {
+    const snapshot = await takeSnapshot(this.#source, () => this.#listTargets(), findAnchor);
+    const loaded = snapshot.tables.flatMap(({ request, rows, view, recount }) =>
+      startFollowing(request, rows, view, recount),
+    );
 
-    const loaded = snapshot.tables.flatMap(({ request, rows }) => {
-      const isLatest = this.#source.requests[request]?.from === "latest";
-      return startFollowing(request, rows, { low: isLatest ? high : low, high });
-    });
     this.#all = [...this.#all.filter(({ phase }) => phase !== "stale"), ...loaded];
     if (snapshot.tables.length > 0) this.#meeting = snapshot.pinned;
     this.#search = undefined;
@@ -145,21 +150,27 @@ export class FollowedTables {
 
   /** Moves the tables on to the transaction that starts at `mark`. True when they have all just met. */
   reach(mark: Mark): boolean {
-    for (const table of this.#all) {
-      const reached = isBefore(mark, table.view.high) ? "overlap" : "live";
-      const phase = isBefore(mark, table.view.low) ? "ahead" : reached;
+    for (const table of this.#all.filter(({ phase }) => phase !== "stale")) {
+      const { rows, view, recount } = table;
+      const reached = isBefore(mark, view.high) ? "overlap" : "live";
+      const phase = isBefore(mark, view.low) ? "ahead" : reached;
       if (phase !== table.phase) this.generation++;
       table.phase = phase;
+
+      if (phase === "live" && recount?.isSettled === false) {
+        this.#markStale(table, "it changed as its snapshot began", { rows, low: mark, recount });
+      }
     }
 
-    const haveMet = this.#meeting !== undefined && !isBefore(mark, this.#meeting);
+    const haveMet = !this.#isSnapshotDue && this.#meeting !== undefined && !isBefore(mark, this.#meeting);
     if (haveMet) this.#meeting = undefined;
     return haveMet;
   }
 
-  #markStale(table: FollowedTable, reason: string): void {
+  #markStale(table: FollowedTable, reason: string, remainder?: Remainder): void {
     table.phase = "stale";
     table.gap = reason;
+    table.remainder = remainder;
     this.#isSnapshotDue = true;
   }
 
@@ -188,7 +199,13 @@ export class FollowedTables {
     const { server, requests } = this.#source;
     const targets: Target[] = this.#all
       .filter(({ phase }) => phase === "stale")
-      .map(({ request, rows, gap }) => ({ request, name: rows.schema, reason: gap, stored: rows.schema }));
+      .map(({ request, rows, gap, remainder }) => ({
+        request,
+        name: rows.schema,
+        reason: gap,
+        stored: rows.schema,
+        remainder,
+      }));
     if (this.#search === undefined) return targets;
 
     for (const [index, request] of requests.entries()) {
@@ -202,9 +219,4 @@ export class FollowedTables {
 
 function holdsColumns({ columns, definition }: Schema, wanted: readonly string[] | undefined): boolean {
   return wanted?.every((name) => columns.some((column) => column.name === name)) ?? definition.isWhole;
-}
-
-function startFollowing(request: number, rows: CapturedTable<Definition>, view: View): FollowedTable[] {
-  const { width, isDropped } = rows.schema.definition;
-  return isDropped ? [] : [{ request, rows, view, phase: "ahead", gap: "", width }];
 }

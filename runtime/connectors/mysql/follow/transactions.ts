@@ -2,7 +2,7 @@ import { unpackTransaction } from "../binlog/compression.ts";
 import { EVENT, type Event, readEvent } from "../binlog/event.ts";
 import { readQueryText } from "../binlog/query.ts";
 import { OPERATIONS } from "../binlog/rows.ts";
-import { readTransactionStart } from "../binlog/transaction-start.ts";
+import { readTransactionStart, STARTS_TRANSACTION } from "../binlog/transaction-start.ts";
 import { Malformed } from "../cursor.ts";
 import { formatMark, type LogPosition } from "../position.ts";
 import type { Source } from "../source.ts";
@@ -56,11 +56,6 @@ export class Transactions {
 
   #dispatch(event: Event): Promise<void> | undefined {
     switch (event.type) {
-      case EVENT.gtid:
-      case EVENT.anonymousGtid:
-      case EVENT.taggedGtid:
-      case EVENT.mariaDbGtid:
-        return this.#begin(event);
       case EVENT.tableMap:
       case EVENT.executeLoad:
         return this.#content(event);
@@ -83,6 +78,7 @@ export class Transactions {
     }
 
     if (OPERATIONS.has(event.type)) return this.#content(event);
+    if (STARTS_TRANSACTION.has(event.type)) return this.#begin(event);
     if (INERT.has(event.type)) return undefined;
     throw new Malformed(`event type ${event.type} is not known to this release`);
   }

@@ -5,19 +5,34 @@ import type { ColumnDefinition, Schema } from "../catalog/definition.ts";
 import { quoteName } from "../catalog/names.ts";
 import { type Connection, quote } from "../connection.ts";
 import type { Cursor } from "../cursor.ts";
-import { requireType } from "../values/types.ts";
+import type { Server } from "../server.ts";
+import { columnType } from "../values/types.ts";
+import { type Page, pageClauses } from "./pages.ts";
 
 const COM_QUERY = 0x03;
 const NULL_MARKER = 0xfb;
 /** A scan can pass many deleted rows before it finds one to send. */
 const SILENCE_LIMIT_MS = 300_000;
 
-/** Gives all rows of a table in small batches. The server sends no faster than they are taken. */
-export async function* scanTable(connection: Connection, schema: Schema): AsyncGenerator<Values[], void> {
-  const { columns } = schema.definition;
-  const readers = columns.map((column) => requireType(column).fromQuery);
-  const selected = columns.map((column) => `${quote(column.name)} ${requireType(column).arithmetic ?? ""}`);
-  const sql = `SELECT ${selected.join(", ")} FROM ${quoteName(schema)}`;
+/** Gives a table's rows in small batches. The server sends no faster than they are taken. */
+export async function* scanTable(
+  { connection, characterSets }: Server,
+  schema: Schema,
+  page: Page | undefined,
+): AsyncGenerator<Values[], void> {
+  const readers: ValueReader[] = [];
+  const selected: string[] = [];
+
+  for (const column of schema.definition.columns) {
+    const type = await columnType(column, characterSets);
+    if (type === undefined)
+      throw new Error(`The column ${column.name} has the unknown type ${column.declared}`);
+
+    readers.push(type.fromQuery);
+    selected.push(`${quote(column.name)} ${type.arithmetic ?? ""}`);
+  }
+
+  const sql = `SELECT ${selected.join(", ")} FROM ${quoteName(schema)} ${page ? pageClauses(schema, page) : ""}`;
   const payload = Buffer.concat([Buffer.of(COM_QUERY), Buffer.from(sql)]);
 
   // Text then comes in each column's own character set, as it does in the log.

@@ -1,31 +1,12 @@
-import { setTimeout as delay } from "node:timers/promises";
-import { JobError } from "../../../errors.ts";
-import type { CapturedTable } from "../../database/reader.ts";
-import type { Definition, Schema } from "../catalog/definition.ts";
-import { describeTable } from "../catalog/describe.ts";
-import { isMissingTable } from "../catalog/lookup.ts";
-import { formatName, selects, type TableName } from "../catalog/names.ts";
-import { ERRNO, errnoOf } from "../errors.ts";
-import type { Mark } from "../position.ts";
-import { requireLogged } from "../requirements.ts";
+import type { CapturedTable, Values } from "../../database/reader.ts";
+import type { Definition } from "../catalog/definition.ts";
+import type { Anchor, Mark, UnfinishedTable } from "../position.ts";
 import { type Source, sourceFields } from "../source.ts";
-import { learnLabels, scanTable } from "./rows.ts";
-import { findChanged, openView, type View } from "./view.ts";
-
-const RETRY_MS = 5;
-const RETRY_LIMIT_MS = 30_000;
-/** A table that is swapped or recreated in two statements is missing for a moment. */
-const MISSING_TABLE_LIMIT_MS = 2000;
-const PROGRESS_INTERVAL_MS = 10_000;
-
-/** A table that needs a snapshot. */
-export interface Target {
-  readonly request: number;
-  readonly name: TableName;
-  readonly reason: string;
-  /** What is stored for it, if anything. */
-  readonly stored?: Schema;
-}
+import { isPageable } from "./pages.ts";
+import { Recount } from "./recount.ts";
+import { scanTable } from "./rows.ts";
+import { type Described, openTargets, type Target } from "./targets.ts";
+import type { View } from "./view.ts";
 
 /** Tables that have been loaded from one view. */
 export interface Snapshot {
@@ -34,126 +15,93 @@ export interface Snapshot {
   readonly pinned: Mark;
   /** The server's GTIDs at some point between `view.low` and `pinned`. */
   readonly gtids: string;
-  readonly tables: readonly { readonly request: number; readonly rows: CapturedTable<Definition> }[];
+  readonly tables: readonly LoadedTable[];
 }
 
-interface Described extends Target {
-  readonly schema: Schema;
+/** One table of a snapshot. */
+export interface LoadedTable {
+  readonly request: number;
+  readonly rows: CapturedTable<Definition>;
+  /** It begins earlier than the snapshot's, if rows were kept from another. */
+  readonly view: View;
+  readonly recount: Recount | undefined;
 }
 
-/** A table without a key changed between the marks, and such changes cannot be replayed. */
-class Overlap extends JobError {}
+/** Gives the place from which the log must be replayed, if a snapshot in this view is interrupted. */
+export type FindAnchor = (view: View) => Promise<Anchor>;
 
-/** Loads tables from one consistent view. They are listed inside it, so that no new one is missed. */
-export async function takeSnapshot(source: Source, listTargets: () => Promise<Target[]>): Promise<Snapshot> {
+/** Loads tables from one consistent view. With `findAnchor`, its checkpoints say how to resume it. */
+export async function takeSnapshot(
+  source: Source,
+  listTargets: () => Promise<Target[]>,
+  findAnchor?: FindAnchor,
+): Promise<Snapshot> {
   const { server, capture } = source;
-  const { view, targets } = await prepare(source, listTargets);
+  const { view, targets } = await openTargets(source, listTargets);
   const gtids = await server.value(server.isMariaDb ? "@@GLOBAL.gtid_binlog_pos" : "@@GLOBAL.gtid_executed");
   const pinned = await server.logEnd();
+  const since = await findAnchor?.(view);
 
-  const fields = sourceFields(view.high, Number(server.variables.server_id), null);
-  const tables = targets.map(({ request, schema, reason }) => ({
-    request,
-    rows: capture.snapshot(request, schema, fields, reason),
-  }));
+  const begun = targets.map((target) => ({ target, table: begin(source, target, view) }));
+  const waiting = begun.filter(({ target }) => hasRowsToRead(target));
 
-  for (const { request, rows } of tables) {
-    const isEmpty = rows.schema.definition.isDropped || source.requests[request]?.from === "latest";
-    if (!isEmpty) await load(source, rows);
+  for (const [index, { target, table }] of waiting.entries()) {
+    const later = waiting
+      .slice(index + 1)
+      .map((next) => progressOf(next.target, next.target.remainder?.after));
+    await load(source, table, target.remainder?.after, (after) => {
+      const unfinished = [progressOf(target, after), ...later];
+      capture.checkpoint(
+        since === undefined ? { phase: "snapshot" } : { phase: "snapshot", since, unfinished },
+      );
+    });
+    if (since !== undefined) capture.checkpoint({ phase: "snapshot", since, unfinished: later });
   }
 
   await server.connection.query("COMMIT");
-  return { view, pinned, gtids, tables };
+  return { view, pinned, gtids, tables: begun.map(({ table }) => table) };
 }
 
-/** Opens views until one suits all the tables. */
-async function prepare(
-  source: Source,
-  listTargets: () => Promise<Target[]>,
-): Promise<{ view: View; targets: Described[] }> {
-  const { server, capture } = source;
-  const started = Date.now();
+function begin({ server, capture }: Source, target: Described, { low, high }: View): LoadedTable {
+  const { request, schema, reason, remainder } = target;
+  const fields = sourceFields(high, Number(server.variables.server_id), null);
+  const rows = remainder?.rows ?? capture.snapshot(request, schema, fields, reason);
 
-  for (;;) {
-    const view = await openView(server);
-    try {
-      const targets = await describeAll(source, await listTargets());
-      await requireNoOverlap(source, view, targets);
-      return { view, targets };
-    } catch (error) {
-      if (Date.now() - started >= patienceFor(error)) throw error;
-    }
-
-    await server.connection.query("ROLLBACK");
-    await delay(RETRY_MS, undefined, { signal: capture.signal });
-  }
+  return {
+    request,
+    rows,
+    view: { low: remainder?.low ?? (schema.definition.isLatest ? high : low), high },
+    recount: rows.schema.key.length === 0 ? new Recount(rows, low, remainder?.recount) : undefined,
+  };
 }
 
-function patienceFor(error: unknown): number {
-  if (error instanceof Overlap || errnoOf(error) === ERRNO.definitionChanged) return RETRY_LIMIT_MS;
-  return isMissingTable(error) ? MISSING_TABLE_LIMIT_MS : 0;
+function hasRowsToRead({ schema: { definition }, remainder }: Described): boolean {
+  if (remainder !== undefined) return remainder.after !== undefined || remainder.recount !== undefined;
+  return !definition.isDropped && !definition.isLatest;
 }
 
-async function describeAll(source: Source, targets: readonly Target[]): Promise<Described[]> {
-  const described: Described[] = [];
-
-  for (const target of targets) {
-    const schema = (await describeTarget(source, target)) ?? asDropped(target.stored);
-    if (schema !== undefined) described.push({ ...target, schema });
-  }
-
-  await requireLogged(source.server, [...new Set(described.map(({ schema }) => schema.database))]);
-  return described;
+function progressOf(
+  { request, schema: { database, table } }: Described,
+  after: Values | undefined,
+): UnfinishedTable {
+  return after === undefined ? { request, database, table } : { request, database, table, after };
 }
 
-/** Undefined if the request no longer means the table. A pattern means only the tables that exist. */
-async function describeTarget({ server, requests }: Source, target: Target): Promise<Schema | undefined> {
-  const request = requests[target.request];
-  if (request === undefined || !selects(server, request, target.name)) return undefined;
-
-  try {
-    return await learnLabels(server.connection, await describeTable(server, target.name, request.columns));
-  } catch (error) {
-    if (isMissingTable(error) && request.table instanceof RegExp) return undefined;
-    throw error;
-  }
-}
-
-function asDropped(stored: Schema | undefined): Schema | undefined {
-  return stored && { ...stored, definition: { ...stored.definition, isDropped: true } };
-}
-
-async function requireNoOverlap(
-  { server, requests }: Source,
-  view: View,
-  targets: readonly Described[],
+/** Stores the rows after a key. `checkpoint` gets the last key of each batch, if the table is read in order. */
+async function load(
+  { server, capture }: Source,
+  { rows, recount }: LoadedTable,
+  after: Values | undefined,
+  checkpoint: (after: Values | undefined) => void,
 ): Promise<void> {
-  const loaded = targets.filter(({ request }) => requests[request]?.from !== "latest");
-  const keyless = loaded.map(({ schema }) => schema).filter(({ key }) => key.length === 0);
+  const { schema } = rows;
+  const page = (await isPageable(server, schema)) ? { after } : undefined;
 
-  const changed = await findChanged(server, view, keyless);
-  if (changed !== undefined) {
-    throw new Overlap(
-      "transient",
-      `${formatName(changed)}: this table has no key, so its snapshot must begin between two commits to it, ` +
-        `and ${server.settings.server} has had no such moment. Add a primary key, or pause its writers briefly.`,
-    );
-  }
-}
-
-async function load({ server, capture }: Source, table: CapturedTable<Definition>): Promise<void> {
-  let count = 0;
-  let reportAt = Date.now() + PROGRESS_INTERVAL_MS;
-
-  for await (const rows of scanTable(server.connection, table.schema)) {
-    for (const row of rows) table.insert(row);
-    capture.checkpoint({ phase: "snapshot" });
-    count += rows.length;
-
-    if (Date.now() >= reportAt) {
-      capture.log(`${formatName(table.schema)}: the snapshot has read ${count} rows so far.`);
-      reportAt = Date.now() + PROGRESS_INTERVAL_MS;
+  for await (const batch of scanTable(server, schema, page)) {
+    for (const row of batch) {
+      if (recount?.wants(row) ?? true) rows.insert(row);
     }
+    checkpoint(page && schema.key.map((index) => batch.at(-1)?.[index]));
 
     await capture.ready();
     capture.signal.throwIfAborted();

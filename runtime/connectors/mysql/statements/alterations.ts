@@ -3,7 +3,7 @@
  * The catalog alone cannot tell: a column that was dropped and added again looks untouched there.
  */
 
-import { type ColumnDefinition, type Definition, isSameColumn } from "../catalog/definition.ts";
+import { type Cascade, type ColumnDefinition, type Definition, isSameColumn } from "../catalog/definition.ts";
 import type { Phrase } from "./phrase.ts";
 import { tokenize } from "./tokens.ts";
 
@@ -23,11 +23,16 @@ const CHANGES_LOGGING = /\b(PRIMARY|CASCADE|SET NULL|VERSIONING|ENGINE (?!(= )?I
 const ATTRIBUTES = /^( (NOT NULL|NULL|COMMENT 'text'|(DEFAULT|ON UPDATE) (- )?\S+( \. \d+| \( (\d )?\))?))*$/;
 const DISPLAY_WIDTH = /^(\w*INT)(?:EGER)?(?: \( \d+ \))?/;
 
+/** Whether a clause may give a column another default. */
+export function changesDefault({ outline }: Phrase): boolean {
+  return /^(ALTER (COLUMN )?\S+ (SET|DROP) DEFAULT|MODIFY|CHANGE)\b/.test(outline);
+}
+
 /** Whether the clause leaves the captured columns as they were. */
-export function isHarmless(original: Phrase, definition: Definition): boolean {
+export function isHarmless(original: Phrase, definition: Omit<Definition, "width">): boolean {
   const clause = original.fork();
   const { outline } = clause;
-  if (CHANGES_LOGGING.test(outline)) return false;
+  if (CHANGES_LOGGING.test(outline) || dropsCascade(original.fork(), definition.cascades)) return false;
   if (KEEPS_ALL_VALUES.some((pattern) => pattern.test(outline))) return true;
   if (/^\S+ (PARTITION|PERIOD)\b/.test(outline)) return false;
 
@@ -44,10 +49,21 @@ export function isHarmless(original: Phrase, definition: Definition): boolean {
   // A generated column may be computed from any other.
   if (definition.isWhole || definition.columns.some(({ isGenerated }) => isGenerated)) return false;
 
+  // The end of a version may be a hidden column, which any other can move.
+  if (definition.rowEnd !== undefined) return false;
+
   const isLeading = definition.leading.some((column) => isSameColumn(column, name));
   return isLeading
     ? redefines && !clause.skipPast("FIRST", "AFTER")
     : staysBehind(clause, definition.leading);
+}
+
+function dropsCascade(clause: Phrase, cascades: readonly Cascade[]): boolean {
+  if (!clause.accept("DROP", "FOREIGN", "KEY") && !clause.accept("DROP", "CONSTRAINT")) return false;
+
+  clause.accept("IF", "EXISTS");
+  const dropped = clause.name().toLowerCase();
+  return cascades.some(({ name }) => name.toLowerCase() === dropped);
 }
 
 /** Whether the clause gives a column the type that it has, as one must to change its comment. */

@@ -17,9 +17,12 @@ export type Effect =
   /** The name now stands for other rows, or for none. */
   | { readonly kind: "replace"; readonly name: TableName }
   | { readonly kind: "drop-database"; readonly database: string }
+  /** Rows changed in tables that the text need not name. */
+  | { readonly kind: "write" }
   | { readonly kind: "unknown" };
 
 const UNKNOWN: readonly Effect[] = [{ kind: "unknown" }];
+const WRITE: readonly Effect[] = [{ kind: "write" }];
 const DATA_VERBS = ["INSERT", "REPLACE", "UPDATE", "DELETE"];
 /** Enough to see which table such a statement writes to. */
 const LEADING_TOKENS = 8;
@@ -57,11 +60,11 @@ export function effectsOf(sql: string, database: string, syntax?: Syntax): reado
  * system database, which has no triggers, and where managed services log a heartbeat as a statement.
  */
 function writeEffects(statement: Phrase, database: string): readonly Effect[] {
-  if (!statement.accept("UPDATE") && !statement.skipPast("INTO", "FROM")) return UNKNOWN;
+  if (!statement.accept("UPDATE") && !statement.skipPast("INTO", "FROM")) return WRITE;
 
   const name = statement.tableName(database);
   const writesOnlyThere = /^(\(|SET|VALUES|WHERE|$)/.test(statement.outline);
-  return name.database === "mysql" && writesOnlyThere ? [{ kind: "replace", name }] : UNKNOWN;
+  return name.database === "mysql" && writesOnlyThere ? [{ kind: "replace", name }] : WRITE;
 }
 
 function definitionEffects(statement: Phrase, database: string): readonly Effect[] {

@@ -1,7 +1,7 @@
 /** Prints MySQL's binary JSON exactly as the server does: its order of keys, its spaces and its numbers. */
 
 import { Cursor, Malformed } from "../cursor.ts";
-import { readDecimal } from "./numbers.ts";
+import { finite, readDecimal } from "./numbers.ts";
 import { formatPackedClock, formatPackedDate, sixDigits } from "./temporal.ts";
 
 const JSON_TYPE = {
@@ -56,7 +56,7 @@ function print(type: number, value: Cursor, depth: number): string {
     case JSON_TYPE.uint64:
       return String(value.buffer.readBigUInt64LE(value.take(8)));
     case JSON_TYPE.double:
-      return printDouble(value.buffer.readDoubleLE(value.take(8)));
+      return printDouble(finite(value.buffer.readDoubleLE(value.take(8))));
     case JSON_TYPE.string:
       return JSON.stringify(value.text(readLength(value)));
     case JSON_TYPE.opaque:
@@ -75,16 +75,28 @@ function printContainer(type: number, entries: Cursor, depth: number): string {
   const end = start + entries.unsigned(width);
   if (end > entries.end || depth > DEEPEST_NESTING) malformed();
 
-  const follow = (entry: Cursor): Cursor => new Cursor(entries.buffer, start + entry.unsigned(width), end);
   const keys = entries.slice(isObject ? count * (width + 2) : 0);
   const members: string[] = [];
+  let room = end - start;
+
+  // Entries that pointed at the same bytes could make a small value print without end.
+  const follow = (entry: Cursor, read: (target: Cursor) => string): string => {
+    const offset = start + entry.unsigned(width);
+    const target = new Cursor(entries.buffer, offset, end);
+    const text = read(target);
+    room -= target.offset - offset;
+    return room < 0 ? malformed() : text;
+  };
 
   for (let index = 0; index < count; index++) {
-    const key = isObject ? `${JSON.stringify(follow(keys).text(keys.unsigned(2)))}: ` : "";
+    const key = isObject ? `${JSON.stringify(follow(keys, (name) => name.text(keys.unsigned(2))))}: ` : "";
     const memberType = entries.byte();
     const entry = entries.slice(width);
-    members.push(key + print(memberType, isInline(memberType, width) ? entry : follow(entry), depth));
+    const read = (member: Cursor): string => print(memberType, member, depth);
+    members.push(key + (isInline(memberType, width) ? read(entry) : follow(entry, read)));
   }
+
+  entries.offset = Math.max(entries.offset, end);
   return isObject ? `{${members.join(", ")}}` : `[${members.join(", ")}]`;
 }
 

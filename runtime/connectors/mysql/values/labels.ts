@@ -1,8 +1,6 @@
 import type { ValueReader } from "../binlog/rows.ts";
 import { hasBit } from "../cursor.ts";
-
-/** The log holds an ENUM or SET member whose text the table's definition does not give. */
-export class UnknownLabel extends Error {}
+import { Gap } from "../gap.ts";
 
 /** The members of an ENUM or SET, in order. Null where the text is not known. */
 export type Labels = readonly (string | null)[];
@@ -30,6 +28,7 @@ export function setReader(labels: Labels): ValueReader {
 
 function labelAt(labels: Labels, index: number): string {
   const label = labels[index];
-  if (typeof label !== "string") throw new UnknownLabel();
+  if (typeof label !== "string")
+    throw new Gap("a row has an ENUM or SET member that the catalog does not show");
   return label;
 }

@@ -3,6 +3,7 @@ import { type Cursor, Malformed } from "../cursor.ts";
 /** A DECIMAL is stored as groups of nine digits, and a shorter group at each end. */
 const GROUP_DIGITS = 9;
 const GROUP_BYTES = 4;
+const GROUP_LIMITS = Array.from({ length: GROUP_DIGITS + 1 }, (_, digits) => 10 ** digits);
 const SMALLEST_NORMAL_FLOAT = 2 ** -126;
 /** Any decimal of up to six digits survives a float, and any float survives nine. */
 const SAFE_FLOAT_DIGITS = 6;
@@ -37,6 +38,12 @@ export function readDecimal(cursor: Cursor, precision: number, scale: number): s
   return isNegative ? `-${text}` : text;
 }
 
+/** The server stores no infinity and no NaN. */
+export function finite(value: number): number {
+  if (!Number.isFinite(value)) throw new Malformed("a floating-point value is not a number");
+  return value;
+}
+
 /** A single-precision value as the shortest decimal that rounds to it: 0.1, not 0.10000000149011612. */
 export function shortestFloat(value: number): number {
   if (value === 0) return value;
@@ -56,6 +63,6 @@ function readGroup(cursor: Cursor, digits: number, signOffset: number, inversion
     group = group * 256 + (cursor.byte() ^ inversion ^ signBit);
   }
 
-  if (group >= 10 ** GROUP_DIGITS) throw new Malformed("a DECIMAL has a group of more than nine digits");
+  if (group >= (GROUP_LIMITS[digits] ?? 0)) throw new Malformed("a DECIMAL has more digits than its type");
   return group;
 }

@@ -1,8 +1,11 @@
 /** Dates and times, from the log's packed forms and from the server's text. No time zone is involved. */
 
-import type { Cursor } from "../cursor.ts";
+import { type Cursor, Malformed } from "../cursor.ts";
 
 const SECONDS_A_DAY = 86_400;
+const MOST_HOURS = 838;
+/** 24 hours as a packed clock. */
+const PACKED_DAY = 24 << 12;
 const ZERO_TIMESTAMP = "0000-00-00T00:00:00.000000Z";
 const WHOLE_SECONDS_LENGTH = "2024-03-01 08:00:00".length;
 /** Added to a packed value, so that its bytes sort. */
@@ -25,6 +28,8 @@ export function readDate(cursor: Cursor): string {
 /** Reads a DATETIME. */
 export function readDatetime(cursor: Cursor, scale: number): string {
   const packed = cursor.bigEndian(5) - DATETIME_BIAS;
+  if (packed % 2 ** 17 >= PACKED_DAY) impossible();
+
   const date = formatPackedDate(Math.floor(packed / 2 ** 17));
   return `${date}T${formatPackedClock(packed % 2 ** 17)}.${sixDigits(readMicroseconds(cursor, scale))}`;
 }
@@ -85,6 +90,7 @@ export function formatPackedClock(packed: number): string {
 
 /** Microseconds as the fraction of a second. */
 export function sixDigits(microseconds: number): string {
+  if (microseconds > 999_999) impossible();
   return microseconds === 0 ? "000000" : String(microseconds).padStart(6, "0");
 }
 
@@ -94,11 +100,17 @@ function readMicroseconds(cursor: Cursor, scale: number): number {
 }
 
 function formatDate(year: number, month: number, day: number): string {
+  if (year < 0 || year > 9999 || month > 12) impossible();
   return `${twoDigits(Math.floor(year / 100))}${twoDigits(year % 100)}-${twoDigits(month)}-${twoDigits(day)}`;
 }
 
 function formatClock(hours: number, minutes: number, seconds: number): string {
+  if (hours > MOST_HOURS || minutes > 59 || seconds > 59) impossible();
   return `${twoDigits(hours)}:${twoDigits(minutes)}:${twoDigits(seconds)}`;
+}
+
+function impossible(): never {
+  throw new Malformed("a date or time is out of range");
 }
 
 function twoDigits(value: number): string {

@@ -4,22 +4,7 @@ import { type Cursor, Malformed } from "../cursor.ts";
 /** Reads `length` bytes as text. */
 export type TextReader = (cursor: Cursor, length: number) => string;
 
-/**
- * The server's character sets by their standard names. One is listed only if the two agree on every
- * character that the server knows; its big5, sjis and others do not.
- */
-const STANDARD_NAMES: ReadonlyMap<string, string> = new Map([
-  ["latin1", "windows-1252"],
-  ["latin2", "iso-8859-2"],
-  ["latin7", "iso-8859-13"],
-  ["cp1250", "windows-1250"],
-  ["cp1251", "windows-1251"],
-  ["cp1256", "windows-1256"],
-  ["cp1257", "windows-1257"],
-  ["koi8r", "koi8-r"],
-  ["macroman", "macintosh"],
-  ["gbk", "gbk"],
-  ["euckr", "euc-kr"],
+const UTF16_NAMES: ReadonlyMap<string, string> = new Map([
   ["ucs2", "utf-16be"],
   ["utf16", "utf-16be"],
   ["utf16le", "utf-16le"],
@@ -27,12 +12,12 @@ const STANDARD_NAMES: ReadonlyMap<string, string> = new Map([
 
 const LAST_CODE_POINT = 0x10ffff;
 
-/** The reader of a character set, if it is supported. Snapshot and log share it, so they cannot differ. */
-export function textReader(characterSet: string): TextReader | undefined {
-  if (/^(utf8(mb[34])?|ascii)$/.test(characterSet)) return readUtf8;
+/** The reader of a character set, if it is one of Unicode's own. */
+export function unicodeReader(characterSet: string): TextReader | undefined {
+  if (/^utf8(mb[34])?$/.test(characterSet)) return readUtf8;
   if (characterSet === "utf32") return readUtf32;
 
-  const name = STANDARD_NAMES.get(characterSet);
+  const name = UTF16_NAMES.get(characterSet);
   if (name === undefined) return undefined;
 
   // A byte order mark is part of the value.

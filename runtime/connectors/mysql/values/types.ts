@@ -1,14 +1,18 @@
 /** Every supported column type, with its two ways into a job side by side: by snapshot and by log. */
 
+import { Buffer } from "node:buffer";
 import type { ValueKind } from "../../../data/schema.ts";
 import type { ValueReader } from "../binlog/rows.ts";
 import { type Layout, TYPE } from "../binlog/table-map.ts";
 import type { ColumnDefinition } from "../catalog/definition.ts";
+import { Cursor } from "../cursor.ts";
+import { formatInet4, formatInet6, formatUuid } from "./addresses.ts";
+import type { CharacterSets } from "./character-sets.ts";
 import { readJson } from "./json.ts";
 import { enumReader, setReader } from "./labels.ts";
-import { readDecimal, shortestFloat } from "./numbers.ts";
+import { finite, readDecimal, shortestFloat } from "./numbers.ts";
 import { readDate, readDatetime, readTime, timestampReader, toIsoText, trimTime } from "./temporal.ts";
-import { readBinary, textReader } from "./text.ts";
+import { readBinary, type TextReader } from "./text.ts";
 
 /** How the values of one column are read. */
 export interface ColumnType {
@@ -53,7 +57,7 @@ const PLAIN_TYPES: Readonly<Record<string, ColumnType>> = {
     logged: TYPE.float,
     arithmetic: "* 1e0",
     fromQuery: (cursor, length) => shortestFloat(Number(ascii(cursor, length))),
-    fromLog: () => (cursor) => shortestFloat(cursor.buffer.readFloatLE(cursor.take(4))),
+    fromLog: () => (cursor) => shortestFloat(finite(cursor.buffer.readFloatLE(cursor.take(4)))),
   },
   date: { kind: "text", logged: TYPE.date, fromQuery: ascii, fromLog: () => readDate },
   time: {
@@ -80,6 +84,9 @@ const PLAIN_TYPES: Readonly<Record<string, ColumnType>> = {
     fromQuery: (cursor, length) => cursor.text(length),
     fromLog: () => readJson,
   },
+  uuid: addressType(16, (bytes) => formatUuid(Buffer.from(bytes).toString("hex"))),
+  inet4: addressType(4, formatInet4),
+  inet6: addressType(16, formatInet6),
 };
 
 const INTEGER_TYPES: Readonly<Record<string, number>> = {
@@ -90,7 +97,11 @@ const INTEGER_TYPES: Readonly<Record<string, number>> = {
 };
 
 /** How to read a column, or undefined if its type or character set is not supported. */
-export function columnType(column: ColumnDefinition): ColumnType | undefined {
+export async function columnType(
+  column: ColumnDefinition,
+  characterSets: CharacterSets,
+): Promise<ColumnType | undefined> {
+  const text = (await characterSets.get(column.characterSet))?.read;
   const { type, declared } = column;
   const isUnsigned = declared.includes("unsigned");
   const integer = INTEGER_TYPES[type];
@@ -99,20 +110,21 @@ export function columnType(column: ColumnDefinition): ColumnType | undefined {
   if (type === "bigint") return bigintType(isUnsigned);
   if (type === "double") return doubleType(/,(\d+)\)/.exec(declared)?.[1]);
   if (type === "bit") return bitType(Number.parseInt(declared.slice("bit(".length), 10));
-  if (type === "enum" || type === "set") return labelType(column);
-  if (type === "char" || type === "binary") return stringType(column, TYPE.char);
-  if (type === "varchar" || type === "varbinary") return stringType(column, TYPE.varchar);
-  if (/(text|blob)$/.test(type)) return stringType(column, TYPE.blob);
-  if (GEOMETRY.test(type)) return stringType(column, TYPE.geometry);
+  if (type === "enum" || type === "set") return text && labelType(column, text);
+  if (type === "char" || type === "binary") return stringType(column, TYPE.char, text);
+  if (type === "varchar" || type === "varbinary") return stringType(column, TYPE.varchar, text);
+  if (/(text|blob)$/.test(type)) return stringType(column, TYPE.blob, text);
+  if (GEOMETRY.test(type)) return binaryType(TYPE.geometry);
+  if (type === "vector") return binaryType(TYPE.vector);
   return PLAIN_TYPES[type];
 }
 
-/** The type of a stored column, which was supported when it was described. */
-export function requireType(column: ColumnDefinition): ColumnType {
-  const type = columnType(column);
-  if (type === undefined)
-    throw new Error(`The stored column ${column.name} has the unknown type ${column.declared}`);
-  return type;
+/** The value of a column that an insert leaves out, or undefined if it is not known. */
+export function defaultOf(column: ColumnDefinition, type: ColumnType | undefined): unknown {
+  if (typeof column.default !== "string" || column.characterSet !== null) return column.default;
+
+  const bytes = Buffer.from(column.default);
+  return type?.fromQuery(new Cursor(bytes), bytes.length);
 }
 
 function integerType(logged: number, isUnsigned: boolean): ColumnType {
@@ -145,7 +157,7 @@ function doubleType(scale: string | undefined): ColumnType {
     logged: TYPE.double,
     arithmetic: "* 1e0",
     fromQuery: (cursor, length) => round(Number(ascii(cursor, length))),
-    fromLog: () => (cursor) => round(cursor.buffer.readDoubleLE(cursor.take(8))),
+    fromLog: () => (cursor) => round(finite(cursor.buffer.readDoubleLE(cursor.take(8)))),
   };
 }
 
@@ -158,29 +170,36 @@ function bitType(bits: number): ColumnType {
   return { kind: bits > 32 ? "bigint" : "number", logged: TYPE.bit, fromQuery: read, fromLog: () => read };
 }
 
-function labelType({ type, characterSet, labels = [] }: ColumnDefinition): ColumnType | undefined {
-  const fromQuery = textReader(characterSet ?? "binary");
+function labelType({ type, labels = [] }: ColumnDefinition, fromQuery: TextReader): ColumnType {
   const read = type === "enum" ? enumReader(labels) : setReader(labels);
-  return (
-    fromQuery && {
-      kind: "text",
-      logged: type === "enum" ? TYPE.enum : TYPE.set,
-      fromQuery,
-      fromLog: () => read,
-    }
-  );
+  return { kind: "text", logged: type === "enum" ? TYPE.enum : TYPE.set, fromQuery, fromLog: () => read };
 }
 
-function stringType({ characterSet, holdsJson }: ColumnDefinition, logged: number): ColumnType | undefined {
-  if (characterSet === null) {
-    // The log leaves out the zeros at the end of a BINARY. Other layouts have no size.
-    const fromLog =
-      (layout: Layout): ValueReader =>
-      (cursor, length) =>
-        readBinary(cursor, length, layout.size);
-    return { kind: "binary", logged, fromQuery: readBinary, fromLog };
-  }
+function stringType(
+  column: ColumnDefinition,
+  logged: number,
+  read: TextReader | undefined,
+): ColumnType | undefined {
+  if (column.characterSet === null) return binaryType(logged);
+  return read && { kind: column.holdsJson ? "json" : "text", logged, fromQuery: read, fromLog: () => read };
+}
 
-  const read = textReader(characterSet);
-  return read && { kind: holdsJson ? "json" : "text", logged, fromQuery: read, fromLog: () => read };
+/** The log leaves out the zeros at the end of a BINARY. Other layouts have no size. */
+function binaryType(logged: number): ColumnType {
+  return {
+    kind: "binary",
+    logged,
+    fromQuery: readBinary,
+    fromLog: (layout) => (cursor, length) => readBinary(cursor, length, layout.size),
+  };
+}
+
+/** These are logged as a BINARY of `size` bytes. */
+function addressType(size: number, format: (bytes: Uint8Array) => string): ColumnType {
+  return {
+    kind: "text",
+    logged: TYPE.char,
+    fromQuery: ascii,
+    fromLog: () => (cursor, length) => format(readBinary(cursor, length, size)),
+  };
 }

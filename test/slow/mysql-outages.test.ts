@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import type { Server } from "../../../jobs/demo/servers/server.ts";
-import { parseSettings } from "../../../runtime/connectors/database/settings.ts";
-import { Connection } from "../../../runtime/connectors/mysql/connection.ts";
-import { eventually } from "../../support/eventually.ts";
-import { fixture, started, TABLE } from "./fixture.ts";
-import { isMySql, startServer } from "./servers.ts";
+import type { Server } from "../../jobs/demo/servers/server.ts";
+import { parseSettings } from "../../runtime/connectors/database/settings.ts";
+import { Connection } from "../../runtime/connectors/mysql/connection.ts";
+import { fixture, started, TABLE } from "../connectors/mysql/fixture.ts";
+import { isMySql, startServer } from "../connectors/mysql/servers.ts";
+import { eventually } from "../support/eventually.ts";
 
 let server: Server;
 
@@ -40,16 +40,14 @@ test.each([
 
 test("a pause longer than the server's timeouts cuts nothing off", async () => {
   await using job = await started("CREATE TABLE t (id INT PRIMARY KEY, v LONGTEXT)", { server });
-  const { promise, resolve } = Promise.withResolvers();
-  job.pause = promise;
+  job.hold();
 
   await job.execute(
     ...[1, 2, 3, 4].map((id) => `INSERT INTO t VALUES (${id}, REPEAT('x', 5000000))`),
     "DO SLEEP(2)",
   );
   expect(job.rows()).toEqual([]);
-  job.pause = undefined;
-  resolve();
+  job.release();
 
   await job.catchUp();
   expect(job.rows()).toHaveLength(4);

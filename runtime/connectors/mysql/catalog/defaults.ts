@@ -1,0 +1,36 @@
+/** The defaults of columns, which an insert leaves out of the log under `binlog_row_image = MINIMAL`. */
+
+import { tokenize } from "../statements/tokens.ts";
+import type { Definition } from "./definition.ts";
+
+/** The types whose defaults the catalog shows just as SELECT would. It rounds floats, and mangles bytes. */
+const SHOWN_EXACTLY = /^(\w*int|decimal|year|date|time|datetime|timestamp|(var)?char|enum|set)$/;
+
+/** What the catalog says of a column's default. */
+export interface CatalogDefault {
+  readonly type: string;
+  readonly declared: string;
+  readonly nullable: string;
+  readonly extra: string;
+  readonly given: string | null;
+}
+
+/** The text of a constant default, or undefined if it is computed or the catalog's text is in doubt. */
+export function parseDefault(column: CatalogDefault, isMariaDb: boolean): string | null | undefined {
+  const { type, declared, nullable, extra, given } = column;
+  if (/GENERATED|auto_increment/.test(extra)) return undefined;
+  if (given === null || (isMariaDb && given === "NULL")) return nullable === "YES" ? null : undefined;
+
+  // The catalog shows `?` for a character that it cannot hold.
+  if (!SHOWN_EXACTLY.test(type) || declared.includes("zerofill") || given.includes("?")) return undefined;
+  if (!isMariaDb || /^-?\d+(\.\d+)?$/.test(given)) return given;
+
+  // MariaDB shows SQL, in which anything but a number or one string is an expression.
+  const [first, ...others] = tokenize(given);
+  return first?.kind === "text" && others.length === 0 ? first.value : undefined;
+}
+
+/** The definition of a table whose defaults may have changed. Today's catalog cannot say what to. */
+export function withoutDefaults(definition: Definition): Definition {
+  return { ...definition, columns: definition.columns.map(({ default: _, ...column }) => column) };
+}

@@ -1,0 +1,149 @@
+/**
+ * Carries out the foreign-key actions that InnoDB leaves out of the log, on the stored rows.
+ *
+ * A row that an action changes may be a parent itself. It is known only if the job reads its table too, so
+ * an action that passes through any other table is a gap for those below.
+ */
+
+import { toKey } from "../../../data/key.ts";
+import type { Values } from "../../database/reader.ts";
+import { type Action, type Cascade, isSameColumn } from "../catalog/definition.ts";
+import { formatName, isSameTable, type TableName } from "../catalog/names.ts";
+import { Gap } from "../gap.ts";
+import type { Source } from "../source.ts";
+import { References } from "./references.ts";
+import { type FollowedTable, isFollowing, type Link } from "./table.ts";
+import type { FollowedTables } from "./tables.ts";
+
+/** A parent's referenced columns before and after a change. A delete has no `after`. */
+export interface ParentChange {
+  readonly before: Values;
+  readonly after: Values | undefined;
+}
+
+/** Gives a table's rows for writing, as part of the transaction being read. */
+export type OpenRows = (table: FollowedTable) => FollowedTable["rows"];
+
+/** Passes changes of parents on to the followed tables. */
+export class Cascades {
+  readonly #source: Source;
+  readonly #tables: FollowedTables;
+  readonly #references = new WeakMap<Cascade, References>();
+
+  constructor(source: Source, tables: FollowedTables) {
+    this.#source = source;
+    this.#tables = tables;
+  }
+
+  /** Does what the link's foreign key did when a row of its parent changed. */
+  async follow(link: Link, change: ParentChange, open: OpenRows): Promise<void> {
+    const { table, cascade } = link;
+    const action = actionOf(cascade, change);
+    if (action === null || !isFollowing(table)) return;
+
+    try {
+      if (this.#isSame(cascade.child, table.rows.schema)) await this.#act(link, action, change, open);
+      this.#requireWitness(link, change);
+    } catch (error) {
+      if (!(error instanceof Gap)) throw error;
+
+      const cause = `a change to ${formatName(cascade.parent)} may have cascaded through ${cascade.name}`;
+      this.#tables.invalidate(table, `${cause}, and ${error.message}`);
+    }
+  }
+
+  async #act(link: Link, action: Action, { before, after }: ParentChange, open: OpenRows): Promise<void> {
+    const { table, cascade } = link;
+    const deletes = after === undefined && action === "CASCADE";
+    requireKnownRows(table, { before, after });
+
+    const references = this.#references.get(cascade) ?? new References(link);
+    this.#references.set(cascade, references);
+
+    const below = table.phase === "live" ? this.#tables.linksFrom(table.rows.schema) : [];
+    for (const found of references.find(before)) {
+      // An earlier row's own cascade may have come round to this one.
+      const old = table.rows.find(found);
+      if (old === undefined || !references.refers(old, before) || !isFollowing(table)) continue;
+
+      const row = deletes
+        ? undefined
+        : rewrite(table, old, references, action === "CASCADE" ? after : undefined);
+      if (row === undefined) open(table).delete(old);
+      else open(table).update(old, row);
+
+      for (const next of below) {
+        const project = (values: Values): Values => pick(table, values, next.cascade);
+        await this.follow(next, { before: project(old), after: row && project(row) }, open);
+      }
+      await this.#source.capture.ready();
+    }
+  }
+
+  /** If the rows that the action changed can be parents on the way to the table, someone must have known them. */
+  #requireWitness({ table, cascade }: Link, change: ParentChange): void {
+    if (!table.rows.schema.definition.cascades.some(({ parent }) => this.#isSame(parent, cascade.child)))
+      return;
+
+    const hasActed = (other: Cascade): boolean =>
+      other.name === cascade.name &&
+      this.#isSame(other.child, cascade.child) &&
+      actionOf(other, change) !== null;
+    const witnesses = this.#tables.named(cascade.child).filter(({ phase }) => phase === "live");
+
+    if (!witnesses.some(({ rows }) => rows.schema.definition.cascades.some(hasActed))) {
+      throw new Gap(`the job does not hold the rows of ${formatName(cascade.child)}`);
+    }
+  }
+
+  #isSame(first: TableName, second: TableName): boolean {
+    return isSameTable(this.#source.server, first, second);
+  }
+}
+
+/** The action that a change sets off. A value that the log left out of the new row has not changed. */
+export function actionOf({ onDelete, onUpdate }: Cascade, { before, after }: ParentChange): Action | null {
+  if (before.includes(null)) return null;
+  if (after === undefined) return onDelete;
+
+  const differs = (value: unknown, index: number): boolean =>
+    value !== undefined && (before[index] === undefined || toKey(value) !== toKey(before[index]));
+  return after.some(differs) ? onUpdate : null;
+}
+
+/**
+ * Over a snapshot, a parent's delete can be replayed: a row that came to refer to its key later did so in a
+ * logged change, which is replayed too. A new key cannot, since it moves rows without one.
+ */
+function requireKnownRows({ rows: { schema }, phase }: FollowedTable, { before, after }: ParentChange): void {
+  if (before.includes(undefined)) throw new Gap("the parent's old values are not known");
+  if (schema.definition.isLatest) throw new Gap('with from: "latest" the job does not hold all rows');
+  if (phase === "overlap" && (after !== undefined || schema.key.length === 0)) {
+    throw new Gap("its snapshot was just beginning");
+  }
+}
+
+/** The row with its foreign key set to the parent's new values, or to null. */
+function rewrite(
+  table: FollowedTable,
+  old: Values,
+  { slots }: References,
+  values: Values | undefined,
+): Values {
+  if (table.rows.schema.definition.columns.some(({ isGenerated }) => isGenerated)) {
+    throw new Gap("a generated column may have changed with it");
+  }
+
+  const row = old.slice();
+  for (const [index, slot] of slots.entries()) {
+    const value = values === undefined ? null : values[index];
+    if (value !== undefined) row[slot] = value;
+  }
+  return row;
+}
+
+/** The values of a stored row that another foreign key refers to. */
+function pick({ rows }: FollowedTable, values: Values, { parent }: Cascade): Values {
+  const { columns } = rows.schema;
+  return parent.columns.map(({ name }) => values[columns.findIndex((own) => isSameColumn(own.name, name))]);
+}

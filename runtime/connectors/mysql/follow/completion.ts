@@ -1,0 +1,40 @@
+/** Supplies what a session left out of its rows, by `binlog_row_image` or `binlog_row_value_options`. */
+
+import type { Values } from "../../database/reader.ts";
+import { Gap } from "../gap.ts";
+import { JsonEdits } from "../values/json-edits.ts";
+import type { FollowedTable } from "./table.ts";
+
+/** Requires that an old row can be found, which takes its key, or all of it where there is none. */
+export function requireIdentity({ rows: { schema } }: FollowedTable, before: Values): void {
+  const identity = schema.key.length === 0 ? before : schema.key.map((index) => before[index]);
+  if (identity.includes(undefined)) throw incomplete();
+}
+
+/** An inserted row, with its defaults. `defaults` is undefined where a column's is not known. */
+export function completeInsert(after: Values, defaults: Values): Values {
+  const row = after.map((value, index) => (value === undefined ? defaults[index] : value));
+  if (row.includes(undefined)) throw incomplete();
+  return row;
+}
+
+/** An updated row. What its image leaves out has not changed, and the old image or the stored row has it. */
+export function completeUpdate({ rows, phase }: FollowedTable, before: Values, after: Values): Values {
+  const { columns } = rows.schema.definition;
+
+  // Over a snapshot, the stored row may be a later one than was updated.
+  const stored = phase === "live" && before.includes(undefined) ? rows.find(before) : undefined;
+
+  return after.map((value, index) => {
+    const old = before[index] === undefined ? stored?.[index] : before[index];
+    if (value instanceof JsonEdits) return value.applyTo(old);
+    if (value !== undefined) return value;
+
+    if (old === undefined || columns[index]?.isGenerated) throw incomplete();
+    return old;
+  });
+}
+
+function incomplete(): Gap {
+  return new Gap("a row was logged without all its columns");
+}

@@ -1,0 +1,54 @@
+import type { CapturedTable } from "../../database/reader.ts";
+import type { Cascade, Definition } from "../catalog/definition.ts";
+import type { Recount } from "../snapshot/recount.ts";
+import type { Remainder } from "../snapshot/targets.ts";
+import type { View } from "../snapshot/view.ts";
+
+/**
+ * What the transaction being read means for a table.
+ *
+ * - `ahead`: the stored rows already hold it.
+ * - `overlap`: they may hold it, so it is replayed as upserts and deletes by key.
+ * - `live`: it is the next change.
+ * - `stale`: nothing, since the log has failed to explain a change and a snapshot is due.
+ */
+export type Phase = "ahead" | "overlap" | "live" | "stale";
+
+/** One physical table of one request. */
+export interface FollowedTable {
+  readonly request: number;
+  readonly rows: CapturedTable<Definition>;
+  /** Where the stored rows lie in the log. */
+  readonly view: View;
+  /** Takes the place of the replay, for a table without a key. */
+  readonly recount: Recount | undefined;
+  phase: Phase;
+  /** Why it is stale. */
+  gap: string;
+  /** Set if it is stale only in part. */
+  remainder?: Remainder | undefined;
+  /** The number of columns in the log that the catalog has last confirmed. */
+  width: number;
+}
+
+/** A foreign key through which changes can reach a followed table. */
+export interface Link {
+  readonly table: FollowedTable;
+  readonly cascade: Cascade;
+}
+
+/** Whether the table takes changes from the transaction being read. */
+export function isFollowing({ phase }: FollowedTable): boolean {
+  return phase === "live" || phase === "overlap";
+}
+
+/** The table as one to follow, or nothing if it has been dropped. */
+export function startFollowing(
+  request: number,
+  rows: CapturedTable<Definition>,
+  view: View,
+  recount?: Recount,
+): FollowedTable[] {
+  const { width, isDropped } = rows.schema.definition;
+  return isDropped ? [] : [{ request, rows, view, recount, phase: "ahead", gap: "", width }];
+}

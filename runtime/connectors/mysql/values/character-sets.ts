@@ -1,0 +1,95 @@
+/**
+ * Reads text in any character set as the server would convert it. Outside Unicode its tables differ from the
+ * standard ones, and between servers, so the server is asked what each sequence of bytes means.
+ */
+
+import { Buffer } from "node:buffer";
+import { type Connection, quote } from "../connection.ts";
+import { type TextReader, unicodeReader } from "./text.ts";
+
+/** In the Japanese EUC sets this byte starts a character of three. No other set has one that long. */
+const THREE_BYTE_LEAD = 0x8f;
+const LONGEST_CHARACTER = 3;
+const QUESTION_MARK = 0x3f;
+const BYTES = Array.from({ length: 256 }, (_, byte) => `SELECT ${byte} AS n`).join(" UNION ALL ");
+
+/** One of the server's character sets. */
+export interface CharacterSet {
+  /** Snapshot and log share it, so they cannot differ. */
+  readonly read: TextReader;
+  /** Whether it spells some character in two ways, so that two different keys can read alike. */
+  readonly hasSynonyms: boolean;
+}
+
+/** The character sets of one server, learnt as they are needed. */
+export class CharacterSets {
+  readonly #connection: Connection;
+  readonly #known = new Map<string, CharacterSet | undefined>();
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  /** Undefined for bytes that are not text, and for a set that is too large to list. */
+  async get(name: string | null): Promise<CharacterSet | undefined> {
+    if (name === null || name === "binary") return undefined;
+
+    if (!this.#known.has(name)) {
+      const read = unicodeReader(name);
+      this.#known.set(name, read ? { read, hasSynonyms: false } : await this.#learn(name));
+    }
+    return this.#known.get(name);
+  }
+
+  async #learn(name: string): Promise<CharacterSet | undefined> {
+    const sql = "SELECT maxlen AS bytes FROM information_schema.character_sets WHERE character_set_name = ?";
+    const [row] = await this.#connection.query(sql, [name]);
+    const longest = Number(row?.bytes);
+    if (!(longest <= LONGEST_CHARACTER)) return undefined;
+
+    const rows = await this.#connection.query(listCharacters(name, longest));
+    const units = new Map(rows.map(({ code, unit }) => [Number(code), Number(unit)]));
+    const defined = [...units.values()].filter((unit) => unit !== QUESTION_MARK);
+    return { read: tableReader(units, longest), hasSynonyms: new Set(defined).size < defined.length };
+  }
+}
+
+/** A query for each sequence that is one character, as a big-endian number, with its UTF-16 code unit. */
+function listCharacters(name: string, longest: number): string {
+  const pairs = "a.n * 256 + b.n FROM bytes a, bytes b WHERE a.n >= 128";
+  const codes = [
+    "SELECT n AS code FROM bytes",
+    `SELECT ${pairs}`,
+    `SELECT ${THREE_BYTE_LEAD << 16} + ${pairs}`,
+  ];
+  const character = `CONVERT(CHAR(code) USING ${quote(name)})`;
+
+  return `WITH bytes AS (${BYTES}), codes AS (${codes.slice(0, longest).join(" UNION ALL ")})
+    SELECT code AS code, CONV(HEX(CONVERT(${character} USING utf16)), 16, 10) AS unit FROM codes
+    WHERE HEX(${character}) = HEX(CHAR(code)) AND CHAR_LENGTH(${character}) = 1`;
+}
+
+function tableReader(units: ReadonlyMap<number, number>, longest: number): TextReader {
+  const lengths = new Uint8Array(256).fill(1);
+  const singles = Uint16Array.from(lengths, (_, byte) => units.get(byte) ?? QUESTION_MARK);
+  for (const code of units.keys()) {
+    if (code > 0xffff) lengths[code >> 16] = longest;
+    else if (code > 0xff) lengths[code >> 8] = 2;
+  }
+
+  return (cursor, length) => {
+    const { buffer } = cursor;
+    const text = Buffer.allocUnsafe(2 * length);
+    let written = 0;
+
+    for (let offset = cursor.take(length); offset < cursor.offset; ) {
+      const first = buffer[offset] ?? 0;
+      const size = Math.min(lengths[first] ?? 1, cursor.offset - offset);
+      const unit = size === 1 ? singles[first] : units.get(buffer.readUIntBE(offset, size));
+
+      written = text.writeUInt16LE(unit ?? QUESTION_MARK, written);
+      offset += unit === undefined ? 1 : size;
+    }
+    return text.toString("utf16le", 0, written);
+  };
+}

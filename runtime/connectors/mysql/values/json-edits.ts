@@ -1,0 +1,134 @@
+/**
+ * MySQL can log an update of a JSON value as a list of edits. They are applied to the server's text of the
+ * old value, whose scalars stay text throughout, so that no number is rounded or respelt.
+ */
+
+import { Buffer } from "node:buffer";
+import { type Cursor, Malformed } from "../cursor.ts";
+import { Gap } from "../gap.ts";
+import { readJson } from "./json.ts";
+
+const ACTIONS = ["replace", "insert", "remove"] as const;
+/** The separators are left out, since the brackets say what comes next. */
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\]]|[^\s{}[\],:"]+/g;
+const PATH_STEP = /\.(?:("(?:[^"\\]|\\.)*")|([^.["]+))|\[(last)?-?(\d*)\]/gy;
+
+type Node = string | Node[] | Map<string, Node>;
+/** A member's name, or an index, which counts from the end if it is negative. */
+type Step = string | number;
+
+interface Edit {
+  readonly action: (typeof ACTIONS)[number];
+  readonly path: string;
+  readonly value: string;
+}
+
+/** The edits to one value. */
+export class JsonEdits {
+  readonly #edits: Edit[] = [];
+
+  /** Reads them in place of a value of `length` bytes. */
+  constructor(cursor: Cursor, length: number) {
+    for (const edits = cursor.slice(length); edits.remaining > 0; ) {
+      const action = ACTIONS[edits.byte()];
+      if (action === undefined) throw new Malformed("an edit of a JSON value is of an unknown kind");
+
+      const path = edits.text(edits.packed());
+      this.#edits.push({ action, path, value: action === "remove" ? "" : readJson(edits, edits.packed()) });
+    }
+  }
+
+  /** The new value. */
+  applyTo(old: unknown): string {
+    if (typeof old !== "string") throw misfit();
+
+    // An array around the document lets an edit replace all of it.
+    const holder = [parse(old)];
+    for (const edit of this.#edits) {
+      const steps = [0, ...parsePath(edit.path)];
+      const last = steps.pop() ?? 0;
+      change(steps.reduce<Node>(descend, holder), last, edit);
+    }
+    return print(descend(holder, 0));
+  }
+}
+
+function change(parent: Node, step: Step, { action, value }: Edit): void {
+  if (action !== "insert") descend(parent, step);
+  const added = action === "remove" ? [] : [parse(value)];
+
+  if (Array.isArray(parent) && typeof step === "number" && (step >= 0 || action !== "insert")) {
+    parent.splice(step, action === "insert" ? 0 : 1, ...added);
+  } else if (parent instanceof Map && typeof step === "string") {
+    if (added[0] === undefined) parent.delete(step);
+    else parent.set(step, added[0]);
+  } else {
+    throw misfit();
+  }
+}
+
+function descend(node: Node, step: Step): Node {
+  const member = node instanceof Map && typeof step === "string" ? node.get(step) : undefined;
+  const child = Array.isArray(node) && typeof step === "number" ? node.at(step) : member;
+  if (child === undefined) throw misfit();
+  return child;
+}
+
+function parsePath(path: string): Step[] {
+  const steps = [...path.slice(1).matchAll(PATH_STEP)];
+  if (`$${steps.map(([text]) => text).join("")}` !== path) throw misfit();
+
+  return steps.map(([, quoted, bare, last, index]) => {
+    if (index !== undefined) return last === undefined ? Number(index) : -1 - Number(index);
+    return bare ?? unquote(quoted ?? "");
+  });
+}
+
+function parse(text: string): Node {
+  const tokens = text.matchAll(TOKEN);
+  const next = (): string => {
+    const token = tokens.next().value?.[0];
+    if (token === undefined) throw misfit();
+    return token;
+  };
+
+  const read = (first: string): Node => {
+    if (first === "[") {
+      const items: Node[] = [];
+      for (let token = next(); token !== "]"; token = next()) items.push(read(token));
+      return items;
+    }
+    if (first !== "{") return first;
+
+    const members = new Map<string, Node>();
+    for (let token = next(); token !== "}"; token = next()) members.set(unquote(token), read(next()));
+    return members;
+  };
+  return read(next());
+}
+
+function print(node: Node): string {
+  if (typeof node === "string") return node;
+  if (Array.isArray(node)) return `[${node.map(print).join(", ")}]`;
+
+  const members = [...node].sort(([first], [second]) => compareNames(first, second));
+  return `{${members.map(([name, value]) => `${JSON.stringify(name)}: ${print(value)}`).join(", ")}}`;
+}
+
+/** The server orders members by the length of their names in bytes, and then by those bytes. */
+function compareNames(first: string, second: string): number {
+  const longer = Buffer.byteLength(first) - Buffer.byteLength(second);
+  return longer || Buffer.compare(Buffer.from(first), Buffer.from(second));
+}
+
+function unquote(quoted: string): string {
+  try {
+    return String(JSON.parse(quoted));
+  } catch {
+    throw misfit();
+  }
+}
+
+function misfit(): Gap {
+  return new Gap("a JSON value was logged as edits that cannot be applied");
+}

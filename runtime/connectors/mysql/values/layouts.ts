@@ -1,0 +1,29 @@
+import { type Layout, TYPE } from "../binlog/table-map.ts";
+import type { ColumnDefinition } from "../catalog/definition.ts";
+import type { ColumnType } from "./types.ts";
+
+const FLOAT_BYTES = 4;
+const DOUBLE_BYTES = 8;
+
+/** Whether the log lays a column out as its definition says. If not, reading it would give other values. */
+export function fitsLayout(column: ColumnDefinition, { logged }: ColumnType, layout: Layout): boolean {
+  if (layout.type !== logged) return false;
+
+  const [first = 0, second = 0] = column.declared.match(/\d+/g)?.map(Number) ?? [];
+  switch (logged) {
+    case TYPE.decimal:
+      return layout.precision === first && layout.scale === second;
+    case TYPE.bit:
+      return layout.precision === first;
+    case TYPE.time:
+    case TYPE.datetime:
+    case TYPE.timestamp:
+      return layout.scale === first;
+    case TYPE.float:
+      return layout.size === FLOAT_BYTES;
+    case TYPE.double:
+      return layout.size === DOUBLE_BYTES;
+    default:
+      return column.type !== "binary" || layout.size === first;
+  }
+}

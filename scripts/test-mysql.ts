@@ -1,0 +1,26 @@
+/** Runs the suites that face MySQL on the real one: once with GTIDs, and once without, as by default. */
+import { spawnSync } from "node:child_process";
+import { installMySql } from "../jobs/demo/servers/mysql.ts";
+
+const SUITES = [
+  "test/connectors/mysql/",
+  "test/capture/",
+  "test/connectors/sinks/",
+  "test/slow/mysql-outages",
+  "test/slow/mysql-servers",
+];
+
+try {
+  installMySql(process.env.LIVEJOIN_TEST_MYSQL_VERSION);
+} catch (error) {
+  console.error(error instanceof Error ? error.message : error);
+  process.exit(1);
+}
+
+for (const mode of ["gtid", "plain"]) {
+  console.error(`== MySQL, ${mode === "gtid" ? "with" : "without"} GTIDs`);
+
+  const env = { ...process.env, LIVEJOIN_TEST_MYSQL: mode };
+  const { status } = spawnSync(process.execPath, ["test", ...SUITES], { env, stdio: "inherit" });
+  if (status !== 0) process.exitCode = 1;
+}
