@@ -48,6 +48,9 @@ export interface UnfinishedTable {
 /** The offset of the first event in every file. */
 export const FIRST_OFFSET = 4;
 
+/** Lies before all of any log. */
+export const BEFORE_ALL: Mark = { file: "", offset: 0 };
+
 /** Whether `first` lies earlier in the log than `second`. */
 export function isBefore(first: Mark, second: Mark): boolean {
   if (first.file === second.file) return first.offset < second.offset;

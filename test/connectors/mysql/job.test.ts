@@ -74,7 +74,7 @@ test("a job that reads events stops at a change that the log does not show", asy
   const options = { params: { URL: site.database.url }, flags: UNTIL_CAUGHT_UP };
   await file.run(options);
 
-  await site.execute("DELETE FROM t WHERE id = 1", "ALTER TABLE t ADD c INT");
+  await site.execute("DELETE FROM t WHERE id = 1", "ALTER TABLE t DROP v, ADD v INT");
   const job = await file.run(options);
 
   expect(job.status).toBe(1);
@@ -125,4 +125,47 @@ test("the value options apply by snapshot and by log", async () => {
   await job.until(() =>
     expect(job.rows()).toEqual([1.5, 2.5].map((id) => ({ id, d: 1.5, t: 1500, j: { a: [1] } }))),
   );
+});
+
+test.each(["snapshot", "latest"])(
+  "a job that reads events from %p loses none to added columns",
+  async (from) => {
+    await using site = await fixture();
+    const file = writeJob(
+      `return mysql(param("URL")).table("t", { from: "${from}" }).changes().to(print());`,
+    );
+    const options = { params: { URL: site.database.url }, flags: UNTIL_CAUGHT_UP };
+    await file.run(options);
+
+    await site.execute(
+      "INSERT INTO t VALUES (3, 30)",
+      "ALTER TABLE t ADD a INT FIRST; ALTER TABLE t ADD b INT",
+      "UPDATE t SET a = 1 WHERE id = 3; UPDATE t SET a = 2 WHERE id = 3; DELETE FROM t WHERE id = 1",
+    );
+    const job = await file.run(options);
+
+    expect(job.json()).toMatchObject([
+      { op: "c", id: 3 },
+      { op: "u", id: 3, a: 1, b: null },
+      { op: "u", id: 3, a: 2 },
+      { op: "d", id: 1 },
+    ]);
+  },
+);
+
+test("a job that reads events stops at rows between two changes of columns, which no definition can read", async () => {
+  await using site = await fixture();
+  const file = writeJob(`return mysql(param("URL")).table("t").changes().to(print());`);
+  const options = { params: { URL: site.database.url }, flags: UNTIL_CAUGHT_UP };
+  await file.run(options);
+
+  await site.execute(
+    "ALTER TABLE t ADD a INT",
+    "INSERT INTO t VALUES (3, 4, 5)",
+    "ALTER TABLE t MODIFY v INT AFTER a",
+  );
+  const job = await file.run(options);
+
+  expect([job.status, job.stdout]).toEqual([1, ""]);
+  expect(job.stderr).toContain("onGap");
 });

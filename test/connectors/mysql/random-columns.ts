@@ -17,7 +17,7 @@ const asBytes = {
   select: (name) => `HEX(${name})`,
   parse: (text) => Uint8Array.from(Buffer.from(text, "hex")),
 };
-const asNumber = { select: (name) => `CAST(${name} + 0 AS CHAR)`, parse: Number };
+const asNumber = { select: (name) => `${name} + 0`, parse: Number };
 const asBigint = { ...asNumber, parse: BigInt };
 const asTime = (format) => ({ select: (name) => `DATE_FORMAT(${name}, '${format}')`, parse: String });
 
@@ -57,12 +57,11 @@ function floats() {
     {
       type: "FLOAT",
       literal: literal(fc.float(finite)),
-      select: (name) => `CAST(${name} * 1e0 AS CHAR)`,
+      select: (name) => `${name} * 1e0`,
       parse: (text) =>
-        Array.from(
-          { length: 9 },
-          (_, digits) => Number(Number(text).toPrecision(digits + 1)) * (text === "-0" ? -1 : 1),
-        ).find((candidate) => Math.fround(candidate) === Number(text)),
+        Array.from({ length: 9 }, (_, digits) => Number(Number(text).toPrecision(digits + 1))).find(
+          (candidate) => Math.fround(candidate) === Number(text),
+        ),
     },
   ];
 }

@@ -129,6 +129,8 @@ export class Recorder {
     return table;
   }
 
+  bridge() {}
+
   redefine(_request, schema, definition) {
     const previous = schema.definition;
     this.onRollback(() => Object.assign(schema, { definition: previous }));

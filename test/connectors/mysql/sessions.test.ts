@@ -40,14 +40,10 @@ describe("with minimal row images", () => {
         "CHAR(4) CHARACTER SET latin1 DEFAULT 'é '",
       ],
       ...["ENUM('a', 'b') DEFAULT 'b'", "SET('a', 'b') DEFAULT 'b,a'", "DATE DEFAULT '2020-01-02'"],
-      ...[
-        "TIME(3) DEFAULT '-01:02:03.5'",
-        "DATETIME DEFAULT '2020-01-02'",
-        "TIMESTAMP(2) DEFAULT '2020-01-02'",
-      ],
+      ...["TIME(3) DEFAULT '-01:02:03.5'", "DATETIME DEFAULT '2020-01-02'"],
     ];
-    await using job = await started(`SET time_zone = '+08:00';
-      CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, ${columns.map((type, index) => `c${index} ${type}`)});
+    await using job =
+      await started(`CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, ${columns.map((type, index) => `c${index} ${type}`)});
       INSERT INTO t VALUES ()`);
 
     await job.apply(MINIMAL, "INSERT INTO t (id) VALUES (2)");
@@ -55,6 +51,16 @@ describe("with minimal row images", () => {
     const [bySnapshot, byLog] = job.rows();
     expect(byLog).toEqual({ ...bySnapshot, id: 2 });
     expect(job.repairs).toEqual([]);
+  });
+
+  test("an insert gets the right instant for a default that was given in another time zone", async () => {
+    await using job = await started(
+      "SET time_zone = '+08:00'; CREATE TABLE t (id INT PRIMARY KEY, v TIMESTAMP NULL DEFAULT '2020-01-02')",
+    );
+
+    await job.apply(MINIMAL, "INSERT INTO t (id) VALUES (1)");
+
+    expect(job.rows()).toEqual([{ id: 1, v: "2020-01-01T16:00:00.000000Z" }]);
   });
 
   test("an insert costs a snapshot if a column is computed", async () => {

@@ -3,8 +3,11 @@
 import { tokenize } from "../statements/tokens.ts";
 import type { Definition } from "./definition.ts";
 
-/** The types whose defaults the catalog shows just as SELECT would. It rounds floats, and mangles bytes. */
-const SHOWN_EXACTLY = /^(\w*int|decimal|year|date|time|datetime|timestamp|(var)?char|enum|set)$/;
+/**
+ * The types whose defaults the catalog shows just as SELECT would. It rounds floats and mangles bytes, and
+ * MySQL's shows a TIMESTAMP in the zone of the session that made the table.
+ */
+const SHOWN_EXACTLY = /^(\w*int|decimal|year|date|time|datetime|(var)?char|enum|set)$/;
 
 /** What the catalog says of a column's default. */
 export interface CatalogDefault {

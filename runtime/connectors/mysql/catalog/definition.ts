@@ -27,7 +27,7 @@ export interface Definition extends Projection {
   readonly isWhole: boolean;
   /** The foreign keys through which a logged change can reach the table: its own, and those of its parents. */
   readonly cascades: readonly Cascade[];
-  /** The snapshot was left empty, as `from: "latest"` asks, so the server has rows that are not stored. */
+  /** It holds only the rows that have changed, as `from: "latest"` asks, so the server may have others. */
   readonly isLatest?: boolean;
   /** The request no longer means this table, as when a shard is dropped. It has no rows. */
   readonly isDropped?: boolean;

@@ -11,6 +11,7 @@ import { type Action, type Cascade, isSameColumn } from "../catalog/definition.t
 import { formatName, isSameTable, type TableName } from "../catalog/names.ts";
 import { Gap } from "../gap.ts";
 import type { Source } from "../source.ts";
+import type { OpenTransaction } from "./open-transaction.ts";
 import { References } from "./references.ts";
 import { type FollowedTable, isFollowing, type Link } from "./table.ts";
 import type { FollowedTables } from "./tables.ts";
@@ -20,9 +21,6 @@ export interface ParentChange {
   readonly before: Values;
   readonly after: Values | undefined;
 }
-
-/** Gives a table's rows for writing, as part of the transaction being read. */
-export type OpenRows = (table: FollowedTable) => FollowedTable["rows"];
 
 /** Passes changes of parents on to the followed tables. */
 export class Cascades {
@@ -36,13 +34,13 @@ export class Cascades {
   }
 
   /** Does what the link's foreign key did when a row of its parent changed. */
-  async follow(link: Link, change: ParentChange, open: OpenRows): Promise<void> {
+  async follow(link: Link, change: ParentChange, transaction: OpenTransaction): Promise<void> {
     const { table, cascade } = link;
     const action = actionOf(cascade, change);
     if (action === null || !isFollowing(table)) return;
 
     try {
-      if (this.#isSame(cascade.child, table.rows.schema)) await this.#act(link, action, change, open);
+      if (this.#isSame(cascade.child, table.rows.schema)) await this.#act(link, action, change, transaction);
       this.#requireWitness(link, change);
     } catch (error) {
       if (!(error instanceof Gap)) throw error;
@@ -52,7 +50,12 @@ export class Cascades {
     }
   }
 
-  async #act(link: Link, action: Action, { before, after }: ParentChange, open: OpenRows): Promise<void> {
+  async #act(
+    link: Link,
+    action: Action,
+    { before, after }: ParentChange,
+    transaction: OpenTransaction,
+  ): Promise<void> {
     const { table, cascade } = link;
     const deletes = after === undefined && action === "CASCADE";
     requireKnownRows(table, { before, after });
@@ -61,7 +64,7 @@ export class Cascades {
     this.#references.set(cascade, references);
 
     const below = table.phase === "live" ? this.#tables.linksFrom(table.rows.schema) : [];
-    for (const found of references.find(before)) {
+    for (const found of references.find(table.rows, before)) {
       // An earlier row's own cascade may have come round to this one.
       const old = table.rows.find(found);
       if (old === undefined || !references.refers(old, before) || !isFollowing(table)) continue;
@@ -69,12 +72,12 @@ export class Cascades {
       const row = deletes
         ? undefined
         : rewrite(table, old, references, action === "CASCADE" ? after : undefined);
-      if (row === undefined) open(table).delete(old);
-      else open(table).update(old, row);
+      if (row === undefined) transaction.change(table).delete(old);
+      else transaction.change(table).update(old, row);
 
       for (const next of below) {
         const project = (values: Values): Values => pick(table, values, next.cascade);
-        await this.follow(next, { before: project(old), after: row && project(row) }, open);
+        await this.follow(next, { before: project(old), after: row && project(row) }, transaction);
       }
       await this.#source.capture.ready();
     }

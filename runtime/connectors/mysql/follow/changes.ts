@@ -1,40 +1,29 @@
-import type { Transaction, Values } from "../../database/reader.ts";
+import type { Values } from "../../database/reader.ts";
 import { Mismatch } from "../../database/row-copy.ts";
 import { EVENT, type Event } from "../binlog/event.ts";
 import { readQuery } from "../binlog/query.ts";
 import { OPERATIONS, type Operation, peekTableId, type Rows, readRows } from "../binlog/rows.ts";
-import type { TransactionStart } from "../binlog/transaction-start.ts";
 import { Malformed } from "../cursor.ts";
 import { Gap } from "../gap.ts";
-import { formatMark, type Mark } from "../position.ts";
-import { type Source, sourceFields } from "../source.ts";
+import { formatMark } from "../position.ts";
+import type { Source } from "../source.ts";
 import { type Binding, Bindings, type Recipient } from "./bindings.ts";
-import { actionOf, Cascades, type OpenRows } from "./cascades.ts";
+import { actionOf, Cascades } from "./cascades.ts";
 import { completeInsert, completeUpdate, requireIdentity } from "./completion.ts";
+import type { OpenTransaction } from "./open-transaction.ts";
 import { RowChanges } from "./row-changes.ts";
 import { Statements } from "./statements.ts";
 import { type FollowedTable, isFollowing } from "./table.ts";
 import type { FollowedTables } from "./tables.ts";
 
-/** A transaction whose events are being read. */
-export interface OpenTransaction {
-  readonly start: TransactionStart;
-  readonly mark: Mark;
-  readonly serverId: number;
-  /** The tables that it has changed so far. */
-  readonly changed: FollowedTable[];
-}
-
 /** Applies the events inside a transaction to the tables, or finds that a table needs a snapshot. */
 export class Changes {
-  readonly #source: Source;
   readonly #tables: FollowedTables;
   readonly #bindings: Bindings;
   readonly #statements: Statements;
   readonly #cascades: Cascades;
 
   constructor(source: Source, tables: FollowedTables) {
-    this.#source = source;
     this.#tables = tables;
     this.#bindings = new Bindings(source.server, tables);
     this.#statements = new Statements(source.server, tables);
@@ -67,7 +56,7 @@ export class Changes {
 
     await this.#statements.apply(readQuery(event), place, {
       undo: () => this.undo(transaction, `the transaction at ${place} logged rows that it rolled back`),
-      truncate: (table) => this.#change(table, transaction).truncate(),
+      truncate: (table) => transaction.change(table).truncate(),
     });
   }
 
@@ -94,7 +83,6 @@ export class Changes {
     rows: Rows,
     transaction: OpenTransaction,
   ): Promise<void> {
-    const open: OpenRows = (table) => this.#change(table, transaction);
     const own = recipients.map(
       (each) => [each, new RowChanges(rows, each.images, each.table.rows.schema.definition)] as const,
     );
@@ -113,7 +101,7 @@ export class Changes {
 
         const { before, after } = changes;
         if (before && actionOf(link.cascade, { before, after })) {
-          await this.#cascades.follow(link, { before, after }, open);
+          await this.#cascades.follow(link, { before, after }, transaction);
         }
         hasMore = true;
       }
@@ -145,10 +133,10 @@ export class Changes {
     after: Values | undefined,
     transaction: OpenTransaction,
   ): void {
-    const rows = this.#change(table, transaction);
+    const rows = transaction.change(table);
+    const recount = table.phase === "overlap" ? table.recount : undefined;
 
-    if (table.recount !== undefined && table.phase === "overlap")
-      table.recount.replay(before, after, transaction.mark);
+    if (recount !== undefined) recount.replay(before, after, transaction.mark);
     else if (before !== undefined && after !== undefined) rows.update(before, after);
     else if (before !== undefined) rows.delete(before);
     else if (after !== undefined) rows.insert(after);
@@ -166,20 +154,4 @@ export class Changes {
       return false;
     }
   }
-
-  /** The table's rows, for writing. The runtime hears only of transactions that change a captured table. */
-  #change(table: FollowedTable, transaction: OpenTransaction): FollowedTable["rows"] {
-    const { changed } = transaction;
-    if (changed.length === 0) this.#source.capture.begin(describe(transaction));
-    if (!changed.includes(table)) changed.push(table);
-    return table.rows;
-  }
-}
-
-function describe({ start, mark, serverId }: OpenTransaction): Transaction {
-  return {
-    time: start.time,
-    id: start.id ?? formatMark(mark),
-    source: sourceFields(mark, serverId, start.id),
-  };
 }

@@ -6,7 +6,7 @@
  */
 
 import { type Key, toKey } from "../../../data/key.ts";
-import type { Values } from "../../database/reader.ts";
+import type { CapturedTable, Values } from "../../database/reader.ts";
 import { type ColumnDefinition, isSameColumn, storedType } from "../catalog/definition.ts";
 import { Gap } from "../gap.ts";
 import type { Link } from "./table.ts";
@@ -22,15 +22,14 @@ const UNCERTAIN: Key = 0;
 export class References {
   /** Where the foreign key's columns are in a stored row. */
   readonly slots: readonly number[];
-  readonly #link: Link;
   readonly #columns: readonly ColumnDefinition[];
 
+  /** Throws a `Gap` if the stored values cannot be compared with the parent's. */
   constructor(link: Link) {
     const { columns } = link.table.rows.schema.definition;
     this.slots = link.cascade.columns.map((name) =>
       columns.findIndex((each) => isSameColumn(each.name, name)),
     );
-    this.#link = link;
     this.#columns = this.slots.flatMap((slot) => columns[slot] ?? []);
 
     const referenced = link.cascade.parent.columns;
@@ -40,8 +39,7 @@ export class References {
   }
 
   /** The rows that refer to these values, none of which is null. */
-  find(referenced: Values): Values[] {
-    const { rows } = this.#link.table;
+  find(rows: CapturedTable, referenced: Values): Values[] {
     const group = this.#fold(referenced);
     const found = rows.findAll(this.#groupOf, group);
     const isCertain = group !== UNCERTAIN && rows.findAll(this.#groupOf, UNCERTAIN).length === 0;

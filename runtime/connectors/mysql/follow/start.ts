@@ -1,11 +1,9 @@
-import { FIRST_OFFSET, type Mark, type Position, type SnapshotPosition } from "../position.ts";
+import { BEFORE_ALL, type Mark, type Position, type SnapshotPosition } from "../position.ts";
 import { anchorAt, findAnchor, locate } from "../resume.ts";
 import type { Source } from "../source.ts";
 import { FollowedTables } from "./tables.ts";
 
 const FIRST_START = "the job starts";
-/** For tables that are all about to be replaced, it does not matter where they lie. */
-const NOWHERE: Mark = { file: "", offset: FIRST_OFFSET };
 
 /** The tables, and the mark from which the log must be read for them. */
 export interface Start {
@@ -30,7 +28,7 @@ export async function start(source: Source, position: Position | undefined): Pro
 }
 
 async function startOver(source: Source, reason: string): Promise<Start> {
-  const tables = new FollowedTables(source, NOWHERE);
+  const tables = new FollowedTables(source, BEFORE_ALL);
   tables.startOver(reason);
 
   const { view, gtids } = await tables.snapshot(({ low }) =>

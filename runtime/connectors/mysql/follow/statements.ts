@@ -2,8 +2,9 @@ import { isAscii, isUtf8 } from "node:buffer";
 import type { Query } from "../binlog/query.ts";
 import type { TableName } from "../catalog/names.ts";
 import type { Server } from "../server.ts";
-import { changesDefault, isHarmless } from "../statements/alterations.ts";
+import { altersColumn, changesDefault, isHarmless } from "../statements/alterations.ts";
 import { type Effect, effectsOf } from "../statements/effects.ts";
+import type { Phrase } from "../statements/phrase.ts";
 import { type FollowedTable, isFollowing } from "./table.ts";
 import type { FollowedTables } from "./tables.ts";
 
@@ -66,25 +67,26 @@ export class Statements {
 
   async #redefine(effect: Extract<Effect, { name: TableName }>, reason: string): Promise<void> {
     const tables = this.#tables;
-    const judge = async (table: FollowedTable, read: Parameters<typeof isHarmless>[1]): Promise<void> => {
-      const isSafe = effect.kind === "alter" && effect.clauses.every((clause) => isHarmless(clause, read));
-      if (isSafe || effect.kind === "create") await tables.verify(table, reason);
-      else tables.invalidate(table, reason);
-    };
+    const holdsForAll = (test: (clause: Phrase) => boolean): boolean =>
+      effect.kind === "alter" && effect.clauses.every(test);
 
     // CREATE TABLE IF NOT EXISTS is logged even when it does nothing.
     for (const table of effect.kind === "create" ? [] : tables.named(effect.name)) {
-      await judge(table, table.rows.schema.definition);
-      if (effect.kind === "alter" && effect.clauses.some(changesDefault)) tables.forgetDefaults(table);
+      const isSafe = (clause: Phrase): boolean => isHarmless(clause, table.rows.schema.definition);
+      const keepsRows = holdsForAll((clause) => isSafe(clause) || altersColumn(clause));
+
+      if (holdsForAll(isSafe)) await tables.verify(table, reason, keepsRows);
+      else tables.invalidate(table, reason, keepsRows);
+      if (!holdsForAll((clause) => !changesDefault(clause))) tables.forgetDefaults(table);
     }
 
     // A parent's columns may have moved, or it may have gained or lost a parent of its own.
     for (const { table, cascade } of tables.linksFrom(effect.name)) {
-      await judge(table, {
-        ...cascade.parent,
-        isWhole: false,
-        cascades: table.rows.schema.definition.cascades,
-      });
+      const read = { ...cascade.parent, isWhole: false, cascades: table.rows.schema.definition.cascades };
+      const isSafe = effect.kind === "create" || holdsForAll((clause) => isHarmless(clause, read));
+
+      if (isSafe) await tables.verify(table, reason, effect.kind === "alter");
+      else tables.invalidate(table, reason, holdsForAll(altersColumn));
     }
     if (effect.kind !== "alter") tables.discover(effect.name);
   }

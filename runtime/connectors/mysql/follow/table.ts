@@ -1,4 +1,4 @@
-import type { CapturedTable } from "../../database/reader.ts";
+import type { Bridge, CapturedTable } from "../../database/reader.ts";
 import type { Cascade, Definition } from "../catalog/definition.ts";
 import type { Recount } from "../snapshot/recount.ts";
 import type { Remainder } from "../snapshot/targets.ts";
@@ -22,9 +22,15 @@ export interface FollowedTable {
   readonly view: View;
   /** Takes the place of the replay, for a table without a key. */
   readonly recount: Recount | undefined;
+  /** Set if `rows` is the old copy of a table that is under repair. */
+  readonly bridge?: Bridge<Definition>;
+  /** Whether the log has changed its rows since it began to be followed. */
+  isWritten?: boolean;
   phase: Phase;
   /** Why it is stale. */
   gap: string;
+  /** Set if it is stale only because its columns were altered, so that no row is missing from the log. */
+  isLogUnbroken?: boolean;
   /** Set if it is stale only in part. */
   remainder?: Remainder | undefined;
   /** The number of columns in the log that the catalog has last confirmed. */

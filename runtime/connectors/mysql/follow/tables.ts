@@ -1,12 +1,14 @@
 import { JobError } from "../../../errors.ts";
 import { withoutDefaults } from "../catalog/defaults.ts";
-import { type Schema, stillFits } from "../catalog/definition.ts";
+import { stillFits } from "../catalog/definition.ts";
 import { describeTable } from "../catalog/describe.ts";
-import { findTables, isSameTable, selects, type TableName } from "../catalog/names.ts";
+import { isSameTable, type TableName } from "../catalog/names.ts";
 import { isBefore, type Mark, type UnfinishedTable } from "../position.ts";
 import { type FindAnchor, type Snapshot, takeSnapshot } from "../snapshot/snapshot.ts";
 import type { Remainder, Target } from "../snapshot/targets.ts";
 import type { Source } from "../source.ts";
+import { openBridge } from "./bridges.ts";
+import { findNewTargets, isNewlyMeant, isStillWanted, mayMeanMore } from "./requests.ts";
 import { type FollowedTable, isFollowing, type Link, startFollowing } from "./table.ts";
 
 const NEW_TABLE = "the job has not read this table before";
@@ -31,7 +33,11 @@ export class FollowedTables {
     this.#all = requests.flatMap((_, request) =>
       capture.tables(request).flatMap((rows) => startFollowing(request, rows, { low: mark, high: mark })),
     );
-    this.#noticeChangedRequests();
+
+    for (const table of this.#all.filter((each) => !isStillWanted(source, each))) {
+      this.#markStale(table, "the job now reads other columns or another table");
+    }
+    if (mayMeanMore(source, this.#all)) this.#lookForTables(NEW_TABLE);
   }
 
   get all(): readonly FollowedTable[] {
@@ -57,7 +63,7 @@ export class FollowedTables {
     return this.#all.filter(({ rows }) => isSameTable(this.#source.server, rows.schema, name));
   }
 
-  /** The foreign keys through which changes to this table can reach a followed one: first those that lead right to it. */
+  /** The foreign keys by which its changes can reach a followed table. Those that lead right to one come first. */
   linksFrom(name: TableName): Link[] {
     const { server } = this.#source;
     const isDirect = ({ table, cascade }: Link): boolean =>
@@ -69,9 +75,19 @@ export class FollowedTables {
       .sort((first, second) => Number(isDirect(second)) - Number(isDirect(first)));
   }
 
-  /** The transaction being read changed the table in a way that the log does not show. */
-  invalidate(table: FollowedTable, reason: string): void {
-    if (isFollowing(table)) this.#markStale(table, reason);
+  /** The transaction being read changed the table in a way that the log does not show, or only its columns. */
+  invalidate(table: FollowedTable, reason: string, keepsRows: boolean = false): void {
+    if (!isFollowing(table)) return;
+
+    if (table.bridge === undefined) {
+      this.#markStale(table, reason);
+      table.isLogUnbroken = keepsRows;
+    } else if (!keepsRows || table.isWritten) {
+      // Its definition is from after this ALTER too, so it may have misread the rows before it.
+      table.phase = "stale";
+      this.#all = this.#all.filter((other) => other !== table);
+      table.bridge.abandon();
+    }
   }
 
   /** The same for every table. */
@@ -111,15 +127,11 @@ export class FollowedTables {
 
   /** A table of this name may have appeared, and a pattern may mean it. */
   discover(name: TableName): void {
-    const { server, requests } = this.#source;
-    const isNew = (index: number): boolean => !this.named(name).some(({ request }) => request === index);
-    if (requests.some((request, index) => selects(server, request, name) && isNew(index))) {
-      this.#lookForTables(NEW_TABLE);
-    }
+    if (isNewlyMeant(this.#source, this.#all, name)) this.#lookForTables(NEW_TABLE);
   }
 
   /** Invalidates the table unless the catalog still agrees with its stored definition. */
-  async verify(table: FollowedTable, reason: string): Promise<void> {
+  async verify(table: FollowedTable, reason: string, keepsRows: boolean = false): Promise<void> {
     if (!isFollowing(table)) return;
 
     const { server, requests } = this.#source;
@@ -130,7 +142,7 @@ export class FollowedTables {
       // The snapshot will find the same problem, and knows which ones stop the job.
       if (!(error instanceof JobError && error.kind === "settings")) throw error;
     }
-    this.invalidate(table, reason);
+    this.invalidate(table, reason, keepsRows);
   }
 
   /** Loads the stale tables and the new ones. They then wait for the log to reach their view. */
@@ -140,7 +152,13 @@ export class FollowedTables {
       startFollowing(request, rows, view, recount),
     );
 
-    this.#all = [...this.#all.filter(({ phase }) => phase !== "stale"), ...loaded];
+    for (const table of this.#all.filter(({ phase }) => phase === "stale")) {
+      const bridge = this.#bridgeOf(table);
+      this.#all = this.#all.filter((other) => other !== table && other !== bridge);
+      loaded.push(...(await openBridge(this.#source, table)));
+    }
+
+    this.#all = [...this.#all, ...loaded];
     if (snapshot.tables.length > 0) this.#meeting = snapshot.pinned;
     this.#search = undefined;
     this.#isSnapshotDue = false;
@@ -163,14 +181,23 @@ export class FollowedTables {
     }
 
     const haveMet = !this.#isSnapshotDue && this.#meeting !== undefined && !isBefore(mark, this.#meeting);
-    if (haveMet) this.#meeting = undefined;
-    return haveMet;
+    if (!haveMet) return false;
+
+    this.#meeting = undefined;
+    this.#all = this.#all.filter(({ bridge }) => bridge === undefined);
+    this.generation++;
+    return true;
+  }
+
+  #bridgeOf({ request, rows }: FollowedTable): FollowedTable | undefined {
+    return this.named(rows.schema).find((other) => other.request === request && other.bridge !== undefined);
   }
 
   #markStale(table: FollowedTable, reason: string, remainder?: Remainder): void {
     table.phase = "stale";
     table.gap = reason;
     table.remainder = remainder;
+    table.isLogUnbroken = false;
     this.#isSnapshotDue = true;
   }
 
@@ -179,44 +206,19 @@ export class FollowedTables {
     this.#isSnapshotDue = true;
   }
 
-  /** A job that keeps its state over a change of code may want other rows than are stored. */
-  #noticeChangedRequests(): void {
-    const { server, requests } = this.#source;
-
-    for (const [index, request] of requests.entries()) {
-      const tables = this.#all.filter((table) => table.request === index);
-      const current = tables.filter(({ rows }) => selects(server, request, rows.schema));
-      if (current.length === 0 || request.table instanceof RegExp) this.#lookForTables(NEW_TABLE);
-
-      for (const table of tables) {
-        const isEnough = current.includes(table) && holdsColumns(table.rows.schema, request.columns);
-        if (!isEnough) this.#markStale(table, "the job now reads other columns or another table");
-      }
-    }
-  }
-
   async #listTargets(): Promise<Target[]> {
-    const { server, requests } = this.#source;
     const targets: Target[] = this.#all
       .filter(({ phase }) => phase === "stale")
-      .map(({ request, rows, gap, remainder }) => ({
-        request,
-        name: rows.schema,
-        reason: gap,
-        stored: rows.schema,
-        remainder,
+      .map((table) => ({
+        request: table.request,
+        name: table.rows.schema,
+        reason: table.gap,
+        stored: table.rows.schema,
+        remainder: table.remainder,
+        isLogUnbroken: table.isLogUnbroken || this.#bridgeOf(table) !== undefined,
       }));
     if (this.#search === undefined) return targets;
 
-    for (const [index, request] of requests.entries()) {
-      const names = await findTables(server, request);
-      const fresh = names.filter((name) => !this.named(name).some((table) => table.request === index));
-      targets.push(...fresh.map((name) => ({ request: index, name, reason: this.#search ?? "" })));
-    }
-    return targets;
+    return [...targets, ...(await findNewTargets(this.#source, this.#all, this.#search))];
   }
-}
-
-function holdsColumns({ columns, definition }: Schema, wanted: readonly string[] | undefined): boolean {
-  return wanted?.every((name) => columns.some((column) => column.name === name)) ?? definition.isWhole;
 }

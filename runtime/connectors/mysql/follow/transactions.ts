@@ -6,7 +6,8 @@ import { readTransactionStart, STARTS_TRANSACTION } from "../binlog/transaction-
 import { Malformed } from "../cursor.ts";
 import { formatMark, type LogPosition } from "../position.ts";
 import type { Source } from "../source.ts";
-import { Changes, type OpenTransaction } from "./changes.ts";
+import { Changes } from "./changes.ts";
+import { OpenTransaction } from "./open-transaction.ts";
 import type { Place } from "./place.ts";
 import { type Branch, PreparedTransactions } from "./prepared.ts";
 import type { FollowedTables } from "./tables.ts";
@@ -88,7 +89,7 @@ export class Transactions {
 
     const start = readTransactionStart(event);
     const mark = { file: this.#place.file, offset: this.#place.offset };
-    this.#open = { start, mark, serverId: event.serverId, changed: [] };
+    this.#open = new OpenTransaction(this.#source, start, mark, event.serverId);
     this.#isStatement = start.form === "statement";
     if (start.form === "xa") this.#beginBranch();
     this.#changes.open();

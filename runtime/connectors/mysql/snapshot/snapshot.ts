@@ -63,21 +63,21 @@ export async function takeSnapshot(
 }
 
 function begin({ server, capture }: Source, target: Described, { low, high }: View): LoadedTable {
-  const { request, schema, reason, remainder } = target;
+  const { request, schema, reason, remainder, isEmpty, isLogUnbroken } = target;
   const fields = sourceFields(high, Number(server.variables.server_id), null);
-  const rows = remainder?.rows ?? capture.snapshot(request, schema, fields, reason);
+  const rows = remainder?.rows ?? capture.snapshot(request, schema, fields, reason, isLogUnbroken);
 
   return {
     request,
     rows,
-    view: { low: remainder?.low ?? (schema.definition.isLatest ? high : low), high },
+    view: { low: remainder?.low ?? (isEmpty ? high : low), high },
     recount: rows.schema.key.length === 0 ? new Recount(rows, low, remainder?.recount) : undefined,
   };
 }
 
-function hasRowsToRead({ schema: { definition }, remainder }: Described): boolean {
+function hasRowsToRead({ isEmpty, remainder }: Described): boolean {
   if (remainder !== undefined) return remainder.after !== undefined || remainder.recount !== undefined;
-  return !definition.isDropped && !definition.isLatest;
+  return !isEmpty;
 }
 
 function progressOf(

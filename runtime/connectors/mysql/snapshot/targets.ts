@@ -32,6 +32,8 @@ export interface Target {
   /** What is stored for it, if anything. */
   readonly stored?: Schema;
   readonly remainder?: Remainder | undefined;
+  /** Whether the log holds every change to its rows since those that are stored. */
+  readonly isLogUnbroken?: boolean;
 }
 
 /** What is left to read of a table whose stored rows are kept. Without `after` or `recount`, nothing is. */
@@ -48,6 +50,8 @@ export interface Remainder {
 /** A target as the view has it. It has kept its remainder only if the table's definition is the same. */
 export interface Described extends Target {
   readonly schema: Schema;
+  /** Whether its snapshot is left without rows. */
+  readonly isEmpty: boolean;
 }
 
 /** A table without a key changed between the marks. */
@@ -95,8 +99,9 @@ async function describeAll(source: Source, targets: readonly Target[]): Promise<
     const schema =
       current ?? (stored && { ...stored, definition: { ...stored.definition, isDropped: true } });
     const isKept = remainder && current && stillFits(remainder.rows.schema, current);
+    const isEmpty = current === undefined || source.requests[target.request]?.from === "latest";
     if (schema !== undefined)
-      described.push({ ...target, schema, remainder: isKept ? remainder : undefined });
+      described.push({ ...target, schema, isEmpty, remainder: isKept ? remainder : undefined });
   }
 
   await requireLogged(source.server, [...new Set(described.map(({ schema }) => schema.database))]);
@@ -113,9 +118,9 @@ async function describeTarget({ server, requests }: Source, target: Target): Pro
       server.connection,
       await describeTable(server, target.name, request.columns),
     );
-    return request.from === "latest"
-      ? { ...schema, definition: { ...schema.definition, isLatest: true } }
-      : schema;
+    const isLatest =
+      request.from === "latest" || (target.isLogUnbroken && target.stored?.definition.isLatest);
+    return isLatest ? { ...schema, definition: { ...schema.definition, isLatest: true } } : schema;
   } catch (error) {
     if (isMissingTable(error) && request.table instanceof RegExp) return undefined;
     throw error;
@@ -123,8 +128,9 @@ async function describeTarget({ server, requests }: Source, target: Target): Pro
 }
 
 async function requireCalm({ server }: Source, view: View, targets: readonly Described[]): Promise<void> {
-  const schemas = targets.map(({ schema }) => schema);
-  const keyless = schemas.filter(({ key, definition }) => key.length === 0 && !definition.isLatest);
+  const keyless = targets
+    .filter(({ schema, isEmpty }) => schema.key.length === 0 && !isEmpty)
+    .map(({ schema }) => schema);
 
   const changed = await findChanged(server, view, keyless);
   if (changed !== undefined) {

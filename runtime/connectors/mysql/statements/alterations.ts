@@ -23,6 +23,13 @@ const CHANGES_LOGGING = /\b(PRIMARY|CASCADE|SET NULL|VERSIONING|ENGINE (?!(= )?I
 const ATTRIBUTES = /^( (NOT NULL|NULL|COMMENT 'text'|(DEFAULT|ON UPDATE) (- )?\S+( \. \d+| \( (\d )?\))?))*$/;
 const DISPLAY_WIDTH = /^(\w*INT)(?:EGER)?(?: \( \d+ \))?/;
 
+/** Whether a clause is about one column, and so adds and removes no row. */
+export function altersColumn({ outline }: Phrase): boolean {
+  return /^(ADD|DROP|MODIFY|CHANGE|RENAME COLUMN) (?!(PARTITION|PERIOD|SYSTEM|FOREIGN|CONSTRAINT)\b)/.test(
+    outline,
+  );
+}
+
 /** Whether a clause may give a column another default. */
 export function changesDefault({ outline }: Phrase): boolean {
   return /^(ALTER (COLUMN )?\S+ (SET|DROP) DEFAULT|MODIFY|CHANGE)\b/.test(outline);

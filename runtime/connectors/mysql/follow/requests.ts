@@ -1,0 +1,66 @@
+/** Compares the tables that are followed with those that the job's requests mean. */
+
+import type { Schema } from "../catalog/definition.ts";
+import { findTables, isSameTable, selects, type TableName } from "../catalog/names.ts";
+import type { Target } from "../snapshot/targets.ts";
+import type { Source } from "../source.ts";
+import type { FollowedTable } from "./table.ts";
+
+/** A job that keeps its state over a change of code may want other rows than are stored. */
+export function isStillWanted(
+  { server, requests }: Source,
+  { request: index, rows }: FollowedTable,
+): boolean {
+  const request = requests[index];
+  return (
+    request !== undefined &&
+    selects(server, request, rows.schema) &&
+    holdsColumns(rows.schema, request.columns)
+  );
+}
+
+/** Whether a request may have come to mean a table that is not followed, while the job was stopped. */
+export function mayMeanMore(source: Source, tables: readonly FollowedTable[]): boolean {
+  return source.requests.some(
+    ({ table }, index) =>
+      table instanceof RegExp ||
+      !tables.some((each) => each.request === index && isStillWanted(source, each)),
+  );
+}
+
+/** Whether a request means this table, and does not follow it yet. */
+export function isNewlyMeant(source: Source, tables: readonly FollowedTable[], name: TableName): boolean {
+  const { server, requests } = source;
+  return requests.some(
+    (request, index) => selects(server, request, name) && !follows(source, tables, index, name),
+  );
+}
+
+/** The tables on the server that a request means, and does not follow yet. */
+export async function findNewTargets(
+  source: Source,
+  tables: readonly FollowedTable[],
+  reason: string,
+): Promise<Target[]> {
+  const targets: Target[] = [];
+
+  for (const [index, request] of source.requests.entries()) {
+    const names = await findTables(source.server, request);
+    const fresh = names.filter((name) => !follows(source, tables, index, name));
+    targets.push(...fresh.map((name) => ({ request: index, name, reason })));
+  }
+  return targets;
+}
+
+function follows(
+  { server }: Source,
+  tables: readonly FollowedTable[],
+  index: number,
+  name: TableName,
+): boolean {
+  return tables.some(({ request, rows }) => request === index && isSameTable(server, rows.schema, name));
+}
+
+function holdsColumns({ columns, definition }: Schema, wanted: readonly string[] | undefined): boolean {
+  return wanted?.every((name) => columns.some((column) => column.name === name)) ?? definition.isWhole;
+}
