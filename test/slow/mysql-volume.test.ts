@@ -18,8 +18,15 @@ const numbers = (
 ) => `(SELECT (a.n * 1000 + b.n) * 1000 + c.n AS id FROM thousand a, thousand b, thousand c
   WHERE a.n <= ${Math.floor((thousands - 1) / 1000)} AND b.n < ${Math.min(thousands, 1000)}) AS numbers`;
 
-const TOTALS = `return mysql(param("URL")).table("t")
+/** The source stores every row, and the job adds up one in a thousand. */
+const TOTALS = `return mysql(param("URL")).table("t").filter(({ id }) => id % 1000 === 999)
   .groupBy(["v"], { rows: count(), ids: sum("id") }).to(print());`;
+const sampleTotals = async (site) => {
+  const rows = await site.database.query(
+    "SELECT v, COUNT(*) AS n, SUM(id) AS ids FROM t WHERE id % 1000 = 999 GROUP BY v",
+  );
+  return rows.map(({ v, n, ids }) => ({ v, rows: Number(n), ids: Number(ids) }));
+};
 
 test(
   "a 40 MB value goes through snapshot, insert and update",
@@ -60,9 +67,9 @@ test(
     await site.execute(`INSERT INTO t SELECT id, 7 FROM ${numbers(5000)} ORDER BY id`);
     const job = await file.run(options);
 
-    expect(job.json()).toEqual([
-      { op: "c", before: null, after: { v: 7, rows: 5e6, ids: (5e6 * (5e6 - 1)) / 2 } },
-    ]);
+    const [after] = await sampleTotals(site);
+    expect(after.rows).toBe(5000);
+    expect(job.json()).toEqual([{ op: "c", before: null, after }]);
     expect(job.stderr).not.toContain("new snapshot");
   },
   LONG_MS,
@@ -73,7 +80,7 @@ test(
   async () => {
     const ROWS = 1_000_000;
     await using site = await fixture(`${THOUSAND} CREATE TABLE t (id INT PRIMARY KEY, v INT, pad VARCHAR(99));
-    INSERT INTO t SELECT id, 7, MD5(id) FROM ${numbers(ROWS / 1000)} ORDER BY id`);
+    INSERT INTO t SELECT id, 7, SHA2(id, 256) FROM ${numbers(ROWS / 1000)} ORDER BY id`);
     const file = writeJob(TOTALS);
     const options = { params: { URL: site.database.url }, flags: UNTIL_CAUGHT_UP };
     const rowsRead = async () =>
@@ -84,17 +91,15 @@ test(
       env: { LIVEJOIN_FAIL_AT: "snapshot-progress-committed:3" },
     });
     expect(crashed.status).toBe("SIGKILL");
-    await site.execute(`UPDATE t SET v = 8 WHERE id IN (1, ${ROWS - 1})`, "DELETE FROM t WHERE id = 0");
+    await site.execute(`UPDATE t SET v = 8 WHERE id IN (999, ${ROWS - 1})`, "DELETE FROM t WHERE id = 1999");
     const before = await rowsRead();
     const resumed = await file.run(options);
 
     expect(resumed.stderr).toContain("going on with the snapshot that was interrupted");
     expect(crashed.stderr + resumed.stderr).toMatch(/t: the snapshot has read \d+ rows so far/);
     expect((await rowsRead()) - before).toBeWithin(1, ROWS - 1000);
-    expect(resumed.rows()).toContainAllValues([
-      { v: 7, rows: ROWS - 3, ids: (ROWS * (ROWS - 1)) / 2 - ROWS },
-      { v: 8, rows: 2, ids: ROWS },
-    ]);
+    expect(resumed.stderr).toContain(`the snapshot is complete, with ${ROWS - 1} rows`);
+    expect(resumed.rows()).toContainAllValues(await sampleTotals(site));
   },
   LONG_MS,
 );

@@ -52,7 +52,7 @@ describe("a cascade is followed from the log alone when", () => {
       "a table refers to itself",
       `CREATE TABLE t (id INT PRIMARY KEY, v INT, w INT,
         FOREIGN KEY (v) REFERENCES t (id) ON DELETE CASCADE, FOREIGN KEY (w) REFERENCES t (id) ON DELETE SET NULL);
-      INSERT INTO t VALUES (1, 1, NULL), (2, 1, 1), (3, 2, 2), (4, NULL, 3), (5, NULL, 3), (6, 4, NULL)`,
+      INSERT INTO t VALUES (1, NULL, NULL), (2, 1, 1), (3, 2, 2), (4, NULL, 3), (5, NULL, 3), (6, 4, NULL)`,
       "DELETE FROM t WHERE id IN (1, 4)",
     ],
     [
@@ -79,6 +79,16 @@ describe("a cascade is followed from the log alone when", () => {
     expect(job.rows()).toMatchObject([{ id: 2 }]);
     expect(job.repairs).toEqual([]);
   });
+});
+
+test("a row that refers to itself is deleted once", async () => {
+  await using job = await started(`CREATE TABLE t (id INT PRIMARY KEY, v INT,
+    FOREIGN KEY (v) REFERENCES t (id) ON DELETE CASCADE); INSERT INTO t VALUES (1, 1), (2, 1), (3, 3)`);
+
+  await job.apply("DELETE FROM t WHERE id = 1");
+
+  expect(job.rows()).toEqual([{ id: 3, v: 3 }]);
+  if (!logsCascades) expect(job.repairs).toEqual([]);
 });
 
 describe.skipIf(logsCascades)("a cascade costs a snapshot when", () => {
@@ -147,6 +157,9 @@ const SHOP = `CREATE TABLE a (id INT PRIMARY KEY);
     FOREIGN KEY (a, b) REFERENCES b (a, id) ON DELETE CASCADE ON UPDATE CASCADE,
     FOREIGN KEY (other) REFERENCES b (id) ON DELETE SET NULL ON UPDATE SET NULL)`;
 
+/** IGNORE does not cover this error on every server. */
+const DUPLICATE_IN_CHILD = 1761;
+
 function randomChange(random) {
   const id = () => Math.floor(random() * 6);
   const changes = [
@@ -165,10 +178,15 @@ test("a job that reads events sees random cascades through three tables, across 
   await using site = await fixture(SHOP);
   const file = writeJob(`const shop = mysql(param("URL"));
     return ["b", "c"].map((name) => shop.table(name).envelopes().to(print(name)));`);
+  const session = await site.database.session();
   const events = { b: [], c: [] };
 
   for (let round = 0; round < 3; round++) {
-    await site.execute(...Array.from({ length: numRuns }, () => randomChange(random)));
+    for (let step = 0; step < numRuns; step++) {
+      await session
+        .query(randomChange(random))
+        .catch((error) => expect(error.errno).toBe(DUPLICATE_IN_CHILD));
+    }
     const job = await file.run({ params: { URL: site.database.url }, flags: ["--until-caught-up"] });
 
     expect(job.stderr).not.toContain("new snapshot");

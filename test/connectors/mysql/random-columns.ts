@@ -128,7 +128,7 @@ function shapes() {
 function ownTypes() {
   if (isMySql) {
     const vector = fc
-      .float32Array({ minLength: 1, maxLength: 3, noNaN: true })
+      .float32Array({ minLength: 1, maxLength: 3, noNaN: true, noDefaultInfinity: true })
       .map((each) => hex(new Uint8Array(each.buffer)));
     return hasVectors ? [{ type: "VECTOR(3)", literal: vector, ...asBytes }] : [];
   }

@@ -46,7 +46,7 @@ describe("an interrupted snapshot reads no row twice, with a key of", () => {
       "a VARCHAR(20) PRIMARY KEY",
       "CONCAT(ELT(n % 3 + 1, 'é', 'E', 'e'), '''\\\\?😀', n)",
     ],
-    ["bytes", "a BINARY(16) PRIMARY KEY", "UNHEX(MD5(n))"],
+    ["bytes", "a BINARY(16) PRIMARY KEY", "UNHEX(LEFT(SHA2(n, 256), 32))"],
     [
       "several columns",
       "a TIMESTAMP(6), b TIME(1), c DATETIME, PRIMARY KEY (c, a, b)",

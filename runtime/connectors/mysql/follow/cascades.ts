@@ -9,7 +9,7 @@ import { toKey } from "../../../data/key.ts";
 import type { Values } from "../../database/reader.ts";
 import { type Action, type Cascade, isSameColumn } from "../catalog/definition.ts";
 import { formatName, isSameTable, type TableName } from "../catalog/names.ts";
-import { Gap } from "../gap.ts";
+import { explainGap, Gap } from "../gap.ts";
 import type { Source } from "../source.ts";
 import type { OpenTransaction } from "./open-transaction.ts";
 import { References } from "./references.ts";
@@ -43,10 +43,8 @@ export class Cascades {
       if (this.#isSame(cascade.child, table.rows.schema)) await this.#act(link, action, change, transaction);
       this.#requireWitness(link, change);
     } catch (error) {
-      if (!(error instanceof Gap)) throw error;
-
       const cause = `a change to ${formatName(cascade.parent)} may have cascaded through ${cascade.name}`;
-      this.#tables.invalidate(table, `${cause}, and ${error.message}`);
+      this.#tables.invalidate(table, `${cause}, and ${explainGap(error)}`);
     }
   }
 

@@ -1,10 +1,9 @@
 import type { Values } from "../../database/reader.ts";
-import { Mismatch } from "../../database/row-copy.ts";
 import { EVENT, type Event } from "../binlog/event.ts";
 import { readQuery } from "../binlog/query.ts";
 import { OPERATIONS, type Operation, peekTableId, type Rows, readRows } from "../binlog/rows.ts";
 import { Malformed } from "../cursor.ts";
-import { Gap } from "../gap.ts";
+import { explainGap } from "../gap.ts";
 import { formatMark } from "../position.ts";
 import type { Source } from "../source.ts";
 import { type Binding, Bindings, type Recipient } from "./bindings.ts";
@@ -147,10 +146,7 @@ export class Changes {
     try {
       return isFollowing(table) && step();
     } catch (error) {
-      if (!(error instanceof Gap || error instanceof Mismatch)) throw error;
-
-      const reason = error instanceof Gap ? error.message : "a logged row does not fit the stored ones";
-      this.#tables.invalidate(table, `${reason} at ${formatMark(mark)}`);
+      this.#tables.invalidate(table, `${explainGap(error)} at ${formatMark(mark)}`);
       return false;
     }
   }
