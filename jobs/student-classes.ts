@@ -25,9 +25,11 @@ async function* enrol(
 
 export default defineJob(import.meta, ({ param, choice }) => {
   const interval = Number(param("INTERVAL", "1000"));
-  const students = customSource<Student, number>("students", (signal, lastId) =>
-    enrol(interval, signal, lastId),
-  );
+  const students = customSource<Student, number>("students", (signal, lastId, caughtUp) => {
+    // Students are made on demand, so there is never a backlog.
+    caughtUp();
+    return enrol(interval, signal, lastId);
+  });
   const classes = mysql(param("CLASSES_URL")).table<Clazz>("clazz_table");
 
   const on = ["clazzId", "clazz_id"] as const;

@@ -37,6 +37,15 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+const OWN_FOLDER = new URL(".", import.meta.url).pathname;
+
+/** The message of what a job's own code threw, with the line of that code. */
+export function describeThrown(error: unknown): string {
+  const frames = (error instanceof Error && error.stack?.split("\n")) || [];
+  const frame = frames.find((line) => /^\s+at .*[/\\].*:\d+/.test(line) && !line.includes(OWN_FOLDER));
+  return frame === undefined ? messageOf(error) : `${messageOf(error)} (${frame.trim()})`;
+}
+
 /** Whether trying again may help. */
 export function isTransient(error: unknown): error is JobError {
   return error instanceof JobError && error.kind === "transient";

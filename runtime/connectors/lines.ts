@@ -6,6 +6,7 @@ export const LONGEST_LINE = 16 * 1024 * 1024;
 /** How much of a refused line is kept, to recognise it by. */
 const SAMPLE_BYTES = 200;
 const LINE_FEED = 0x0a;
+const CARRIAGE_RETURN = 0x0d;
 
 /** Takes what a `LineSplitter` finds. Line numbers start at 1. */
 export interface LineReceiver {
@@ -25,6 +26,7 @@ export class LineSplitter {
 
   readonly #receiver: LineReceiver;
   readonly #decoder = new TextDecoder("utf-8", { fatal: true });
+  #afterCarriageReturn = false;
   #pieces: Uint8Array[] = [];
   /** Set while an overlong line is being skipped. */
   #sample: string | undefined;
@@ -36,13 +38,18 @@ export class LineSplitter {
 
   /** Takes a chunk, which the caller must not reuse. */
   push(chunk: Uint8Array): void {
-    let start = 0;
-    for (let end = chunk.indexOf(LINE_FEED); end >= 0; end = chunk.indexOf(LINE_FEED, start)) {
-      this.#add(chunk.subarray(start, end));
-      this.#endLine();
-      start = end + 1;
+    let start = this.#afterCarriageReturn && chunk[0] === LINE_FEED ? 1 : 0;
+    for (let end = start; end < chunk.length; end++) {
+      const byte = chunk[end];
+      if (byte === LINE_FEED || byte === CARRIAGE_RETURN) {
+        this.#add(chunk.subarray(start, end));
+        this.#endLine();
+        end += byte === CARRIAGE_RETURN && chunk[end + 1] === LINE_FEED ? 1 : 0;
+        start = end + 1;
+      }
     }
     this.#add(chunk.subarray(start));
+    this.#afterCarriageReturn = chunk.at(-1) === CARRIAGE_RETURN;
   }
 
   /** The input has ended, so what is left is its last line. */
@@ -94,13 +101,8 @@ export class LineSplitter {
         number,
         "it is not UTF-8 text. Save or send it as UTF-8",
       );
-      return;
-    }
-
-    for (const line of text.includes("\r") ? text.split("\r") : [text]) {
-      if (line.trim() !== "") {
-        this.#receiver.line(line, number);
-      }
+    } else if (text.trim() !== "") {
+      this.#receiver.line(text, number);
     }
   }
 

@@ -29,6 +29,8 @@ export interface SourceRead<Request> {
   readonly view: EventView | undefined;
   /** Whether an operator depends on its past rows, and not only on the current ones. */
   readonly historical: boolean;
+  /** Whether an operator needs all of it first. A source that ends then gives it as its snapshot. */
+  readonly awaited: boolean;
 }
 
 /** A source as the plan holds it. Making one opens nothing. */

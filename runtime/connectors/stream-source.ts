@@ -1,16 +1,16 @@
 import { NO_TIME } from "../data/change.ts";
 import { copyRow } from "../data/row.ts";
 import { Stream } from "../job/stream.ts";
-import type { Endpoint, Source, SourceContext } from "./source.ts";
+import type { Endpoint, Source, SourceContext, SourceDefinition, SourceRead } from "./source.ts";
 
 /** The stream of a source that has only one. `settings` is all that gives its position a meaning. */
 export function streamOf<T, Position>(
   endpoint: Endpoint,
   label: string,
   settings: unknown,
-  create: () => Promise<Source<Position>>,
+  create: (reads: readonly SourceRead<unknown>[]) => Promise<Source<Position>>,
 ): Stream<T> {
-  const definition = { ...endpoint, create: create as () => Promise<Source> };
+  const definition = { ...endpoint, create: create as SourceDefinition["create"] };
   return new Stream({
     role: "source",
     kind: "stream",

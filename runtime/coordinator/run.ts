@@ -68,6 +68,10 @@ class Run {
       const settings = settingsOf(job.url, options);
       const loaded = loadJob(job, settings.params);
 
+      for (const name of Object.keys(settings.params).filter((given) => !(given in loaded.params))) {
+        settings.log(`The job's function did not read the parameter ${name}. Check its spelling.`);
+      }
+
       using state = new JobState(settings.state);
       await this.#attemptUntilDone(loaded, settings, state);
       this.status = { ...this.status, state: "stopped" };

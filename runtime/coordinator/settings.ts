@@ -3,7 +3,7 @@ import { basename, extname, join, resolve } from "node:path";
 import process from "node:process";
 import { fileURLToPath } from "node:url";
 import * as v from "valibot";
-import { JobError, messageOf } from "../errors.ts";
+import { describeThrown, JobError } from "../errors.ts";
 import { describeJob, givenOrEnvironment, type Job } from "../job/define.ts";
 import { functionOption, parseOptions } from "../job/options.ts";
 import { Plan } from "../job/plan.ts";
@@ -99,8 +99,6 @@ export function loadJob(job: Job, given: Readonly<Record<string, string>>): Load
     if (cause instanceof JobError) {
       throw cause;
     }
-    const detail =
-      (cause instanceof Error && cause.stack?.split("\n").slice(0, 2).join("")) || messageOf(cause);
-    throw new JobError("fatal", `The job's function failed: ${detail.replace(/\s+at /, ", at ")}`, { cause });
+    throw new JobError("fatal", `The job's function failed: ${describeThrown(cause)}`, { cause });
   }
 }

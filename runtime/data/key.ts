@@ -27,7 +27,8 @@ export function toKey(value: unknown): Key | undefined {
     case "number":
       return Number.isInteger(value) && !Number.isSafeInteger(value) ? `${TAG}n${BigInt(value)}` : value;
     case "string":
-      return value.charCodeAt(0) === 0 ? `${TAG}s${value}` : value;
+      // Half of a surrogate pair would not survive being encoded.
+      return value.charCodeAt(0) === 0 || !value.isWellFormed() ? `${TAG}s${JSON.stringify(value)}` : value;
     case "bigint":
       return Number.isSafeInteger(Number(value)) ? Number(value) : `${TAG}n${value}`;
     case "boolean":
@@ -68,6 +69,11 @@ export function decimalKey(text: string): Key {
   const number = Number(shortest);
   const printed = Math.abs(number) <= Number.MAX_SAFE_INTEGER ? parseDecimal(String(number)) : undefined;
   return printed !== undefined && formatDecimal(printed) === shortest ? number : `${TAG}n${shortest}`;
+}
+
+/** A key that no value has. */
+export function uniqueKey(id: number): Key {
+  return `${TAG}u${id}`;
 }
 
 /** One key for several. Each text part carries its length, so no two lists give the same key. */

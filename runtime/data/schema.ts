@@ -19,18 +19,28 @@ export interface Shape {
   readonly columns: readonly Column[];
   /** False after a job's function, which may add or drop columns: then `columns` only hints at kinds. */
   readonly exact: boolean;
-  /** Whether rows may lack columns for a good reason, as after an outer join that spreads a missing side. */
-  readonly sparse?: boolean;
+  /** The outer joins that the rows came through. Until each has had a match, a column may be absent for good reason. */
+  readonly outerJoins?: readonly string[];
 }
 
 /** The shape of rows that nothing describes. */
 export const UNKNOWN_SHAPE: Shape = { columns: [], exact: false };
 
 /** What is known of rows that a job's function made from rows of these shapes. */
-export function hintsFrom(shapes: readonly Shape[], sparse = false): Shape {
+export function hintsFrom(shapes: readonly Shape[], outerJoin?: string): Shape {
   const columns = shapes.flatMap((shape) => shape.columns);
-  const agreed = columns.filter((a) => columns.every((b) => a.name !== b.name || a.kind === b.kind));
-  return { columns: agreed, exact: false, sparse: sparse || shapes.some((shape) => shape.sparse) };
+  // Among numeric columns of one name only a decimal's values are text, so taking all for decimal is safe.
+  const yields = (a: Column, b: Column): boolean =>
+    a.kind === "decimal" && ["number", "bigint"].includes(b.kind);
+  const agreed = columns.filter((a) =>
+    columns.every((b) => a.name !== b.name || a.kind === b.kind || yields(a, b)),
+  );
+
+  const outerJoins = new Set([
+    ...shapes.flatMap((shape) => shape.outerJoins ?? []),
+    ...(outerJoin ? [outerJoin] : []),
+  ]);
+  return { columns: agreed, exact: false, outerJoins: [...outerJoins] };
 }
 
 /** The shape of rows that may have any of these shapes. */

@@ -70,12 +70,12 @@ export function givenOrEnvironment(
 /** Runs a job's function. Gives its outputs, and the parameters that it read. */
 export function describeJob(
   build: JobFunction,
-  lookUp: (name: string) => string | undefined,
+  lookUp: (name: string, fallback: string | undefined) => string | undefined,
 ): { outputs: SinkNode[]; params: Record<string, string> } {
   const params: Record<string, string> = {};
   const param = (name: string, fallback?: string): string => {
     // An empty variable, as `NAME= bun run job.ts` or a blank line in an env file gives, counts as unset.
-    const value = lookUp(name) || fallback;
+    const value = lookUp(name, fallback) || fallback;
     if (value === undefined) {
       throw new JobError(
         "settings",

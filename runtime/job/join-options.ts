@@ -71,15 +71,28 @@ export function nodeOf(argument: unknown, kind: DataNode["kind"], call: string):
 
 /** Throws unless all inputs have an event time. */
 export function requireEventTime(call: string, inputs: readonly DataNode[]): void {
-  const untimed = inputs.find((input) => !input.timed);
-  if (untimed === undefined) {
-    return;
+  if (inputs.some((input) => !input.timed)) {
+    throw new JobError(
+      "settings",
+      `${call} works on event time, and a stream has none. Call withEventTime on it first.`,
+    );
   }
+}
 
-  const advice =
-    untimed.kind === "stream"
-      ? 'a stream has none. Call withEventTime on it first, or use a window with { time: "processing" }.'
-      : "the table's history has none. Use a source's table, or toTable() of a stream with event time, " +
-        "with only map, filter, flatMap and union in between.";
-  throw new JobError("settings", `${call} works on event time, and ${advice}`);
+/** A table as an as-of join needs it: with every change, in order of time. */
+export function historyOf(table: DataNode): DataNode {
+  if (table.role === "source") {
+    return table;
+  }
+  if (table.role === "step") {
+    return { ...table, inputs: table.inputs.map(historyOf) };
+  }
+  if (table.role === "operator" && table.definition.history !== undefined) {
+    return { ...table, definition: table.definition.history };
+  }
+  throw new JobError(
+    "settings",
+    "asOfJoin works on event time, and the table's history has none. Use a source's table, or toTable() of a " +
+      "stream with event time, with only map, filter, flatMap and union in between.",
+  );
 }

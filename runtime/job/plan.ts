@@ -57,6 +57,15 @@ export class Plan {
       definition: nodes[0].definition,
       nodes,
     }));
+
+    const read = new Set(this.sources.map(({ definition }) => addressOf(definition)));
+    const overwritten = this.sinks.flat().find(({ definition }) => read.has(addressOf(definition)));
+    if (overwritten !== undefined) {
+      throw new JobError(
+        "settings",
+        `${overwritten.definition.name} is both read and written. Write to another path.`,
+      );
+    }
   }
 
   /** Such as `join-2`. It names the node's state, and the node in messages. */
@@ -108,6 +117,7 @@ export class Plan {
       request: node.request,
       view: node.view,
       historical: this.#isHistorical(node),
+      awaited: this.#isAwaited(node),
     }));
   }
 
@@ -116,6 +126,14 @@ export class Plan {
       consumer.role === "step"
         ? this.#isHistorical(consumer)
         : consumer.role === "operator" && consumer.definition.historical === input,
+    );
+  }
+
+  #isAwaited(node: DataNode): boolean {
+    return this.consumersOf(node).some(
+      ({ consumer, input }) =>
+        (consumer.role === "operator" && consumer.definition.awaits === input) ||
+        (consumer.role !== "sink" && this.#isAwaited(consumer)),
     );
   }
 

@@ -16,6 +16,7 @@ import { windowGroupBy } from "../operators/window-group-by.ts";
 import { windowJoin } from "../operators/window-join.ts";
 import type { Aggregated, Aggregates } from "./aggregates.ts";
 import {
+  historyOf,
   keyOption,
   LATENESS,
   nodeOf,
@@ -212,7 +213,7 @@ export class Stream<T> {
   ): TimedStream<Result, T> {
     return this.#timed(
       asOfJoin(parseOptions("asOfJoin", AS_OF, options)),
-      nodeOf(table, "table", "asOfJoin"),
+      historyOf(nodeOf(table, "table", "asOfJoin")),
     );
   }
 
@@ -236,6 +237,16 @@ export class Stream<T> {
     const { key, retain } = parseOptions("toTable", TO_TABLE, options);
     const definition = toTable({ key, retain, clock: timed ? "event" : "processing" });
     return new Table({ role: "operator", kind: "table", timed, inputs: [this.node], definition });
+  }
+
+  /** Flink's name for a window join. It exists only to say what to call instead. */
+  join(_useWindowJoinOrIntervalJoin: never): never {
+    const ways =
+      "windowJoin or intervalJoin for two streams, lookup or asOfJoin for a table, or toTable().join()";
+    throw new JobError(
+      "settings",
+      `A stream has no plain join, since it would have to be kept for ever. Use ${ways}.`,
+    );
   }
 
   /** Sends every event to a sink. */

@@ -7,8 +7,8 @@
 import type { Batch } from "../data/batch.ts";
 import type { Version, Weight, Work } from "../data/change.ts";
 import type { Key } from "../data/key.ts";
-import { identityOf } from "../data/version.ts";
 import type { MapState, TimelineState } from "../state/map-state.ts";
+import { strayRetraction } from "./guard.ts";
 import type { Operator, OperatorContext, OperatorDefinition, Progress, Side } from "./operator.ts";
 import { LEFT, RIGHT } from "./operator.ts";
 import { type Combine, combinerOf, type Pairing, pairingDefinition } from "./pairing.ts";
@@ -40,8 +40,7 @@ class AsOfJoin implements Operator {
   readonly #combine: Combine;
   readonly #events: TimelineState<unknown>;
   readonly #changes: TimelineState<TableChange>;
-  /** By identity, so that of two overlapping versions of a row the later one holds. */
-  readonly #table: MapState<TableChange>;
+  readonly #table: MapState<unknown>;
   readonly #eventTimers = new Timers();
   readonly #changeTimers = new Timers();
 
@@ -98,15 +97,14 @@ class AsOfJoin implements Operator {
 
   *#applyChanges(until: number): Work {
     for (const [time, key] of this.#changeTimers.take(until)) {
-      for (const [moment, change] of this.#changes.between(key, time, time)) {
-        const [version, weight] = change;
-        const identity = identityOf(version);
-
+      for (const [moment, [version, weight, row]] of this.#changes.between(key, time, time)) {
         this.#changes.delete(key, moment);
         if (weight > 0) {
-          this.#table.set(key, identity, change);
-        } else if (this.#table.get(key)?.get(identity)?.[0] === version) {
-          this.#table.delete(key, identity);
+          this.#table.set(key, version, row);
+        } else if (this.#table.get(key)?.has(version)) {
+          this.#table.delete(key, version);
+        } else {
+          throw strayRetraction(this.#context.name, row);
         }
       }
       if (this.#context.pace.due()) {
@@ -119,8 +117,8 @@ class AsOfJoin implements Operator {
     const rows = this.#table.get(key);
     const unmatched = this.#options.type === "left" ? [null] : [];
 
-    for (const change of rows?.values() ?? unmatched) {
-      this.#context.emit(this.#combine(LEFT, event, change?.[2] ?? null), time);
+    for (const row of rows?.values() ?? unmatched) {
+      this.#context.emit(this.#combine(LEFT, event, row), time);
       if (this.#context.pace.due()) {
         yield;
       }

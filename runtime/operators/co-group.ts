@@ -9,7 +9,7 @@ import { checkJoinKeys, type JoinKeys, keyValueReader } from "./keys.ts";
 import { LEFT, type OperatorContext, type OperatorDefinition, RIGHT } from "./operator.ts";
 import { pairingDefinition } from "./pairing.ts";
 import { listOfRows } from "./steps.ts";
-import { itemsOf, type KeyedWindow, type WindowFunction } from "./window/window.ts";
+import { itemsOf, type Span, type WindowFunction } from "./window/window.ts";
 import { type Windowing, windowedDefinition } from "./window/windowed.ts";
 
 /** What defines a co-group. */
@@ -27,7 +27,7 @@ export function coGroup(options: CoGroupOptions): OperatorDefinition {
     ...windowedDefinition(options, (context) => groupFunction(options, context)),
     shape(site) {
       checkJoinKeys(on, site);
-      return hintsFrom(site.inputs, true);
+      return hintsFrom(site.inputs);
     },
   };
 }
@@ -36,11 +36,7 @@ function groupFunction({ on, apply }: CoGroupOptions, context: OperatorContext):
   const leftKey = keyValueReader(on[LEFT], context, LEFT);
   const rightKey = keyValueReader(on[RIGHT], context, RIGHT);
 
-  function call(
-    lefts: readonly unknown[],
-    rights: readonly unknown[],
-    { start, end }: KeyedWindow,
-  ): unknown[] {
+  function call(lefts: readonly unknown[], rights: readonly unknown[], { start, end }: Span): unknown[] {
     const window = { key: lefts.length > 0 ? leftKey(lefts[0]) : rightKey(rights[0]), start, end };
     try {
       return listOfRows(apply(lefts.map(copyRow) as never, rights.map(copyRow) as never, window as never));
@@ -51,16 +47,7 @@ function groupFunction({ on, apply }: CoGroupOptions, context: OperatorContext):
 
   return {
     *fire(window, fresh, settled): Work {
-      // A null key matches nothing, so each of its events is a group of its own.
-      const results =
-        window.key === null
-          ? [
-              ...fresh(LEFT).flatMap((row) => call([row], [], window)),
-              ...fresh(RIGHT).flatMap((row) => call([], [row], window)),
-            ]
-          : call(itemsOf(LEFT, fresh, settled), itemsOf(RIGHT, fresh, settled), window);
-
-      for (const result of results) {
+      for (const result of call(itemsOf(LEFT, fresh, settled), itemsOf(RIGHT, fresh, settled), window)) {
         context.emit(result, window.end - 1);
         if (context.pace.due()) {
           yield;

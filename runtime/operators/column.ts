@@ -29,13 +29,15 @@ export function checkColumn(selector: Selector, site: Site, input: number): void
 /** Makes the reader for a selector. */
 export function readerOf(selector: Selector, context: RowContext, input: number): Reader {
   const description = typeof selector === "string" ? `the column "${selector}"` : `a value for ${selector}`;
-  const cell = context.sightings.watch(["column", context.name, input, description]);
-  const missing = context.inputs[input]?.sparse ? PRESENT : ABSENT;
+  const sided =
+    context.inputs.length > 1 ? `${description} on the ${input === 0 ? "left" : "right"}` : description;
+  const outerJoins = context.inputs[input]?.outerJoins ?? [];
+  const cell = context.sightings.watch(["column", context.name, sided, outerJoins]);
 
   if (typeof selector === "string") {
     return (row) => {
       const value = (row as Row)[selector];
-      cell.seen |= value !== undefined || Object.hasOwn(row as Row, selector) ? PRESENT : missing;
+      cell.seen |= value !== undefined || Object.hasOwn(row as Row, selector) ? PRESENT : ABSENT;
       return value ?? null;
     };
   }
@@ -43,7 +45,7 @@ export function readerOf(selector: Selector, context: RowContext, input: number)
   return (row) => {
     try {
       const value = checkedResult(selector(row as never));
-      cell.seen |= value !== undefined ? PRESENT : missing;
+      cell.seen |= value !== undefined ? PRESENT : ABSENT;
       return value ?? null;
     } catch (error) {
       throw functionFailed(context.name, String(selector), error, row);

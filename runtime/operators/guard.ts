@@ -1,5 +1,5 @@
 import { excerpt } from "../data/json.ts";
-import { JobError, messageOf } from "../errors.ts";
+import { describeThrown, JobError } from "../errors.ts";
 
 /** Thrown by `reject`. */
 export class Rejection extends Error {}
@@ -17,12 +17,8 @@ export function reject(reason: string): never {
 
 /** The error for a job's function that threw. It names the operator, the rows and the line. */
 export function functionFailed(operator: string, role: string, cause: unknown, ...rows: unknown[]): JobError {
-  const frames = (cause instanceof Error && cause.stack?.split("\n")) || [];
-  const frame = frames.find((line) => /^\s+at .*:\d+/.test(line))?.trim();
-
   const input = rows.map(excerpt).join(" and ");
-  const where = frame === undefined ? "" : ` (${frame})`;
-  return new JobError("fatal", `${operator}: ${role} failed on ${input}: ${messageOf(cause)}${where}`, {
+  return new JobError("fatal", `${operator}: ${role} failed on ${input}: ${describeThrown(cause)}`, {
     cause,
   });
 }

@@ -80,7 +80,7 @@ class IntervalJoin implements Operator {
         continue;
       }
 
-      const partners = key === null ? [] : other.events.between(key, time + own.from, time + own.to);
+      const partners = other.events.between(key, time + own.from, time + own.to);
       for (const [moment, [partner, unmatched]] of partners) {
         emit(this.#combine(side, row, partner), Math.max(time, moment[0]));
         if (unmatched) {

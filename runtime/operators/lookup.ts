@@ -6,7 +6,14 @@ import type { Version, Work } from "../data/change.ts";
 import type { Key } from "../data/key.ts";
 import type { MapState } from "../state/map-state.ts";
 import { strayRetraction } from "./guard.ts";
-import { LEFT, type Operator, type OperatorContext, type OperatorDefinition, type Side } from "./operator.ts";
+import {
+  LEFT,
+  type Operator,
+  type OperatorContext,
+  type OperatorDefinition,
+  RIGHT,
+  type Side,
+} from "./operator.ts";
 import { type Combine, combinerOf, type Pairing, pairingDefinition } from "./pairing.ts";
 
 /** The operator behind `stream.lookup`. A broadcast table is held whole by every partition. */
@@ -18,6 +25,7 @@ export function lookup(pairing: Pairing, broadcast: boolean): OperatorDefinition
     ...definition,
     label: "lookup",
     follows: LEFT,
+    awaits: RIGHT,
     route(side, context) {
       const route = definition.route(side, context);
       return broadcast ? { ...route, to: side === LEFT ? "any" : "all" } : route;

@@ -79,6 +79,10 @@ export interface OperatorDefinition {
   readonly settings: unknown;
   /** Which time fires its results. */
   readonly clock?: "event" | "processing" | undefined;
+  /** For a table: a form of the operator whose changes, taken in order of time, are the table's whole history. */
+  readonly history?: OperatorDefinition;
+  /** The input that must be complete before the other's rows are looked at. */
+  readonly awaits?: Side;
   /** The input whose past rows it depends on. */
   readonly historical?: Side;
   /** The shape of its results. Throws if the inputs do not fit. */

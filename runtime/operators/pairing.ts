@@ -1,12 +1,14 @@
 // What all joins share: their keys, their type, and how two rows become a result.
 
 import { excerpt } from "../data/json.ts";
+import { uniqueKey } from "../data/key.ts";
 import { copyRow, isPlainObject } from "../data/row.ts";
 import { hintsFrom, type Row, type Shape } from "../data/schema.ts";
 import { JobError } from "../errors.ts";
 import { checkedRow, functionFailed } from "./guard.ts";
 import { checkJoinKeys, describeKey, type JoinKeys, joinKeyReader, partsOf } from "./keys.ts";
-import { LEFT, type OperatorDefinition, RIGHT, type Side, type Site } from "./operator.ts";
+import { LEFT, type OperatorDefinition, RIGHT, type RowContext, type Side, type Site } from "./operator.ts";
+import { PRESENT } from "./sightings.ts";
 
 /** Which rows without a match still give a result. */
 export type PairType = "inner" | "left" | "right" | "full";
@@ -42,21 +44,33 @@ export function pairingDefinition(
   return {
     settings: { on: pairing.on.map(describeKey), type: pairing.type, ...settings },
     shape: (site) => resultShape(pairing, site),
-    route: (side, context) => ({ to: "key", keyOf: joinKeyReader(pairing.on, context, side) }),
+    route(side, context) {
+      const read = joinKeyReader(pairing.on, context, side);
+      // An event with a null key gets a key of its own, which matches nothing and shares no session.
+      return {
+        to: "key",
+        keyOf: (row, version) => read(row) ?? (version === undefined ? uniqueKey(context.nextId()) : null),
+      };
+    },
   };
 }
 
 /** Calls `select`, or merges the rows where there is none. */
-export function combinerOf(pairing: Pairing, site: Site): Combine {
+export function combinerOf(pairing: Pairing, context: RowContext): Combine {
   const { select } = pairing;
-  const build = select === undefined ? mergerOf(pairing.on, site) : selectorOf(select, site);
-  return (side, row, other) => (side === LEFT ? build(row, other) : build(other, row));
+  const build = select === undefined ? mergerOf(pairing.on, context) : selectorOf(select, context);
+  const matches = context.sightings.watch(["match", context.name]);
+
+  return (side, row, other) => {
+    matches.seen |= other === null ? 0 : PRESENT;
+    return side === LEFT ? build(row, other) : build(other, row);
+  };
 }
 
 function resultShape({ on, type, select }: Pairing, site: Site): Shape {
   checkJoinKeys(on, site);
   if (select !== undefined || !site.inputs.every((shape) => shape.exact)) {
-    return hintsFrom(site.inputs, type !== "inner");
+    return hintsFrom(site.inputs, type === "inner" ? undefined : site.name);
   }
 
   const shared = sharedKeyColumns(on);

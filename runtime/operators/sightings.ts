@@ -13,8 +13,9 @@ export const KEY_TYPES = { numbers: 1, text: 2, booleans: 4, bytes: 8, lists: 16
 
 /** What is being watched. */
 export type Subject =
-  | readonly [what: "column", operator: string, input: number, description: string]
-  | readonly [what: "key" | "length", operator: string, input: number, part: number];
+  | readonly [what: "column", operator: string, description: string, outerJoins: readonly string[]]
+  | readonly [what: "key" | "length", operator: string, input: number, part: number]
+  | readonly [what: "match", operator: string];
 
 /** The bits seen for each subject, by the subject's JSON. They are stored with each commit. */
 export type SightingNotes = Record<string, number>;
@@ -51,24 +52,29 @@ export function judgeSightings(known: SightingNotes, fresh: readonly SightingNot
     notes[id] = (notes[id] ?? 0) | seen;
   }
 
-  for (const id of Object.keys(notes).filter((id) => notes[id] !== known[id])) {
-    const [what, operator, , detail] = JSON.parse(id) as Subject;
-    const seenOn = (input: number): number => notes[JSON.stringify([what, operator, input, detail])] ?? 0;
-
-    if (what === "column") {
-      judgeColumn(operator, detail, notes[id]);
-    } else {
-      (what === "key" ? judgeKeys : judgeKeyLengths)(operator, seenOn(0), seenOn(1));
+  if (Object.keys(notes).some((id) => notes[id] !== known[id])) {
+    for (const id of Object.keys(notes)) {
+      judge(JSON.parse(id) as Subject, (subject) => notes[JSON.stringify(subject)] ?? 0);
     }
   }
   return notes;
 }
 
-function judgeColumn(operator: string, description: string, seen: number | undefined): void {
-  if (seen === ABSENT) {
-    const advice =
-      "Check the spelling. If rows may lack it, give a function such as row => row.column ?? null.";
-    throw new JobError("fatal", `${operator}: no row has ${description}. ${advice}`);
+function judge(subject: Subject, seen: (subject: Subject) => number): void {
+  if (subject[0] === "column") {
+    const [, operator, description, outerJoins] = subject;
+    if (seen(subject) === ABSENT && outerJoins.every((join) => seen(["match", join]) === PRESENT)) {
+      const advice =
+        "Check the spelling. If rows may lack it, give a function such as row => row.column ?? null.";
+      throw new JobError("fatal", `${operator}: no row has ${description}. ${advice}`);
+    }
+  } else if (subject[0] !== "match") {
+    const [what, operator, , part] = subject;
+    (what === "key" ? judgeKeys : judgeKeyLengths)(
+      operator,
+      seen([what, operator, 0, part]),
+      seen([what, operator, 1, part]),
+    );
   }
 }
 

@@ -3,9 +3,11 @@
 
 import type { RowChange, Work } from "../data/change.ts";
 import { type Envelope, type EventView, eventShape, flatEvent, type Operation } from "../data/event.ts";
-import { copyRow } from "../data/row.ts";
-import { type Row, UNKNOWN_SHAPE } from "../data/schema.ts";
+import { excerpt } from "../data/json.ts";
+import { copyRow, isPlainObject } from "../data/row.ts";
+import { UNKNOWN_SHAPE } from "../data/schema.ts";
 import { identityOf } from "../data/version.ts";
+import { JobError } from "../errors.ts";
 import { Netting } from "./netting.ts";
 import { LEFT, type Operator, type OperatorDefinition } from "./operator.ts";
 
@@ -36,7 +38,14 @@ export function tableEvents(view: EventView): OperatorDefinition {
 }
 
 function toFlatEvent(change: RowChange, op: Operation, time: number, name: string): unknown {
-  return flatEvent((change.after ?? change.before) as Row, op, time, name);
+  const row = change.after ?? change.before;
+  if (!isPlainObject(row)) {
+    throw new JobError(
+      "fatal",
+      `${name}: ${excerpt(row)} has no columns to add op and ts_ms to. Use table.envelopes() instead.`,
+    );
+  }
+  return flatEvent(row, op, time, name);
 }
 
 function toEnvelope(change: RowChange, op: Operation, time: number, name: string): Envelope<unknown> {

@@ -162,7 +162,7 @@ class TableJoin implements Operator {
   #passes(side: Side, row: unknown, otherRow: unknown): boolean {
     const [left, right] = side === LEFT ? [row, otherRow] : [otherRow, row];
     try {
-      return Boolean(checkedResult(this.#where?.(left as never, right as never)));
+      return Boolean(checkedResult(this.#where?.(copyRow(left) as never, copyRow(right) as never)));
     } catch (error) {
       throw functionFailed(this.#context.name, "where", error, left, right);
     }

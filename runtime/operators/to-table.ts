@@ -12,6 +12,7 @@ import { checkKey, describeKey, groupKeyReader, type KeySelector } from "./keys.
 import type { Operator, OperatorContext, OperatorDefinition, Progress, Side } from "./operator.ts";
 import { LEFT } from "./operator.ts";
 import { onProcessingTime } from "./processing-time.ts";
+import { inTimeOrder } from "./time-order.ts";
 import { Timers } from "./timers.ts";
 
 /** What defines the table. */
@@ -23,9 +24,10 @@ export interface ToTableOptions {
 
 /** The operator behind `stream.toTable`. */
 export function toTable({ key, retain, clock }: ToTableOptions): OperatorDefinition {
-  return {
+  const settings = { key: key === undefined ? null : describeKey(key), retain, clock };
+  const definition: OperatorDefinition = {
     label: "toTable",
-    settings: { key: key === undefined ? null : describeKey(key), retain, clock },
+    settings,
     clock: retain === undefined ? undefined : clock,
     shape(site) {
       checkKey(key ?? [], site, LEFT);
@@ -36,22 +38,32 @@ export function toTable({ key, retain, clock }: ToTableOptions): OperatorDefinit
       keyOf: key === undefined ? () => context.nextId() : groupKeyReader(key, context),
     }),
     create(context) {
-      const create = (timed: OperatorContext): Operator => new ToTable(timed, retain);
+      const create = (timed: OperatorContext): Operator => new ToTable(timed, retain, () => undefined);
       return clock === "event" ? create(context) : onProcessingTime(context, create, { flushes: false });
     },
   };
+
+  const history: OperatorDefinition = {
+    ...definition,
+    settings: { ...settings, history: true },
+    clock: "event",
+    create: (context) => inTimeOrder(context, new ToTable(context, retain, context.late)),
+  };
+  return clock === "event" ? { ...definition, history } : definition;
 }
 
-/** `issued` is the last version given to any event of the key, which need not be the row that holds. */
-type Latest = readonly [row: unknown, time: number, version: Version, issued: Version];
+type Latest = readonly [row: unknown, time: number, version: Version];
 
 class ToTable implements Operator {
   readonly #context: OperatorContext;
   readonly #retain: number | undefined;
+  readonly #onOutdated: OperatorContext["late"];
   readonly #rows: ValueState<Latest>;
   readonly #expiries = new Timers();
 
-  constructor(context: OperatorContext, retain: number | undefined) {
+  /** `onOutdated` gets each event that is older than the row which its key already has. */
+  constructor(context: OperatorContext, retain: number | undefined, onOutdated: OperatorContext["late"]) {
+    this.#onOutdated = onOutdated;
     this.#context = context;
     this.#retain = retain;
     this.#rows = context.store.values("rows");
@@ -91,22 +103,18 @@ class ToTable implements Operator {
   #accept(key: Key, row: unknown, time: number): void {
     const { emit, store } = this.#context;
     const held = this.#rows.get(key);
-    const version = held === undefined ? store.nextId() : nextRevision(held[3]);
-
     if (held !== undefined && time < held[1]) {
-      // Out of order, so it was the latest only for a while. That nets to nothing, except in an as-of join.
-      emit(copyRow(row), time, version, 1);
-      emit(row, held[1], version, -1);
-      this.#rows.set(key, [held[0], held[1], held[2], version]);
+      this.#onOutdated(row, time);
       return;
     }
 
+    const version = held === undefined ? store.nextId() : nextRevision(held[2]);
     if (held !== undefined) {
       emit(copyRow(held[0]), time, held[2], -1);
       this.#expiries.delete(held[1] + (this.#retain ?? 0), key);
     }
     emit(copyRow(row), time, version, 1);
-    this.#rows.set(key, [row, time, version, version]);
+    this.#rows.set(key, [row, time, version]);
     if (this.#retain !== undefined) {
       this.#expiries.add(time + this.#retain, key);
     }

@@ -39,7 +39,10 @@ export function testJob(
   options: TestOptions = {},
 ): JobTest {
   const build = typeof job === "function" ? job : job.build;
-  const { outputs } = describeJob(build, (name) => params[name] ?? (name.includes("URL") ? name : undefined));
+  const { outputs } = describeJob(
+    build,
+    (name, fallback) => params[name] ?? fallback ?? (name.includes("URL") ? name : undefined),
+  );
   return new JobTest(new Plan(outputs, (endpoint) => endpoint), options);
 }
 

@@ -41,6 +41,14 @@ test("a password in a job's own error is hidden", async () => {
   expect(job).toMatchObject({ status: 1, stderr: expect.stringContaining("no mysql://me:***@host/db") });
 });
 
+test("custom sources of one name and one text are still two sources", async () => {
+  const job = await writeJob(`
+    const source = (row) => customSource("same", function* () { yield { row }; });
+    return source("a").union(source("b")).to(print());
+  `).run();
+  expect(job.lines().sort()).toEqual(["a", "b"]);
+});
+
 test("livejoin run is the same as running the file", () => {
   const file = writeJob(GREETING);
   const command = [

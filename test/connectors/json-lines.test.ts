@@ -75,3 +75,29 @@ test("after a crash it resumes inside the file, unless the file has changed", as
   await file.run();
   expect(readLines(file, "new/out.jsonl")).toEqual(rows);
 });
+
+test("a row that is nested too deeply is set aside", async () => {
+  const file = copying(`${"[".repeat(50_000)}${"]".repeat(50_000)}\n${LINES[1]}`);
+  expect((await file.run()).stderr).toContain("line 1: it is nested deeper than the limit");
+  expect(readLines(file, "new/out.jsonl")).toEqual([ROWS[1]]);
+});
+
+test("a lookup waits for the whole of a file that is its table", async () => {
+  const file = writeJob(`
+    const products = jsonLines("in.jsonl").stream().toTable({ key: "id" });
+    return values([{ id: 49_999 }]).lookup(products, { on: ["id", "id"], select: (_, product) => [product] }).to(print());
+  `);
+  writeFileSync(
+    join(file.folder, "in.jsonl"),
+    Array.from({ length: 50_000 }, (_, id) => `{"id":${id}}`).join("\n"),
+  );
+  expect((await file.run()).json()).toEqual([[{ id: 49_999 }]]);
+});
+
+test("a job that would write its own input is refused", async () => {
+  const file = writeJob('return jsonLines("in.jsonl").stream().to(jsonLines("./in.jsonl").sink());');
+  expect(await file.run({ flags: ["--rebuild"] })).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("both read and written"),
+  });
+});

@@ -63,6 +63,27 @@ describe.each([1, 3])("at %d partitions", (parallelism) => {
     expect(job.stateSize()).toBe(1);
   });
 
+  test("a table event that comes too late for an as-of join never displaces a newer row", () => {
+    const stream = (name) => events(name).withEventTime("ts");
+    const job = run(() =>
+      stream("e").asOfJoin(stream("t").toTable({ key: "k" }), { on: ["k", "k"], select: named }),
+    );
+
+    job.push("t", { k: 1, ts: 30, name: "kept" }, { k: 2, ts: 50 }).push("e", { k: 3, ts: 50 }).commit();
+    job.push("t", { k: 1, ts: 20, name: "outdated" }).push("e", { id: 1, k: 1, ts: 60 }).end();
+    expect(job.rows()).toEqual(["1:kept"]);
+    expect(job.rejected()).toMatchObject([{ kind: "late", row: { name: "outdated" } }]);
+  });
+
+  test("keys that are half of a surrogate pair stay apart, through a restart", () => {
+    const job = run(() => table("t").groupBy((row) => row.name[0], { rows: count() }));
+    job
+      .insert("t", ...["😀", "🌍", "🤖", "𠀀"].map((name) => ({ name })))
+      .restart(2)
+      .delete("t", { name: "🌍" });
+    expect(job.rows().map(({ rows }) => rows)).toEqual([1, 1, 1]);
+  });
+
   test("toTable keeps the latest event by event time, and deletes rows older than retain", () => {
     const job = run(() => events("e").withEventTime("ts").toTable({ key: "k", retain: 10 }));
 
@@ -240,6 +261,22 @@ test("rejected events are kept with their reason, and the job goes on", () => {
   ]);
 });
 
+test("a column of an outer join's missing side is null, and no mistake", () => {
+  const job = once(() =>
+    table("a")
+      .join(table("b"), { on: ["k", "k"], type: "left" })
+      .groupBy("name", { rows: count() }),
+  );
+  expect(job.insert("a", { k: 1 }).rows()).toEqual([{ name: null, rows: 1 }]);
+  expect(job.insert("b", { k: 1, name: "x" }).rows()).toEqual([{ name: "x", rows: 1 }]);
+});
+
+test("a parameter's fallback holds in a unit test too", () => {
+  expect(testJob(({ param }) => values([param("BASE_URL", "fallback")]).to(print())).rows()).toEqual([
+    "fallback",
+  ]);
+});
+
 test("a key column that only some events have is null in the others", () => {
   const job = once(() => events("e").lookup(table("t"), { on: ["k", "k"], select: named }));
   job.snapshot("t", { k: 1, name: "x" }).push("e", { id: 1, k: 1 }).restart().push("e", { id: 2 });
@@ -273,6 +310,20 @@ describe("a mistake stops the job with a message", () => {
       () => join({ on: [["k", "v"], (row) => row.k] }),
       "2 on the left and 1 on the right",
     ],
+    [
+      "a wrong column after an outer join",
+      () => join({ type: "left" }).groupBy("kk", {}),
+      'no row has the column "kk"',
+    ],
+    [
+      "flat events of plain values",
+      () =>
+        table("a")
+          .map(({ k }) => k)
+          .changes(),
+      "Use table.envelopes() instead",
+    ],
+    ["a plain join of streams", () => events("a").join(events("b")), "Use windowJoin or intervalJoin"],
     ["an object as a key", () => join({ on: [(row) => row, "k"] }), "cannot be a key"],
     ["a column on both sides", () => join({ select: undefined }), 'both sides have a column "v"'],
     [

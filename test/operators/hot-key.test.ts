@@ -1,7 +1,7 @@
-// Work is counted, not timed: each test fails by count long before a quadratic algorithm would finish.
+// The sizes are such that work which grows with the square of a key's rows would take hours, and so time out.
 
 import { expect, test } from "bun:test";
-import { count, min, postgres, print, testJob } from "livejoin";
+import { count, min, postgres, print, session, testJob, tumbling } from "livejoin";
 import { writeJob } from "../support/job.ts";
 import { events } from "../support/streams.ts";
 
@@ -64,6 +64,29 @@ test("an interval join finds partners among many events of one key, in whatever 
 
   expect(job.stateSize()).toBe(400_000);
   expect(job.rows()).toEqual([0]);
+});
+
+test.each([tumbling("1h"), session("1h")])("late rows of one key cost no scan of their window", (window) => {
+  const build = () => {
+    const [left, right] = ["l", "r"].map((name) => events(name).withEventTime("ts"));
+    const options = { window, allowedLateness: "7d" };
+    return [
+      left.windowJoin(right, { ...options, on: ["k", "k"], select: () => 1 }).to(print("pairs")),
+      left
+        .groupBy("k", { rows: count() }, options)
+        .filter(({ rows }) => rows === 100_000)
+        .to(print("counted")),
+    ];
+  };
+
+  const job = testJob(build).push("l", { k: 0, ts: 1e8 }).push("r", { k: -1, ts: 1e8 }).commit();
+  inChunks(
+    100_000,
+    (ts) => ({ k: 1, ts }),
+    (chunk) => job.push("l", ...chunk).commit(),
+  );
+  expect(job.rows("counted")).toMatchObject([{ k: 1 }]);
+  expect(job.push("r", { k: 1, ts: 0 }).rows("pairs")).toHaveLength(100_000);
 });
 
 test("other work in a partition goes on while one change fans out to a million rows", async () => {

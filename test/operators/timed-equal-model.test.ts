@@ -90,29 +90,31 @@ test("window joins equal the model, late rows and allowed lateness included", ()
 });
 
 test("coGroup is called with each window's events, and again for each row within the allowed lateness", () => {
-  const keyed = epochs.map((input) =>
-    oneSidePerEpoch(input.map((epoch) => epoch.filter(({ key }) => key !== null))),
-  );
   const idsOf = (some) => some.map(({ id }) => id).sort();
 
-  const property = fc.property(keyed, fc.record(timing), windows, (input, settings, shape) => {
-    const apply = (lefts, rights, window) => [{ ...window, left: idsOf(lefts), right: idsOf(rights) }];
-    const options = {
-      on: ["key", "key"],
-      allowedLateness: settings.allowedLateness,
-      window: windowOf(shape),
-      apply,
-    };
+  const property = fc.property(
+    epochs.map(oneSidePerEpoch),
+    fc.record(timing),
+    windows,
+    (input, settings, shape) => {
+      const apply = (lefts, rights, window) => [{ ...window, left: idsOf(lefts), right: idsOf(rights) }];
+      const options = {
+        on: ["key", "key"],
+        allowedLateness: settings.allowedLateness,
+        window: windowOf(shape),
+        apply,
+      };
 
-    const { firings, late } = windowFirings(input, { ...settings, ...shape });
-    const results = firings.flatMap(({ key, start, end, events }) => {
-      const { left = [], right = [] } = Object.groupBy(events, (event) => event.side);
-      return apply(left, right, { key, start, end });
-    });
-    expect(run(input, settings, (left, right) => left.coGroup(right, options))).toEqual(
-      expectation({ results, late }),
-    );
-  });
+      const { firings, late } = windowFirings(input, { ...settings, ...shape });
+      const results = firings.flatMap(({ key, start, end, events }) => {
+        const { left = [], right = [] } = Object.groupBy(events, (event) => event.side);
+        return apply(left, right, { key, start, end });
+      });
+      expect(run(input, settings, (left, right) => left.coGroup(right, options))).toEqual(
+        expectation({ results, late }),
+      );
+    },
+  );
   fc.assert(property, propertySettings(150));
 });
 
@@ -130,7 +132,7 @@ test("windowed aggregates over a union equal the model", () => {
       };
       const options = { allowedLateness: settings.allowedLateness, window: windowOf(shape) };
 
-      const { firings, late } = windowFirings(input, { ...settings, ...shape });
+      const { firings, late } = windowFirings(input, { ...settings, ...shape, groupsNulls: true });
       const results = firings.map(({ key, start, end, events }) => ({
         key,
         rows: events.length,
@@ -217,12 +219,28 @@ test("no result of an outer interval join is late for a window that follows it",
   fc.assert(property, propertySettings(80));
 });
 
-test("as-of joins equal the model when both sides are out of order", () => {
-  const property = fc.property(epochs, fc.constantFrom("inner", "left"), fc.nat(), (input, type, seed) => {
-    const { results, late } = run(input, { outOfOrder: 18, seed }, (left, right) =>
-      left.asOfJoin(right.toTable({ key: "key" }), { on: ["key", "key"], type, select: pairOf }),
-    );
-    expect({ results, late }).toEqual({ results: sorted(asOfJoinModel(input.flat(), type)), late: [] });
-  });
-  fc.assert(property, propertySettings(150));
+test("as-of joins equal the model when both sides are out of order, under any table key, filter and retain", () => {
+  const table = fc.record({ rows: between(1, 4), retain: fc.option(between(1, 12), { nil: undefined }) });
+
+  const property = fc.property(
+    epochs,
+    fc.constantFrom("inner", "left"),
+    table,
+    fc.nat(),
+    (input, type, { rows, retain }, seed) => {
+      const [rowOf, kept] = [({ id }) => id % rows, ({ id }) => id % 7 > 0];
+      const { results, late } = run(input, { outOfOrder: 18, seed }, (left, right) =>
+        left.asOfJoin(right.toTable({ key: rowOf, retain }).filter(kept), {
+          on: ["key", "key"],
+          type,
+          select: pairOf,
+        }),
+      );
+      expect({ results, late }).toEqual({
+        results: sorted(asOfJoinModel(input.flat(), { type, rowOf, kept, retain })),
+        late: [],
+      });
+    },
+  );
+  fc.assert(property, propertySettings(200));
 });

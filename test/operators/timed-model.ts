@@ -25,7 +25,7 @@ function fixedWindowsOf({ ts }, { size, slide, offset }) {
 }
 
 /** Every firing of every window, in order, as `{ start, end, events }`; and the ids of late events. */
-export function windowFirings(epochs, { outOfOrder, allowedLateness, ...shape }) {
+export function windowFirings(epochs, { outOfOrder, allowedLateness, groupsNulls = false, ...shape }) {
   const firings = [];
   const late = [];
   let open = [];
@@ -39,7 +39,9 @@ export function windowFirings(epochs, { outOfOrder, allowedLateness, ...shape })
     const own = shape.gap ? [{ start: event.ts, end: event.ts + shape.gap }] : fixedWindowsOf(event, shape);
     const accepted = own.filter(({ start, end }) => {
       const joins = (other) => (shape.gap ? other.start <= end && start <= other.end : other.start === start);
-      const parts = open.filter((other) => other.key === event.key && joins(other));
+      const parts = open.filter(
+        (other) => other.key === event.key && (groupsNulls || event.key !== null) && joins(other),
+      );
       const window = {
         key: event.key,
         start: Math.min(start, ...parts.map((part) => part.start)),
@@ -118,13 +120,18 @@ export function intervalJoinModel(epochs, { outOfOrder, allowedLateness, lower, 
   return { results, late };
 }
 
-/** An as-of join of the left events with the latest right event of their key, at or before their time. */
-export function asOfJoinModel(events, type) {
+/** An as-of join of the left events with a table of the latest right event of each row, as of their time. */
+export function asOfJoinModel(events, { type, rowOf, kept, retain = Infinity }) {
   return events
     .filter((event) => event.side === "left")
     .flatMap((event) => {
-      const versions = events.filter((other) => matches(event, other) && other.ts <= event.ts);
-      const latest = versions.toSorted((a, b) => a.ts - b.ts).at(-1);
-      return latest !== undefined || type === "left" ? [pair(event, latest)] : [];
+      const past = events
+        .filter(({ side, ts }) => side === "right" && ts <= event.ts)
+        .toSorted((a, b) => a.ts - b.ts);
+      const table = [...new Map(past.map((version) => [rowOf(version), version])).values()];
+      const partners = table.filter((row) => kept(row) && event.ts < row.ts + retain && matches(event, row));
+      return partners.length === 0 && type === "left"
+        ? [pair(event)]
+        : partners.map((row) => pair(event, row));
     });
 }

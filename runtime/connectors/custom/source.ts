@@ -1,6 +1,6 @@
 import { excerpt } from "../../data/json.ts";
 import { copyRow } from "../../data/row.ts";
-import { JobError, messageOf } from "../../errors.ts";
+import { describeThrown, JobError } from "../../errors.ts";
 import type { Stream } from "../../job/stream.ts";
 import type { Source, SourceContext } from "../source.ts";
 import { emitEvent, streamOf } from "../stream-source.ts";
@@ -21,6 +21,9 @@ export type SourceGenerator<T, Position> = (
   caughtUp: () => void,
 ) => AsyncIterable<SourceItem<T, Position>> | Iterable<SourceItem<T, Position>>;
 
+/** Tells the calls of one thread apart, so that each is a source of its own. */
+let calls = 0;
+
 /**
  * A stream from the job's own code, which runs in a thread of its own.
  *
@@ -40,7 +43,8 @@ export function customSource<T, Position = unknown>(
     throw new JobError("settings", "customSource needs a name and an async generator function.");
   }
 
-  const endpoint = { name, address: () => `custom source ${name} ${generator}`, spelling: "", custom: true };
+  const address = `custom source ${++calls}`;
+  const endpoint = { name, address: () => address, spelling: "", custom: true };
   const create = async (): Promise<Source<Resumption>> => generatorSource(name, generator as Generate);
   return streamOf(endpoint, name, { customSource: name }, create);
 }
@@ -65,7 +69,7 @@ function generatorSource(name: string, generate: Generate): Source<Resumption> {
         if (!context.signal.aborted) {
           throw cause instanceof JobError
             ? cause
-            : new JobError("fatal", `${name}: ${messageOf(cause)}`, { cause });
+            : new JobError("fatal", `${name}: ${describeThrown(cause)}`, { cause });
         }
       });
     },

@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { readSync } from "node:fs";
 import type { FileHandle } from "node:fs/promises";
 import { crc32 } from "node:zlib";
 
@@ -11,14 +12,19 @@ export interface Edge {
   readonly checksum: number;
 }
 
+/** Up to `length` bytes from `offset`. */
+export function readAt(file: FileHandle, offset: number, length: number): Buffer {
+  const bytes = Buffer.allocUnsafe(length);
+  return bytes.subarray(0, readSync(file.fd, bytes, 0, length, offset));
+}
+
 /** The edge at `length`. */
-export async function edgeAt(file: FileHandle, length: number): Promise<Edge> {
-  const sample = Buffer.alloc(Math.min(length, SAMPLE_BYTES));
-  const { bytesRead } = await file.read(sample, 0, sample.length, length - sample.length);
-  return { length, checksum: crc32(sample.subarray(0, bytesRead)) };
+export function edgeAt(file: FileHandle, length: number): Edge {
+  const size = Math.min(length, SAMPLE_BYTES);
+  return { length, checksum: crc32(readAt(file, length - size, size)) };
 }
 
 /** Whether the file still has the bytes that it had before `edge`. */
-export async function hasEdge(file: FileHandle, edge: Edge): Promise<boolean> {
-  return (await edgeAt(file, edge.length)).checksum === edge.checksum;
+export function hasEdge(file: FileHandle, edge: Edge): boolean {
+  return edgeAt(file, edge.length).checksum === edge.checksum;
 }

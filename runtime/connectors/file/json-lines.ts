@@ -28,7 +28,12 @@ export function jsonLines(path: string): JsonLines {
   const endpoint: Endpoint = { name: path, address: () => `file ${resolve(path)}`, spelling: path };
   return {
     stream: () =>
-      streamOf(endpoint, path, "jsonLines", async () => (await import("./source.ts")).fileSource(path)),
+      streamOf(endpoint, path, "jsonLines", async (reads) =>
+        (await import("./source.ts")).fileSource(
+          path,
+          reads.some(({ awaited }) => awaited),
+        ),
+      ),
     sink: () => ({
       definition: {
         ...endpoint,

@@ -5,7 +5,7 @@ import { toJson } from "../../data/json.ts";
 import { JobError, messageOf } from "../../errors.ts";
 import { failurePoint } from "../../failure-points.ts";
 import type { EpochOutput, Sink, SinkContext, SinkHistory } from "../sink.ts";
-import { type Edge, edgeAt, hasEdge } from "./edge.ts";
+import { type Edge, edgeAt, hasEdge, readAt } from "./edge.ts";
 
 /**
  * Appends each epoch to a file, exactly once. The receipt is the file's length. Whatever lies beyond the last
@@ -82,7 +82,7 @@ export class FileSink implements Sink<Edge> {
         await syncFolder(this.#path);
         this.#replacement = undefined;
       }
-      return await edgeAt(file, this.#length);
+      return edgeAt(file, this.#length);
     });
   }
 
@@ -105,7 +105,7 @@ export class FileSink implements Sink<Edge> {
 
   async #endsAsDelivered(edge: Edge): Promise<boolean> {
     await using file = await open(this.#path, "a+");
-    return await hasEdge(file, edge);
+    return hasEdge(file, edge);
   }
 
   /** Whether the file from `start` on is a beginning of `epochs`. A power cut may leave zeros in its place. */
@@ -114,8 +114,7 @@ export class FileSink implements Sink<Edge> {
     let offset = start;
 
     for (const expected of this.#render(epochs)) {
-      const found = Buffer.alloc(Math.min(expected.length, size - offset));
-      await file.read(found, 0, found.length, offset);
+      const found = readAt(file, offset, Math.min(expected.length, size - offset));
       offset += found.length;
 
       if (!found.every((byte, index) => byte === expected[index] || byte === 0)) {

@@ -1,49 +1,68 @@
-import { Buffer } from "node:buffer";
 import { type FileHandle, open } from "node:fs/promises";
 import { fromJson } from "../../data/json.ts";
 import { JobError, messageOf } from "../../errors.ts";
 import { type LineReceiver, LineSplitter } from "../lines.ts";
 import type { Source, SourceContext } from "../source.ts";
 import { emitEvent } from "../stream-source.ts";
-import { type Edge, edgeAt, hasEdge } from "./edge.ts";
+import { type Edge, edgeAt, hasEdge, readAt } from "./edge.ts";
 
-const CHUNK_BYTES = 256 * 1024;
+const CHUNK_BYTES = 64 * 1024;
+/** A row that is nested deeper could overflow the stack wherever it is encoded. */
+const DEEPEST_ROW = 500;
 
 /** The end of the last whole line that was read. */
 interface FilePosition extends Edge {
   readonly lines: number;
 }
 
-/** Reads a JSON Lines file from its position to its end. */
-export function fileSource(path: string): Source<FilePosition> {
+/** Reads a JSON Lines file from its position to its end. As a `snapshot`, all of it is in the job's first epoch. */
+export function fileSource(path: string, snapshot: boolean): Source<FilePosition> {
   return {
     async check(position): Promise<[]> {
       await (await openAt(path, position)).close();
       return [];
     },
     async run(context, position): Promise<void> {
+      await using file = await openAt(path, position);
+      const chunks = readChunks(file, position, context);
+      if (snapshot) {
+        await context.start(() => chunks.map(() => undefined));
+        return;
+      }
+
       await context.start();
       context.connected();
-
-      await using file = await openAt(path, position);
-      const splitter = new LineSplitter(jsonReceiver(context), position?.lines);
-
-      for (let offset = position?.length ?? 0, ended = false; !ended && !context.signal.aborted; ) {
-        const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
-        const { bytesRead } = await file.read(chunk, 0, CHUNK_BYTES, offset);
-        offset += bytesRead;
-        ended = bytesRead === 0;
-
-        context.begin();
-        splitter.push(chunk.subarray(0, bytesRead));
-        if (ended) {
-          splitter.finish();
-        }
-        context.checkpoint({ ...(await edgeAt(file, offset - splitter.unfinished)), lines: splitter.lines });
+      for (const reached of chunks) {
+        context.checkpoint(reached);
         await context.ready();
+        if (context.signal.aborted) {
+          return;
+        }
       }
     },
   };
+}
+
+/** Emits the file's rows, and gives the position after each chunk. */
+function* readChunks(
+  file: FileHandle,
+  from: FilePosition | undefined,
+  context: SourceContext<FilePosition>,
+): Generator<FilePosition> {
+  const splitter = new LineSplitter(jsonReceiver(context), from?.lines);
+
+  for (let offset = from?.length ?? 0, ended = false; !ended; ) {
+    const chunk = readAt(file, offset, CHUNK_BYTES);
+    offset += chunk.length;
+    ended = chunk.length === 0;
+
+    context.begin();
+    splitter.push(chunk);
+    if (ended) {
+      splitter.finish();
+    }
+    yield { ...edgeAt(file, offset - splitter.unfinished), lines: splitter.lines };
+  }
 }
 
 async function openAt(path: string, position: FilePosition | undefined): Promise<FileHandle> {
@@ -53,7 +72,7 @@ async function openAt(path: string, position: FilePosition | undefined): Promise
 
   const problem = !(await file.stat()).isFile()
     ? "is not a regular file. Save its content to one, so that a restart can resume."
-    : position !== undefined && !(await hasEdge(file, position))
+    : position !== undefined && !hasEdge(file, position)
       ? `has changed before line ${position.lines + 1}, where the job would resume. Start with --rebuild.`
       : undefined;
   if (problem !== undefined) {
@@ -85,9 +104,16 @@ function jsonReceiver(context: SourceContext<FilePosition>): LineReceiver {
 
       if (row === null) {
         unreadable(text, number, "null is not a row");
+      } else if (text.length > 2 * DEEPEST_ROW && isDeeperThan(row, DEEPEST_ROW)) {
+        unreadable(text, number, `it is nested deeper than the limit of ${DEEPEST_ROW} levels`);
       } else {
         emitEvent(context, row);
       }
     },
   };
+}
+
+function isDeeperThan(value: unknown, levels: number): boolean {
+  const isNested = typeof value === "object" && value !== null;
+  return isNested && (levels === 0 || Object.values(value).some((item) => isDeeperThan(item, levels - 1)));
 }

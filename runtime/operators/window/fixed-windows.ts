@@ -157,11 +157,11 @@ export class FixedWindowOperator implements Operator {
 
     for (const [key, items] of left.entries()) {
       const others = right.get(key) ?? NO_ITEMS;
-      yield* this.#function.fire({ key, start, end }, (side) => (side === LEFT ? items : others), []);
+      yield* this.#function.fire({ start, end }, (side) => (side === LEFT ? items : others), []);
     }
     for (const [key, items] of right.entries()) {
       if (left.get(key) === undefined) {
-        yield* this.#function.fire({ key, start, end }, (side) => (side === RIGHT ? items : NO_ITEMS), []);
+        yield* this.#function.fire({ start, end }, (side) => (side === RIGHT ? items : NO_ITEMS), []);
       }
     }
   }
@@ -178,7 +178,7 @@ export class FixedWindowOperator implements Operator {
         const runs = slices.map((slice) => slice[asked].get(key) ?? NO_ITEMS);
         return runs.length === 1 ? (runs[0] as readonly unknown[]) : runs.flat();
       };
-      yield* this.#function.fire({ key, start: end - size, end }, fresh, [settled]);
+      yield* this.#function.fire({ start: end - size, end }, fresh, [settled]);
     }
   }
 }

@@ -67,16 +67,19 @@ export class SessionWindowOperator implements Operator {
         continue;
       }
 
+      const item = this.#function.lift?.(row) ?? row;
+      const hasPassed = session.end - 1 <= previous.watermark;
+      if (hasPassed) {
+        const settled = touching.map((old) => this.#paneOf(key, old));
+        yield* this.#function.fire(session, (asked) => (asked === side ? [item] : []), settled);
+      }
+
       for (const old of touching) {
         this.#remove(key, old);
       }
-      this.#items[side].set(key, [time, store.nextId()], this.#function.lift?.(row) ?? row);
-
-      if (session.end - 1 <= previous.watermark) {
-        yield* this.#fire(key, session);
-      } else {
-        this.#put(key, this.#condensed(key, session));
-      }
+      this.#items[side].set(key, [time, store.nextId()], item);
+      const condensed = this.#condensed(key, session);
+      this.#put(key, hasPassed ? this.#asFired(condensed) : condensed);
     }
   }
 
@@ -120,8 +123,16 @@ export class SessionWindowOperator implements Operator {
       return (side) => (side === LEFT ? left : right);
     };
 
-    yield* this.#function.fire({ key, start, end }, paneOf(undefined), firings.map(paneOf));
-    this.#put(key, { ...session, fired: true, firings: [[start, end, this.#context.store.nextId()]] });
+    yield* this.#function.fire({ start, end }, paneOf(undefined), firings.map(paneOf));
+    this.#put(key, this.#asFired(session));
+  }
+
+  #paneOf(key: Key, { start, end }: Session): Pane {
+    return (side) => this.#items[side].between(key, start, end - 1).map(([, item]) => item);
+  }
+
+  #asFired(session: Session): Session {
+    return { ...session, fired: true, firings: [[session.start, session.end, this.#context.store.nextId()]] };
   }
 
   #condensed(key: Key, session: Session): Session {

@@ -1,5 +1,4 @@
 import type { Work } from "../../data/change.ts";
-import type { Key } from "../../data/key.ts";
 import type { Side } from "../operator.ts";
 
 /** Windows `[start, start + size)` that begin every `slide` from `offset`. They tumble when both are equal. */
@@ -21,9 +20,8 @@ export interface SessionWindows {
 /** How events are cut into windows. Made by `tumbling`, `sliding` and `session`. */
 export type Windows = FixedWindows | SessionWindows;
 
-/** One key's window. */
-export interface KeyedWindow {
-  readonly key: Key;
+/** A window's bounds. */
+export interface Span {
   readonly start: number;
   readonly end: number;
 }
@@ -41,7 +39,7 @@ export interface WindowFunction {
    * Emits a window's results. `fresh` holds the items that have not fired yet. After a late row, each of
    * `settled` holds items that have already fired together.
    */
-  fire(window: KeyedWindow, fresh: Pane, settled: readonly Pane[]): Work;
+  fire(window: Span, fresh: Pane, settled: readonly Pane[]): Work;
 }
 
 /** A key's items are condensed when they number this many. */

@@ -1,0 +1,39 @@
+// Feeds an operator its events in order of event time, by holding each until the watermark reaches it. The
+// operator's own timers fire in between, so what it emits does not depend on where epochs were cut.
+
+import { emptyBatch } from "../data/batch.ts";
+import type { Work } from "../data/change.ts";
+import type { Key } from "../data/key.ts";
+import { LEFT, type Operator, type OperatorContext } from "./operator.ts";
+import { Timers } from "./timers.ts";
+
+/** Wraps an operator with one input. An event that is already behind the watermark goes through at once. */
+export function inTimeOrder({ store, pace }: OperatorContext, operator: Operator): Operator {
+  const waiting = store.timelines<unknown>("waiting");
+  const timers = new Timers();
+  timers.addAll(waiting);
+
+  return {
+    receive(_side, batch): Work {
+      for (const [index, row] of batch.rows.entries()) {
+        const [key, time] = [batch.keys[index] as Key, batch.times[index] as number];
+        waiting.set(key, [time, store.nextId()], row);
+        timers.add(time, key);
+      }
+      return [];
+    },
+    *close(progress): Work {
+      for (const [time, key] of timers.take(progress.watermark)) {
+        yield* operator.close({ ...progress, watermark: time });
+        for (const [moment, row] of waiting.between(key, time, time)) {
+          waiting.delete(key, moment);
+          yield* operator.receive(LEFT, { ...emptyBatch(), rows: [row], times: [time], keys: [key] });
+        }
+        if (pace.due()) {
+          yield;
+        }
+      }
+      yield* operator.close(progress);
+    },
+  };
+}
