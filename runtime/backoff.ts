@@ -3,8 +3,8 @@ import { JobError } from "./errors.ts";
 
 const FIRST_DELAY_MS = 100;
 const LONGEST_DELAY_MS = 5000;
-/** An attempt that lasted this long worked, so the next failure starts afresh. */
-const HEALTHY_MS = 15_000;
+/** After an attempt that lasted this long, a quick retry burdens nobody. */
+const LONG_ATTEMPT_MS = 5000;
 const REPEAT_MESSAGE_MS = 60_000;
 
 /** Spaces out retries, and says why without filling the log. */
@@ -12,29 +12,28 @@ export class Backoff {
   readonly #log: (message: string) => void;
   readonly #patience: number;
   #delay = FIRST_DELAY_MS;
-  #failingSince = 0;
+  #failingSince: number | undefined;
   #lastAttempt = Number.NEGATIVE_INFINITY;
   #lastMessage = { text: "", time: 0 };
 
-  /** After failing for `patience` milliseconds without a break, it gives up. */
+  /** After failing for `patience` milliseconds without any progress, it gives up. */
   constructor(log: (message: string) => void, patience: number) {
     this.#log = log;
     this.#patience = patience;
   }
 
-  /** The last attempt worked. */
-  reset(): void {
-    this.#lastAttempt = Number.NEGATIVE_INFINITY;
+  /** The current attempt has got some work done. */
+  progressed(): void {
+    this.#failingSince = undefined;
   }
 
   /** Waits before the next attempt, or until `signal` aborts. */
   async wait(error: JobError, signal: AbortSignal): Promise<void> {
     const now = performance.now();
-    if (now - this.#lastAttempt > HEALTHY_MS) {
+    if (this.#failingSince === undefined || now - this.#lastAttempt > LONG_ATTEMPT_MS) {
       this.#delay = FIRST_DELAY_MS;
-      this.#failingSince = now;
-      this.#lastMessage = { text: "", time: 0 };
     }
+    this.#failingSince ??= now;
     if (now - this.#failingSince > this.#patience) {
       throw new JobError("fatal", `${error.message} Gave up after ${this.#patience / 1000} s.`, {
         cause: error,

@@ -2,6 +2,7 @@ import process from "node:process";
 
 /** The hand-overs at which a crash is most likely to lose or double something. */
 export const FAILURE_POINTS = [
+  "state-adopted",
   "snapshot-begun",
   "snapshot-progress-committed",
   "snapshot-loaded",

@@ -11,6 +11,10 @@ const POSTGRES: Driver = {
   whileStopped:
     "The job's state is kept, and its replication slot is holding WAL on the server until the job runs again. " +
     "To give the job up, run: livejoin drop JOB_FILE",
+  leftBehind: ({ database, server, options }, stateId) =>
+    `The job no longer reads ${database} on ${server}, where its slot holds WAL until it is dropped. Find it in ` +
+    `pg_replication_slots, ${options.slot ? `named ${options.slot}` : `by the ending ${stateId.slice(0, 16)}`}, ` +
+    "and run pg_drop_replication_slot on it.",
 };
 
 /**

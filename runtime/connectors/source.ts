@@ -42,6 +42,8 @@ export interface SourceDefinition<Request = unknown> extends Endpoint {
    * one server has many. Each is given the job under another name.
    */
   namespace?(): string;
+  /** Says what the source keeps on its server, and how to remove it once the job no longer reads from there. */
+  leftBehind?(stateId: string): string | undefined;
   /** Called in the source's thread, with one entry for each table or stream that the job reads. */
   create(reads: readonly SourceRead<Request>[], job: JobIdentity): Promise<Source>;
 }

@@ -2,10 +2,11 @@ import { JobError } from "../errors.ts";
 import { bytesOf } from "../exchange/host.ts";
 import { Topology } from "../exchange/topology.ts";
 import type { Shapes } from "../job/plan.ts";
+import { databasePath, type StateFolder } from "../state/folder.ts";
 import type { Notice } from "../threads/protocol.ts";
 import { StagingLimit } from "../threads/staging-limit.ts";
+import { type Admission, adopt } from "./admission.ts";
 import { Coordinator, type CoordinatorOptions } from "./coordinator.ts";
-import type { Admission, JobState } from "./job-state.ts";
 import type { LoadedJob, RunSettings } from "./settings.ts";
 import { spawnThreads, type WorkerThread } from "./threads.ts";
 
@@ -13,7 +14,7 @@ import { spawnThreads, type WorkerThread } from "./threads.ts";
 export interface AttemptOptions extends Pick<CoordinatorOptions, "onCommit"> {
   readonly job: LoadedJob;
   readonly settings: RunSettings;
-  readonly state: JobState;
+  readonly state: StateFolder;
   readonly admission: Admission;
   readonly owner: string;
   readonly patience: number;
@@ -70,10 +71,22 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
     }
   }
 
+  async function begin(): Promise<void> {
+    const shapes = await checkSettings(topology, threads);
+    guard(() => {
+      adopt(state, job.plan, admission, settings.log);
+      options.onChecked();
+    });
+
+    // No epoch may be staged while a partition still reads the committed state.
+    await Promise.all(
+      withRole(over ? [] : threads, "partition").map((thread) => thread.ask("start", shapes)),
+    );
+    guard(() => start(shapes));
+  }
+
   function start(shapes: Shapes): void {
-    state.adopt(job, admission);
-    options.onChecked();
-    for (const thread of threads) {
+    for (const thread of threads.filter(({ role }) => role !== "partition")) {
       thread.tell("start", shapes);
     }
     coordinator = new Coordinator({
@@ -92,13 +105,14 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
     topology,
     {
       url: job.url,
+      outline: job.plan.outline,
       params: { ...settings.params, ...job.params },
       job: { name, stateId },
       owner: options.owner,
       rebuilt,
       afresh: admission.afresh,
       parallelism: settings.parallelism,
-      statePath: state.path,
+      statePath: databasePath(state.path),
       staging: staging.memory,
       commit: admission.commit,
       patience: options.patience,
@@ -108,7 +122,7 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
   const interrupt = (): void => guard(() => (coordinator === undefined ? end() : coordinator.interrupt()));
 
   signal.addEventListener("abort", interrupt);
-  checkSettings(topology, threads).then((shapes) => guard(() => start(shapes)), end);
+  begin().catch(end);
   try {
     await outcome.promise;
   } finally {
@@ -117,15 +131,19 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
   }
 }
 
+function withRole(threads: readonly WorkerThread[], role: WorkerThread["role"]): WorkerThread[] {
+  return threads.filter((thread) => thread.role === role);
+}
+
 async function checkSettings({ plan }: Topology, threads: readonly WorkerThread[]): Promise<Shapes> {
-  const withRole = (role: WorkerThread["role"]): WorkerThread[] =>
-    threads.filter((thread) => thread.role === role);
-  const replies = await Promise.all(withRole("source").map((thread) => thread.ask("checkSource", undefined)));
+  const replies = await Promise.all(
+    withRole(threads, "source").map((thread) => thread.ask("checkSource", undefined)),
+  );
 
   const shapes = plan.shapes((node) => {
     const source = plan.sourceOf(node);
     return replies[plan.sources.indexOf(source)]?.[source.nodes.indexOf(node)];
   });
-  await Promise.all(withRole("sink").map((thread) => thread.ask("checkSinks", shapes)));
+  await Promise.all(withRole(threads, "sink").map((thread) => thread.ask("checkSinks", shapes)));
   return shapes;
 }

@@ -1,11 +1,11 @@
 import type { TaskReport } from "../exchange/host.ts";
 import type { Topology } from "../exchange/topology.ts";
+import type { StateFolder } from "../state/folder.ts";
 import type { CommitRecord } from "../state/records.ts";
 import type { Notice } from "../threads/protocol.ts";
 import { Alarm } from "./alarm.ts";
 import { Committer } from "./committer.ts";
 import { EpochClock } from "./epochs.ts";
-import type { JobState } from "./job-state.ts";
 import { Outboxes } from "./outboxes.ts";
 import { announcingKeeper } from "./rejections.ts";
 import type { RunSettings } from "./settings.ts";
@@ -22,7 +22,7 @@ const STOP_TIMEOUT_MS = 20_000;
 export interface CoordinatorOptions {
   readonly topology: Topology;
   readonly threads: readonly WorkerThread[];
-  readonly state: JobState;
+  readonly state: StateFolder;
   readonly settings: RunSettings;
   onCommit(record: CommitRecord, reports: readonly TaskReport[]): void;
   /** The job has come to an orderly end. */
@@ -122,6 +122,7 @@ export class Coordinator {
       return;
     }
 
+    this.#options.state.witness.record(notice.epoch);
     for (const thread of this.#options.threads.filter(({ role }) => role !== "partition")) {
       thread.tell("committed", notice.epoch);
     }

@@ -1,41 +1,34 @@
-import { existsSync, readdirSync, rmdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
 import { UNKNOWN_SHAPE } from "../data/schema.ts";
 import { JobError } from "../errors.ts";
 import type { Job } from "../job/define.ts";
 import type { Plan } from "../job/plan.ts";
-import { JobState } from "./job-state.ts";
+import { databasePath, removeState, StateFolder } from "../state/folder.ts";
+import { abandonedBy, recordIn } from "./admission.ts";
 import { loadJob, type RunOptions, type RunSettings, settingsOf } from "./settings.ts";
-
-/** The folder is the user's choice and may hold other things, so only these are removed. */
-const STATE_FILES = ["state.db", "state.db-wal", "state.db-shm", "rejected.jsonl", "lock"];
 
 /** Removes a job's state, and what it keeps on its servers: slots, publications and markers. */
 export async function dropJob(job: Job, options: RunOptions): Promise<void> {
   const settings = settingsOf(job.url, options);
   const { plan } = loadJob(job, settings.params);
-  if (!existsSync(join(settings.state, "state.db"))) {
+  if (!existsSync(databasePath(settings.state))) {
     throw new JobError("settings", `${settings.state} holds no state. Name the job's folder with --state.`);
   }
 
   await dropFromServers(plan, settings);
 
-  for (const file of STATE_FILES) {
-    rmSync(join(settings.state, file), { force: true });
-  }
-  if (readdirSync(settings.state).length === 0) {
-    rmdirSync(settings.state);
-  }
-  settings.log(`Removed ${settings.state}, and all that the job kept on its servers.`);
+  removeState(settings.state);
+  settings.log(`Removed ${settings.state}, and what the job kept on the servers that it names.`);
 }
 
 async function dropFromServers(plan: Plan, settings: RunSettings): Promise<void> {
-  using state = new JobState(settings.state);
-  const job = state.record;
+  using state = new StateFolder(settings.state);
+  const job = recordIn(state);
   if (job === undefined) {
     return;
   }
 
+  abandonedBy(plan, job).forEach(settings.log);
   for (const source of plan.sources) {
     await (await source.definition.create(plan.readsOf(source), plan.identityFor(source, job))).drop?.();
   }

@@ -14,7 +14,7 @@ export interface Fingerprint {
   readonly skeleton: Readonly<Record<string, string>>;
   /** The steps between those nodes, and the text of the job's files. */
   readonly code: string;
-  /** The parameters that are not part of an address. */
+  /** The hash of each parameter, or `"address"` for one that is part of an address and so may change. */
   readonly params: Readonly<Record<string, string>>;
   readonly addresses: string;
 }
@@ -53,9 +53,10 @@ export function fingerprintOf(
     ),
     code: hash([plan.nodes.map(describe), sourceTokens(new URL(url), new Set())]),
     params: Object.fromEntries(
-      Object.entries(params)
-        .filter(([, value]) => !endpoints.some(({ spelling }) => isPartOf(value, spelling)))
-        .map(([name, value]) => [name, hash(value)]),
+      Object.entries(params).map(([name, value]) => [
+        name,
+        endpoints.some(({ spelling }) => isPartOf(value, spelling)) ? "address" : hash(value),
+      ]),
     ),
     addresses: hash(endpoints.map((endpoint) => endpoint.spelling)),
   };
@@ -96,7 +97,7 @@ function isPartOf(value: string, spelling: string): boolean {
     form.trim(),
   );
   const delimited = (text: string): string => ` ${text.replace(/[\s/:@?&=",{}[\]]/g, " ")} `;
-  return forms.some((form) => delimited(spelling).includes(delimited(form)));
+  return forms.some((form) => delimited(form).trim() !== "" && delimited(spelling).includes(delimited(form)));
 }
 
 /**

@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { pathToFileURL } from "node:url";
+import { stat } from "node:fs/promises";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { Backoff } from "../backoff.ts";
 import { isTransient, JobError, toFailure } from "../errors.ts";
 import { importJob, type Job } from "../job/define.ts";
+import { StateFolder } from "../state/folder.ts";
+import { admit } from "./admission.ts";
 import { runAttempt } from "./attempt.ts";
-import { JobState } from "./job-state.ts";
 import {
   type LoadedJob,
   loadJob,
@@ -37,7 +39,18 @@ export interface JobHandle {
  */
 export function runJob(file: string | URL, options?: RunOptions): JobHandle {
   const url = file instanceof URL || file.startsWith("file:") ? String(file) : pathToFileURL(file).href;
-  return launch(importJob(url), options);
+  return launch(importCurrent(new URL(url)), options);
+}
+
+/** A module stays cached under its URL, and this process may have run an earlier form of the file. */
+async function importCurrent(url: URL): Promise<Job> {
+  const { mtimeMs } = await stat(url).catch((cause: unknown) => {
+    throw new JobError("settings", `There is no file ${url.pathname}. Give the path of a job.`, { cause });
+  });
+  return {
+    ...(await importJob(`${fileURLToPath(url)}?modified=${Math.round(mtimeMs * 1000)}`)),
+    url: url.href,
+  };
 }
 
 /** Starts a job that is already imported, or on its way. */
@@ -72,7 +85,7 @@ class Run {
         settings.log(`The job's function did not read the parameter ${name}. Check its spelling.`);
       }
 
-      using state = new JobState(settings.state);
+      using state = new StateFolder(settings.state);
       await this.#attemptUntilDone(loaded, settings, state);
       this.status = { ...this.status, state: "stopped" };
     } catch (cause) {
@@ -82,7 +95,7 @@ class Run {
     }
   }
 
-  async #attemptUntilDone(job: LoadedJob, launched: RunSettings, state: JobState): Promise<void> {
+  async #attemptUntilDone(job: LoadedJob, launched: RunSettings, state: StateFolder): Promise<void> {
     const { signal } = this.stopper;
     const patience = launched.untilCaughtUp ? CATCH_UP_PATIENCE_MS : Number.POSITIVE_INFINITY;
     const backoff = new Backoff(launched.log, patience);
@@ -92,7 +105,7 @@ class Run {
     while (!signal.aborted) {
       state.recover();
       // Asked anew each time, because new threads import the job's files as they are now.
-      const admission = state.admit(job, settings);
+      const admission = admit(state, job, settings);
       let checked = false;
 
       if (job.plan.sources.every((source) => hasEnded(source, admission.commit.barrier))) {
@@ -108,6 +121,9 @@ class Run {
         };
         const onCommit: Parameters<typeof runAttempt>[0]["onCommit"] = (record, reports) => {
           this.status = afterCommit(this.status, record, reports);
+          if (reports.some(({ rows }) => rows > 0)) {
+            backoff.progressed();
+          }
         };
         return await runAttempt({
           job,

@@ -8,8 +8,10 @@ import type { RowChange, Version, Work } from "../data/change.ts";
 import { type Bytes, decodeLists, encodeLists } from "../data/codec.ts";
 import { excerpt } from "../data/json.ts";
 import { ALL_GROUPS, type Key } from "../data/key.ts";
+import { sameValue } from "../data/row.ts";
 import type { Row } from "../data/schema.ts";
 import { identityOf } from "../data/version.ts";
+import { JobError } from "../errors.ts";
 import type { SinkNode } from "../job/node.ts";
 import { groupKeyReader } from "../operators/keys.ts";
 import { Netting } from "../operators/netting.ts";
@@ -64,6 +66,7 @@ function tableOutput(
   const describeKey = (row: unknown): string =>
     (key ?? []).map((name) => `${name} = ${excerpt((row as Row)[name])}`).join(", ");
 
+  pinKey(task, context.name, key);
   const netting = new Netting({ name: context.name, store: task.store, pace: task }, describeKey);
   if (task.previous.phase === "loading") {
     // Rows from before a rebuild. The first epoch turns them into the new result.
@@ -85,6 +88,19 @@ function tableOutput(
       }
     },
   };
+}
+
+/** A key that comes from the target can change while the job is stopped, and the stored rows are under the old one. */
+function pinKey(task: Task, sink: string, key: readonly string[] | undefined): void {
+  const pinned = task.store.values<readonly string[]>("key");
+  const stored = pinned.get(null);
+
+  if (stored === undefined || task.previous.phase === "loading") {
+    pinned.set(null, key ?? []);
+  } else if (!sameValue(stored, key ?? [])) {
+    const change = `its key was (${stored.join(", ")}), and is now (${key?.join(", ")})`;
+    throw new JobError("fatal", `${sink}: ${change}. Change it back, or start once with --rebuild.`);
+  }
 }
 
 class OutboxWriter {

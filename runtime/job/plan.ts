@@ -68,6 +68,13 @@ export class Plan {
     }
   }
 
+  /** Differs between two plans that would not fit each other's channels. */
+  get outline(): string {
+    return this.nodes
+      .map((node) => `${this.nameOf(node)}(${node.inputs.map((input) => this.nameOf(input))})`)
+      .join();
+  }
+
   /** Such as `join-2`. It names the node's state, and the node in messages. */
   nameOf(node: PlanNode | PlannedSource): string {
     return node.role === "reader" ? node.name : (this.#names.get(node) as string);

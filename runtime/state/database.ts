@@ -47,8 +47,7 @@ export class Database {
   }
 
   damaged(detail: string, cause?: unknown): JobError {
-    const advice = "Nothing was changed. Restore the folder, or move it away and start with --rebuild.";
-    return new JobError("fatal", `The state in ${this.#path} is damaged: ${detail}. ${advice}`, { cause });
+    return damaged(this.#path, detail, cause);
   }
 
   close(): void {
@@ -79,6 +78,14 @@ export class DatabaseBusy extends JobError {
   constructor(path: string) {
     super("fatal", `${path} is locked by another process. Close it, then start the job again.`);
   }
+}
+
+/** The error for state that is not as it was stored. */
+export function damaged(path: string, detail: string, cause?: unknown): JobError {
+  const advice =
+    "Nothing was changed. Restore the folder from a backup, or move it away and start with --rebuild, which " +
+    "also names any PostgreSQL slot that the old state left behind.";
+  return new JobError("fatal", `The state in ${path} is damaged: ${detail}. ${advice}`, { cause });
 }
 
 /** The error for a full disk, and for any other failure to use a file in the state folder. */

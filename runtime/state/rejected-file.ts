@@ -14,11 +14,12 @@ export class RejectedFile {
     this.path = path;
   }
 
-  /** Cuts off what no commit names. A file that the user has emptied or removed is left as it is. */
-  recover(committedBytes: number): void {
+  /** Cuts off what no commit names. Gives the length, which is less if the user has emptied the file. */
+  recover(committedBytes: number): number {
     if (this.#size() > committedBytes) {
       truncateSync(this.path, committedBytes);
     }
+    return this.#size();
   }
 
   /** Appends and syncs, and gives the new length. */

@@ -108,7 +108,7 @@ export class Courier {
         const receipt = await this.#sink.deliver(epochs);
         failurePoint("after-delivery");
         this.#record(epochs.length, receipt);
-        backoff.reset();
+        backoff.progressed();
       }
     } finally {
       await this.#sink.close?.();

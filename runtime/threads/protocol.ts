@@ -12,6 +12,8 @@ import type { CommitRecord } from "../state/records.ts";
 /** All that a thread needs to build the plan and find its place in it. */
 export interface ThreadSetup {
   readonly url: string;
+  /** The outline of the coordinator's plan. */
+  readonly outline: string;
   readonly params: Readonly<Record<string, string>>;
   readonly job: JobIdentity;
   readonly owner: string;

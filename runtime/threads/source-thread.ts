@@ -46,14 +46,18 @@ async function read(thread: Thread, source: Source, task: SourceTask): Promise<v
   const backoff = new Backoff(thread.log, thread.setup.patience);
 
   while (!thread.signal.aborted && !task.ended) {
+    const from = task.position;
     try {
-      await source.run(task, task.position);
+      await source.run(task, from);
       if (!thread.signal.aborted) {
         task.end();
       }
     } catch (error) {
       if (!isTransient(error) || task.inTransaction || !task.started || thread.signal.aborted) {
         throw error;
+      }
+      if (task.position !== from) {
+        backoff.progressed();
       }
       task.announce("disconnected");
       await backoff.wait(error, thread.signal);

@@ -1,4 +1,4 @@
-import { toFailure } from "../errors.ts";
+import { JobError, toFailure } from "../errors.ts";
 import type { ConsumerTask } from "../exchange/consumer-task.ts";
 import { bytesOf, type Host, idSequence } from "../exchange/host.ts";
 import { isParcel, type Letter, Mesh } from "../exchange/mesh.ts";
@@ -120,7 +120,13 @@ export function serve(create: (thread: Thread) => Partial<Commands>): void {
 
   async function setUp(setup: ThreadSetup): Promise<Partial<Commands>> {
     const { outputs } = describeJob((await importJob(setup.url)).build, givenOrEnvironment(setup.params));
-    return create(new Thread(setup, new Plan(outputs)));
+    const plan = new Plan(outputs);
+    if (plan.outline !== setup.outline) {
+      const advice =
+        "It must give the same plan every time. If the job's files were edited, start a new process.";
+      throw new JobError("settings", `The job's function gave another plan in a second thread. ${advice}`);
+    }
+    return create(new Thread(setup, plan));
   }
 
   async function obey(order: Order): Promise<void> {

@@ -85,3 +85,14 @@ test("runJob gives a handle that reports, stops and rejects", async () => {
   expect(readLines(file)).toHaveLength(1);
   expect(messages).toEqual([expect.stringContaining('rejected {"ts":"never"}')]);
 });
+
+test("runJob runs a file as it is now, not as this process first saw it", async () => {
+  const file = writeJob("");
+  const sink = `jsonLines(${JSON.stringify(join(file.folder, "out.jsonl"))}).sink()`;
+
+  await runJob(file.write(`return values([1]).to(${sink});`).path, { state: file.state }).done;
+  await runJob(file.write(`return values([1]).map((n) => n + 1).to(${sink});`, { version: 1 }).path, {
+    state: file.state,
+  }).done;
+  expect(readLines(file)).toEqual([2]);
+});

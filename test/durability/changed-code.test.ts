@@ -1,8 +1,9 @@
 import { expect, test } from "bun:test";
-import { readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, readFileSync, renameSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { append, catchUp, FEED, readLines } from "../support/feed.ts";
 import { replay, writeJob } from "../support/job.ts";
+import { openShop } from "../support/shop.ts";
 
 const scaled = (factor, sink = 'jsonLines("out.jsonl").sink()') => `${FEED}
   const factor = ${factor};
@@ -51,13 +52,16 @@ test("a change in an imported file is noticed", async () => {
 
 test("a changed parameter is noticed, unless it is part of an address", async () => {
   const file = writeJob(`
-    const least = Number(param("MIN"));
+    const least = Number(param("MIN", ""));
     return jsonLines(param("INPUT")).stream().filter(({ id }) => id > least).to(print());
   `);
   append(file, { id: 1 });
 
   expect((await file.run({ params: { INPUT: "feed.jsonl", MIN: "0" } })).status).toBe(0);
   expect((await file.run({ params: { INPUT: "./feed.jsonl", MIN: "0" } })).status).toBe(0);
+  expect((await file.run({ params: { INPUT: "feed.jsonl", MIN: "" } })).stderr).toContain(
+    "the parameter MIN",
+  );
   expect((await file.run({ params: { INPUT: "feed.jsonl", MIN: "5" } })).stderr).toContain(
     "the parameter MIN has changed",
   );
@@ -86,6 +90,29 @@ test("--rebuild replaces a file with the new result", async () => {
       .map(({ after }) => after.value)
       .sort(),
   ).toEqual([10, 20]);
+});
+
+test("a rebuild keeps a file's permissions, and a link to it", async () => {
+  const { file } = await started();
+  const [link, real] = ["out.jsonl", "real.jsonl"].map((name) => join(file.folder, name));
+  renameSync(link, real);
+  chmodSync(real, 0o600);
+  symlinkSync(real, link);
+
+  await catchUp(file, "--rebuild");
+  expect(valuesOf(readLines(file, "real.jsonl"))).toEqual([1, 2]);
+  expect(statSync(real).mode & 0o777).toBe(0o600);
+});
+
+test("a rebuild that leaves a database behind says that its slot is still there", async () => {
+  await using shop = await openShop();
+  const file = writeJob('return postgres(param("ORDERS_URL")).table("orders").to(print());');
+  await file.run({ params: shop.params, flags: ["--until-caught-up"] });
+
+  const { stderr } = await file.write("return values([1]).to(print());", { version: 1 }).run();
+  const [{ slot_name }] = await shop.slots();
+  expect(stderr).toContain(`no longer reads ${shop.orders.name}`);
+  expect(stderr).toContain(slot_name.slice(-16));
 });
 
 test("a raised version rebuilds once, and reaches a printed table as changes that end at the new result", async () => {

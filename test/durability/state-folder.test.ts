@@ -29,6 +29,51 @@ test("a second copy on the same folder is refused, and the first goes on", async
   await first.until(() => expect(idsOf(file)).toEqual([1, 2, 3]));
 });
 
+test("a second copy on a copied folder is refused at the file", async () => {
+  const file = await started();
+  cpSync(file.state, `${file.state}.copy`, { recursive: true });
+  const first = file.start();
+  const epoch = () => readFileSync(join(file.state, "epoch"), "utf8");
+  const before = epoch();
+  await first.until(() => expect(epoch()).not.toBe(before));
+
+  const second = await catchUp(file, "--state", `${file.state}.copy`);
+  expect(second).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("is being written by another job"),
+  });
+  append(file, { id: 2 });
+  await first.until(() => expect(idsOf(file)).toEqual([1, 2]));
+});
+
+test("commits that a damaged write-ahead log hides are missed", async () => {
+  const file = await started();
+  const job = file.start();
+  append(file, { id: 2 });
+  await job.until(() => expect(idsOf(file)).toEqual([1, 2]));
+  await job.kill();
+
+  const path = join(file.state, "state.db-wal");
+  writeFileSync(path, readFileSync(path).fill(1, 200, 201));
+  rmSync(join(file.state, "state.db-shm"));
+  expect(await catchUp(file)).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/damaged: it ends at epoch \d+, but/),
+  });
+});
+
+test("an emptied file of rejected rows gets each later row once, through a crash", async () => {
+  const file = writeJob(`${FEED} return feed.withEventTime((row) => row.ts).to(print());`);
+  append(file, { ts: "a long way from any time" }, { ts: "and another" });
+  await catchUp(file);
+  writeFileSync(join(file.state, "rejected.jsonl"), "");
+
+  append(file, { ts: "never" });
+  await file.run({ env: { LIVEJOIN_FAIL_AT: "before-commit" } });
+  await catchUp(file);
+  expect(readLines(file, "state/rejected.jsonl")).toMatchObject([{ row: { ts: "never" } }]);
+});
+
 test("a lost folder is noticed at the file, which stays as it is", async () => {
   const file = await started();
   rmSync(file.state, { recursive: true });
@@ -67,6 +112,7 @@ test.each([
   ],
   ["a damaged header", (bytes) => bytes.fill(7, 0, 64)],
   ["a lost page", (bytes) => bytes.fill(0, bytes.length - 8192)],
+  ["nothing left", () => Buffer.alloc(0)],
   ["a lost end", (bytes) => bytes.subarray(0, bytes.length / 2)],
 ])("state with %s gives a clear error, and works again once it is restored", async (_, damage) => {
   const file = await started();

@@ -34,6 +34,7 @@ export interface SinkOptions<Key extends string = string> {
 /** Drivers are loaded only in the threads that use them. */
 export interface Driver {
   readonly whileStopped?: string;
+  leftBehind?(settings: DatabaseSettings, stateId: string): string;
   reader(): Promise<{ createReader: CreateReader }>;
   target(): Promise<{ connectTarget: ConnectTarget }>;
 }
@@ -152,6 +153,7 @@ export class Database {
     return {
       ...this.#endpoint(this.#dialect, [slot, publication, serverId]),
       whileStopped: this.#driver.whileStopped,
+      leftBehind: (stateId) => this.#driver.leftBehind?.(this.#settings(), stateId),
       namespace: () => JSON.stringify([this.#dialect, this.#settings().database, slot, serverId]),
       create: async (reads, job) => {
         const [{ databaseSource }, { createReader }] = await Promise.all([

@@ -1,9 +1,10 @@
 import { Buffer } from "node:buffer";
-import { type FileHandle, mkdir, open, rename, stat } from "node:fs/promises";
-import { dirname } from "node:path";
+import { appendFile, type FileHandle, mkdir, open, realpath, rename, rm, stat } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
 import { toJson } from "../../data/json.ts";
 import { JobError, messageOf } from "../../errors.ts";
 import { failurePoint } from "../../failure-points.ts";
+import { tryLock } from "../../state/lock.ts";
 import type { EpochOutput, Sink, SinkContext, SinkHistory } from "../sink.ts";
 import { type Edge, edgeAt, hasEdge, readAt } from "./edge.ts";
 
@@ -15,6 +16,9 @@ export class FileSink implements Sink<Edge> {
   readonly #path: string;
   readonly #input: SinkContext["input"];
   #file: FileHandle | undefined;
+  /** With links resolved, so that a rebuild replaces the file and not a link to it. */
+  #realPath = "";
+  #unlock: (() => void) | undefined;
   #length = 0;
   /** A rebuild is written beside the old file, which stays readable until the new one takes its place. */
   #replacement: string | undefined;
@@ -47,16 +51,29 @@ export class FileSink implements Sink<Edge> {
   }
 
   async open(history: SinkHistory<Edge>): Promise<number> {
+    await this.#explained(async () => {
+      await mkdir(dirname(this.#path), { recursive: true });
+      await appendFile(this.#path, "");
+      this.#realPath = await realpath(this.#path);
+    });
+
+    this.#unlock = tryLock(lockPath(this.#realPath));
+    if (this.#unlock === undefined) {
+      throw new JobError(
+        "fatal",
+        `${this.#path} is being written by another job, or a second copy of this one. Stop it first.`,
+      );
+    }
+
     await this.check(history);
     this.#length = history.delivered?.receipt.length ?? 0;
     this.#replacement =
-      history.delivered === undefined && history.rebuilt ? `${this.#path}.rebuild` : undefined;
+      history.delivered === undefined && history.rebuilt ? `${this.#realPath}.rebuild` : undefined;
 
     await this.#explained(async () => {
-      await mkdir(dirname(this.#path), { recursive: true });
-      this.#file = await open(this.#replacement ?? this.#path, "a+");
+      this.#file = await open(this.#replacement ?? this.#realPath, "a+", (await stat(this.#realPath)).mode);
       await this.#file.truncate(this.#length);
-      await syncFolder(this.#path);
+      await syncFolder(this.#realPath);
     });
     return 0;
   }
@@ -67,7 +84,7 @@ export class FileSink implements Sink<Edge> {
     return this.#explained(async () => {
       const [own, named] = await Promise.all([file.stat(), stat(this.#replacement ?? this.#path)]);
       if (own.size !== this.#length || own.ino !== named.ino) {
-        throw this.#foreign("was changed by something else, perhaps a second copy of this job");
+        throw this.#foreign("was changed by something else");
       }
 
       for (const bytes of this.#render(epochs)) {
@@ -78,8 +95,8 @@ export class FileSink implements Sink<Edge> {
       await file.datasync();
 
       if (this.#replacement !== undefined) {
-        await rename(this.#replacement, this.#path);
-        await syncFolder(this.#path);
+        await rename(this.#replacement, this.#realPath);
+        await syncFolder(this.#realPath);
         this.#replacement = undefined;
       }
       return edgeAt(file, this.#length);
@@ -89,6 +106,12 @@ export class FileSink implements Sink<Edge> {
   async close(): Promise<void> {
     await this.#file?.close();
     this.#file = undefined;
+    this.#unlock?.();
+    this.#unlock = undefined;
+  }
+
+  async drop(): Promise<void> {
+    await rm(lockPath(await realpath(this.#path).catch(() => this.#path)), { force: true });
   }
 
   *#render(epochs: readonly EpochOutput[]): Generator<Buffer> {
@@ -146,6 +169,10 @@ export class FileSink implements Sink<Edge> {
       });
     }
   }
+}
+
+function lockPath(path: string): string {
+  return join(dirname(path), `.${basename(path)}.lock`);
 }
 
 /** A new or renamed file survives a power cut only once its folder is synced. */

@@ -1,0 +1,163 @@
+// Decides whether a job may use the state that it finds, and clears that state for a rebuild.
+
+import { randomBytes } from "node:crypto";
+import { JobError } from "../errors.ts";
+import { FIRST_BARRIER } from "../exchange/barrier.ts";
+import { failurePoint } from "../failure-points.ts";
+import type { Plan } from "../job/plan.ts";
+import type { StateFolder } from "../state/folder.ts";
+import { COMMIT_RECORD, type CommitRecord, deliveryRecord, JOB_RECORD, NO_COMMIT } from "../state/records.ts";
+import { endpointsOf, type Fingerprint, fingerprintOf } from "./fingerprint.ts";
+import type { LoadedJob, RunSettings } from "./settings.ts";
+
+/** Whose state this is, and what code made it. */
+export interface JobRecord {
+  /** The job's name when the state was made. Slots keep their names when its file is renamed. */
+  readonly name: string;
+  readonly stateId: string;
+  readonly version: number;
+  readonly fingerprint: Fingerprint;
+  /** Whether this history began with a rebuild. */
+  readonly rebuilt: boolean;
+  /** For each server that keeps something for this state, what to tell a user whose job no longer reads it. */
+  readonly leftBehind: readonly string[];
+}
+
+/** How a job is to use its state. */
+export interface Admission {
+  readonly record: JobRecord;
+  /** Whether the stored results are to be discarded. */
+  readonly afresh: boolean;
+  /** Where the job starts. */
+  readonly commit: CommitRecord;
+  /** Whether these addresses have worked before, so that failing to reach one is an outage and not a typo. */
+  readonly proven: boolean;
+}
+
+const WAYS_ON =
+  "To compute all results afresh, raise the version in defineJob(import.meta, build, { version }) or start " +
+  "once with --rebuild.";
+
+/** The job that a folder belongs to, unless it is new. */
+export function recordIn(state: StateFolder): JobRecord | undefined {
+  return state.log.reader.record<JobRecord>(JOB_RECORD);
+}
+
+/** Throws if the job may not use this state. Changes nothing. */
+export function admit(state: StateFolder, job: LoadedJob, settings: RunSettings): Admission {
+  const stored = recordIn(state);
+  const stateId = stored?.stateId ?? randomBytes(16).toString("hex");
+  const fingerprint = fingerprintOf(job.url, job.plan, job.params, stateId);
+  const rebuild = settings.rebuild || (stored !== undefined && job.version > stored.version);
+
+  const change = stored && !rebuild ? changeBetween(stored, job, fingerprint, settings) : undefined;
+  // Until the first rows have been emitted, no result depends on the code.
+  if (change !== undefined && state.commit.barrier.phase !== "loading") {
+    throw new JobError("settings", `The state in ${state.path} was made by other code: ${change}`);
+  }
+
+  const afresh = rebuild || change !== undefined;
+  const record: JobRecord = {
+    name: stored?.name ?? settings.name,
+    stateId,
+    version: job.version,
+    fingerprint,
+    rebuilt: rebuild || stored?.rebuilt === true,
+    leftBehind: leftBehindBy(job.plan, stateId),
+  };
+  return {
+    record,
+    afresh,
+    commit: afresh ? freshCommit(state.commit) : state.commit,
+    proven: !afresh && stored?.fingerprint.addresses === fingerprint.addresses,
+  };
+}
+
+/** Acts on an admission, once the settings have passed their checks. */
+export function adopt(
+  state: StateFolder,
+  plan: Plan,
+  admission: Admission,
+  log: (message: string) => void,
+): void {
+  const stored = recordIn(state);
+
+  if (admission.afresh && stored !== undefined) {
+    const kept = keptSinks(plan, stored, admission.record);
+    state.log.clear((owner) => kept.includes(owner));
+    for (const name of Object.keys(stored.fingerprint.skeleton).filter((one) => !kept.includes(one))) {
+      state.log.deleteRecord(deliveryRecord(name));
+    }
+    state.log.setRecord(COMMIT_RECORD, admission.commit);
+    abandonedBy(plan, stored).forEach(log);
+  }
+
+  state.log.setRecord(JOB_RECORD, admission.record);
+  state.log.sync();
+  failurePoint("state-adopted");
+}
+
+/** What the stored job kept on servers that `plan` does not read, and so cannot clean up. */
+export function abandonedBy(plan: Plan, stored: JobRecord): string[] {
+  const current = leftBehindBy(plan, stored.stateId);
+  return stored.leftBehind.filter((advice) => !current.includes(advice));
+}
+
+function leftBehindBy(plan: Plan, stateId: string): string[] {
+  return plan.sources.flatMap(({ definition }) => definition.leftBehind?.(stateId) ?? []);
+}
+
+/** A sink that cannot replace its target's content keeps its rows, to send a rebuild as a difference. */
+function keptSinks(plan: Plan, before: JobRecord, after: JobRecord): string[] {
+  const settingsIn = (record: JobRecord, name: string): string =>
+    JSON.stringify(JSON.parse(record.fingerprint.skeleton[name] ?? "[null]")[0]);
+
+  return plan.sinks
+    .flat()
+    .filter((sink) => !sink.definition.replaces)
+    .map((sink) => plan.nameOf(sink))
+    .filter((name) => settingsIn(before, name) === settingsIn(after, name));
+}
+
+/** Epochs, processing time and ids never go back, even in a rebuild. */
+function freshCommit({ barrier, nextId, rejected }: CommitRecord): CommitRecord {
+  return {
+    ...NO_COMMIT,
+    barrier: { ...FIRST_BARRIER, epoch: barrier.epoch, time: barrier.time },
+    nextId,
+    rejected,
+  };
+}
+
+/** What stands in the way of keeping the state, with the ways on. */
+function changeBetween(
+  stored: JobRecord,
+  job: LoadedJob,
+  now: Fingerprint,
+  settings: RunSettings,
+): string | undefined {
+  const was = stored.fingerprint;
+  const names = Object.keys({ ...was.skeleton, ...now.skeleton });
+  const reshaped = names.filter((name) => was.skeleton[name] !== now.skeleton[name]);
+  if (reshaped.length > 0) {
+    const why = "--keep-state cannot be used, since the stored rows would not fit the new plan.";
+    return `the plan has changed at ${reshaped.join(", ")}. ${WAYS_ON} ${why}`;
+  }
+  if (settings.keepState) {
+    return undefined;
+  }
+
+  const waysOn = `${WAYS_ON} To keep the results so far and use the new code from here on, start once with --keep-state.`;
+  if (job.version < stored.version) {
+    return `it has version ${stored.version}, and the job has ${job.version}. ${waysOn}`;
+  }
+
+  const params = Object.keys(now.params).filter(
+    (name) => name in was.params && was.params[name] !== now.params[name],
+  );
+  // A custom source or sink may use any parameter as an address, and addresses may change.
+  if (params.length > 0 && !endpointsOf(job.plan).some((endpoint) => endpoint.custom)) {
+    return `the parameter ${params.join(", ")} has changed. ${waysOn}`;
+  }
+  return was.code === now.code ? undefined : `the job's functions have changed. ${waysOn}`;
+}

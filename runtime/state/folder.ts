@@ -1,0 +1,83 @@
+import { mkdirSync, readdirSync, rmdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { JobError } from "../errors.ts";
+import { CommitLog } from "./commit-log.ts";
+import { damaged, unwritable } from "./database.ts";
+import { tryLock } from "./lock.ts";
+import { COMMIT_RECORD, type CommitRecord, NO_COMMIT } from "./records.ts";
+import { RejectedFile } from "./rejected-file.ts";
+import { Witness } from "./witness.ts";
+
+const FILES = { database: "state.db", rejected: "rejected.jsonl", witness: "epoch", lock: "lock" } as const;
+
+/** The path of the database in a state folder. */
+export function databasePath(folder: string): string {
+  return join(folder, FILES.database);
+}
+
+/** Removes a state. The folder is the user's choice, so whatever else it holds stays. */
+export function removeState(folder: string): void {
+  for (const file of [...Object.values(FILES), `${FILES.database}-wal`, `${FILES.database}-shm`]) {
+    rmSync(join(folder, file), { force: true });
+  }
+  if (readdirSync(folder).length === 0) {
+    rmdirSync(folder);
+  }
+}
+
+/** A state folder, locked and open. Only its owner can read it, since it holds copies of rows. */
+export class StateFolder implements Disposable {
+  readonly path: string;
+  readonly log: CommitLog;
+  readonly rejected: RejectedFile;
+  readonly witness: Witness;
+  readonly #resources: DisposableStack;
+
+  constructor(path: string) {
+    try {
+      mkdirSync(path, { recursive: true, mode: 0o700 });
+    } catch (cause) {
+      throw unwritable(path, cause);
+    }
+
+    const unlock = tryLock(join(path, FILES.lock));
+    if (unlock === undefined) {
+      throw new JobError("fatal", `Another copy of this job is running on ${path}. Stop it first.`);
+    }
+
+    using resources = new DisposableStack();
+    resources.defer(unlock);
+    this.path = path;
+    this.rejected = new RejectedFile(join(path, FILES.rejected));
+    this.witness = resources.adopt(new Witness(join(path, FILES.witness)), (witness) => witness.close());
+    this.log = resources.adopt(new CommitLog(databasePath(path)), (log) => log.close());
+
+    const { epoch } = this.commit.barrier;
+    if (epoch < this.witness.epoch) {
+      throw damaged(
+        databasePath(path),
+        `it ends at epoch ${epoch}, but epoch ${this.witness.epoch} was committed`,
+      );
+    }
+    this.#resources = resources.move();
+  }
+
+  /** The last commit. */
+  get commit(): CommitRecord {
+    return this.log.reader.record<CommitRecord>(COMMIT_RECORD) ?? NO_COMMIT;
+  }
+
+  /** Discards what no commit names. */
+  recover(): void {
+    const { commit } = this;
+    const bytes = this.rejected.recover(commit.rejected.bytes);
+    if (bytes !== commit.rejected.bytes) {
+      this.log.setRecord(COMMIT_RECORD, { ...commit, rejected: { ...commit.rejected, bytes } });
+    }
+    this.log.recover(commit.barrier.epoch);
+  }
+
+  [Symbol.dispose](): void {
+    this.#resources.dispose();
+  }
+}
