@@ -126,7 +126,8 @@ describe.skipIf(logsCascades)("a cascade costs a snapshot when", () => {
   ])("%s", async (_, setUp, sql, reason) => {
     await using job = await started(setUp);
 
-    await job.apply(sql);
+    // One at a time, so that none falls between the marks of the snapshot that another caused.
+    for (const statement of sql.split("; ")) await job.apply(statement);
 
     await job.expectRowsOf();
     expect(job.repairs).toEqual([expect.stringContaining(reason)]);

@@ -25,6 +25,17 @@ describe("with minimal row images", () => {
     expect(job.repairs).toEqual([]);
   });
 
+  test("that leave out only large columns, those keep their values", async () => {
+    await using job = await started(
+      "CREATE TABLE t (id INT PRIMARY KEY, a INT, b TEXT); INSERT INTO t VALUES (1, 1, 'kept'), (2, 2, 'gone')",
+    );
+
+    await job.apply("SET binlog_row_image = NOBLOB", "UPDATE t SET a = 5", "DELETE FROM t WHERE id = 2");
+
+    expect(job.rows()).toEqual([{ id: 1, a: 5, b: "kept" }]);
+    expect(job.repairs).toEqual([]);
+  });
+
   test("an insert gets the constant defaults", async () => {
     const columns = [
       ...[
