@@ -27,7 +27,7 @@ export interface SinkContext {
   readonly input: "table" | "stream";
   /** The rows' shape, as far as it is known. */
   readonly shape: Shape;
-  /** Random, and new in every process. It tells a second copy of the job from this one. */
+  /** Random, and new for every sink and process. It tells a second copy of the job from this one. */
   readonly owner: string;
   log(message: string): void;
 }

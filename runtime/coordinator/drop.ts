@@ -1,11 +1,14 @@
 import { existsSync } from "node:fs";
+import { Backoff } from "../backoff.ts";
 import { UNKNOWN_SHAPE } from "../data/schema.ts";
-import { JobError } from "../errors.ts";
+import { isTransient, JobError } from "../errors.ts";
 import type { Job } from "../job/define.ts";
 import type { Plan } from "../job/plan.ts";
 import { databasePath, removeState, StateFolder } from "../state/folder.ts";
 import { abandonedBy, recordIn } from "./admission.ts";
 import { loadJob, type RunOptions, type RunSettings, settingsOf } from "./settings.ts";
+
+const PATIENCE_MS = 5000;
 
 /** Removes a job's state, and what it keeps on its servers: slots, publications and markers. */
 export async function dropJob(job: Job, options: RunOptions): Promise<void> {
@@ -30,10 +33,26 @@ async function dropFromServers(plan: Plan, settings: RunSettings): Promise<void>
 
   abandonedBy(plan, job).forEach(settings.log);
   for (const source of plan.sources) {
-    await (await source.definition.create(plan.readsOf(source), plan.identityFor(source, job))).drop?.();
+    const created = await source.definition.create(plan.readsOf(source), plan.identityFor(source, job));
+    await patiently(async () => await created.drop?.(), settings);
   }
   for (const { definition, inputs } of plan.sinks.flat()) {
     const context = { job, input: inputs[0].kind, shape: UNKNOWN_SHAPE, owner: "", log: settings.log };
     await (await definition.create(context)).drop?.();
+  }
+}
+
+/** A server may take a moment to notice that the job has gone, and holds its slot until then. */
+async function patiently(action: () => Promise<void>, { log }: RunSettings): Promise<void> {
+  const backoff = new Backoff(log, PATIENCE_MS);
+  for (;;) {
+    try {
+      return await action();
+    } catch (error) {
+      if (!isTransient(error)) {
+        throw error;
+      }
+      await backoff.wait(error, new AbortController().signal);
+    }
   }
 }

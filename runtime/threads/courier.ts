@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { Backoff } from "../backoff.ts";
 import type { Commit, EpochOutput, Sink, SinkHistory } from "../connectors/sink.ts";
 import { UNKNOWN_SHAPE } from "../data/schema.ts";
@@ -29,7 +30,11 @@ export class Courier {
 
   /** Makes the sink and checks its target. */
   static async create(thread: Thread, node: SinkNode, shapes: Shapes): Promise<Courier> {
-    const { job, owner } = thread.setup;
+    const { job } = thread.setup;
+    // Each sink is an owner of its own, so that two names for one table do not pass for one sink.
+    const owner = createHash("md5")
+      .update(`${thread.setup.owner} ${thread.topology.plan.nameOf(node)}`)
+      .digest("hex");
     const [shape = UNKNOWN_SHAPE] = thread.topology.plan.siteOf(node, shapes).inputs;
     const sink = await node.definition.create({
       job,

@@ -175,3 +175,17 @@ testBoth("a table that was dropped and recreated is refused until a rebuild fill
   await succeed(job, REBUILD);
   expect(await site.rows()).toEqual(OWN_ROWS);
 });
+
+testBoth(
+  "neither the option to replace nor a rebuild alone deletes what another history wrote",
+  async (dialect) => {
+    await using site = await fixture(dialect, TARGET);
+    const replacing = GROWING.replace('"target"', '"target", { existing: "replace" }');
+    await succeed(site.job(replacing));
+
+    expect(await fail(site.job(replacing), 1)).toMatch(/state folder was lost/);
+    const asOtherJob = { flags: [...REBUILD.flags, "--name", "other"] };
+    expect(await fail(site.job(GROWING), 1, asOtherJob)).toMatch(/rows of another job, "job"/);
+    expect(await site.rows()).toEqual(OWN_ROWS);
+  },
+);

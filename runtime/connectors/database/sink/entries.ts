@@ -149,7 +149,8 @@ export class Entries {
 /** Ends the message about a row that the table does not take. */
 export const AFTER_REFUSAL =
   "Nothing of this delivery was written. Alter the table and start the job again, or correct the value at the " +
-  "source or in the job and start with --rebuild.";
+  "source or in the job and start with --rebuild. A rebuild replaces all of the table's rows, so copy it " +
+  "first if it holds past events.";
 
 /** A column may be called `constructor`, which every object inherits. */
 export function valueIn(row: Row, { name }: TargetColumn): unknown {

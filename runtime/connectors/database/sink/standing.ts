@@ -1,12 +1,13 @@
 // Decides whether a job's history and a table's marker tell the same story. Nothing here does I/O.
 
 import type { Commit, SinkHistory } from "../../sink.ts";
+import type { JobIdentity } from "../../source.ts";
 import { type Marker, NO_TOKEN } from "./markers.ts";
 
 /** What is known when a job meets its table. */
 export interface Encounter {
   readonly history: SinkHistory;
-  readonly stateId: string;
+  readonly job: JobIdentity;
   readonly existing: "refuse" | "replace";
   /** As `Marker.key`. */
   readonly key: string;
@@ -29,7 +30,8 @@ const REPLACE = 'give the sink the option existing: "replace"';
 
 /** Judges an encounter. */
 export function standingOf(encounter: Encounter): Standing {
-  const { history, stateId, key } = encounter;
+  const { history, key } = encounter;
+  const { stateId } = encounter.job;
   const marker = encounter.marker?.token === NO_TOKEN ? undefined : encounter.marker;
   const isMarked = (commit: Commit | undefined): boolean =>
     marker?.stateId === stateId && marker.epoch === commit?.epoch && marker.token === commit.token;
@@ -47,10 +49,11 @@ export function standingOf(encounter: Encounter): Standing {
 }
 
 function beforeFirstDelivery(encounter: Encounter, marker: Marker | undefined): Standing {
-  const { history, existing, isEmpty } = encounter;
+  const { history, existing, isEmpty, job } = encounter;
 
-  // Only a marker shows that the rows are a job's results, which a rebuild can make again.
-  if (existing === "replace" || (history.rebuilt && marker !== undefined)) {
+  // A rebuild can make again only this job's own results. Without one, a marker means that state is missing.
+  const isOwn = marker?.stateId === job.stateId || marker?.job === job.name;
+  if (marker === undefined ? existing === "replace" : history.rebuilt && (isOwn || existing === "replace")) {
     return { verdict: "replace" };
   }
   if (isEmpty) {
@@ -62,6 +65,13 @@ function beforeFirstDelivery(encounter: Encounter, marker: Marker | undefined): 
       "settings",
       "it already has rows that no livejoin job is known to have written.",
       `Empty it, or name another table, or ${REPLACE} to have those rows deleted.`,
+    );
+  }
+  if (!isOwn) {
+    return refuse(
+      "fatal",
+      `it holds the rows of another job, "${marker.job}".`,
+      `Name another table. To have those rows deleted, ${REPLACE} and start once with --rebuild.`,
     );
   }
   return refuse(

@@ -126,7 +126,7 @@ export class Tenancy {
     const { context, existing } = this.#terms;
     const isEmpty = await this.#isEmpty();
     const key = JSON.stringify(this.key);
-    const standing = standingOf({ history, stateId: context.job.stateId, existing, key, marker, isEmpty });
+    const standing = standingOf({ history, job: context.job, existing, key, marker, isEmpty });
 
     if (standing.verdict === "refuse") throw this.#session.failure(standing.kind, standing.reason);
     if (standing.verdict === "resume" && isEmpty && marker?.rows !== 0) throw this.#emptied();
