@@ -11,7 +11,8 @@ import { BenchJob } from "./job-run.ts";
 const RATES = [1000, 5000];
 const CHANGES_PER_TRANSACTION = 5;
 const WRITERS = 4;
-const WARM_UP_SECONDS = 5;
+/** Code that runs once an epoch is slow to be compiled, and the compiler competes for the cores. */
+const WARM_UP_SECONDS = 15;
 const SECONDS = 20;
 const PRODUCT_COUNT = 10_000;
 /** Linux counts a process's CPU time in hundredths of a second. */
@@ -71,11 +72,13 @@ async function write(orders: Database, rate: number, seconds: number): Promise<n
   const start = performance.now();
 
   const writers = sessions.map(async (session, writer) => {
+    await session.query(`PREPARE place AS INSERT INTO orders (order_name, order_date, order_price, product_id)
+      SELECT 'order', now(), 9.99, 101 + floor(random() * ${PRODUCT_COUNT})
+      FROM generate_series(1, ${CHANGES_PER_TRANSACTION})`);
+
     for (let turn = writer; turn * interval < seconds * 1000; turn += WRITERS) {
       await sleep(Math.max(start + turn * interval - performance.now(), 0));
-      await session.query(`INSERT INTO orders (order_name, order_date, order_price, product_id)
-        SELECT 'order', now(), 9.99, 101 + floor(random() * ${PRODUCT_COUNT})
-        FROM generate_series(1, ${CHANGES_PER_TRANSACTION})`);
+      await session.query("EXECUTE place");
     }
     await session.close();
   });

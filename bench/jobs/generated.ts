@@ -19,7 +19,7 @@ function generated<T extends { time: number }>(
 }
 
 export default defineJob(import.meta, ({ param }) => {
-  const perWindow = Number(param("PRODUCTS")) / WINDOWS;
+  const perWindow = Math.floor(Number(param("PRODUCTS")) / WINDOWS);
 
   const products = generated("products", perWindow * WINDOWS, (index, time) => ({
     id: index % perWindow,
@@ -30,7 +30,7 @@ export default defineJob(import.meta, ({ param }) => {
     order_id: index,
     order_name: `order ${index}`,
     order_price: (index % 10_000) / 100,
-    product_id: (index * 7919) % perWindow,
+    product_id: ((index % perWindow) * 7919) % perWindow,
     time,
   }));
 

@@ -14,7 +14,9 @@ import type { WorkerThread } from "./threads.ts";
 import { WaitNotice } from "./wait-notice.ts";
 
 /** A delivery is put on record within this time, even if no commit follows it. */
-const HOUSEKEEPING_DELAY_MS = 200;
+const RECORD_DELAY_MS = 200;
+/** Free pages are usually needed again soon, and moving pages to give them back is costly. */
+const SHRINK_DELAY_MS = 30_000;
 /** How long a stop waits for a transaction to end, or for a slow sink. Nothing is lost by not waiting. */
 const STOP_TIMEOUT_MS = 20_000;
 
@@ -38,7 +40,8 @@ export class Coordinator {
   readonly #clock: EpochClock;
   readonly #committer: Committer;
   readonly #outboxes: Outboxes;
-  readonly #housekeeping: Alarm;
+  readonly #recording: Alarm;
+  readonly #shrinking: Alarm;
   readonly #waitNotice: WaitNotice;
   readonly #stopTimeout: Alarm;
   /** Set once the job is ending. */
@@ -62,7 +65,8 @@ export class Coordinator {
       commit,
     );
     this.#outboxes = new Outboxes(state.log);
-    this.#housekeeping = new Alarm(() => guard(() => state.log.tidy()));
+    this.#recording = new Alarm(() => guard(() => state.log.sync()));
+    this.#shrinking = new Alarm(() => guard(() => this.#shrink()));
     this.#waitNotice = new WaitNotice(settings.log, () => this.#clock.closing);
     this.#stopTimeout = new Alarm(() => guard(() => this.#finish()));
     this.#steer();
@@ -84,7 +88,7 @@ export class Coordinator {
       case "delivered":
         this.#outboxes.delivered(notice);
         this.#toldOfPause &&= this.#outboxes.full;
-        this.#housekeeping.setBy(Date.now() + HOUSEKEEPING_DELAY_MS);
+        this.#recording.setBy(Date.now() + RECORD_DELAY_MS);
         break;
       case "undeliverable":
         if (this.#interrupted && this.#hasCommittedAll()) {
@@ -107,7 +111,7 @@ export class Coordinator {
   /** Stops all timers. */
   dispose(): void {
     this.#clock.stop();
-    for (const alarm of [this.#housekeeping, this.#waitNotice, this.#stopTimeout]) {
+    for (const alarm of [this.#recording, this.#shrinking, this.#waitNotice, this.#stopTimeout]) {
       alarm.clear();
     }
   }
@@ -129,7 +133,7 @@ export class Coordinator {
     this.#outboxes.committed(notice.epoch);
     this.#clock.finish(this.#committer.record.barrier, reports);
     this.#options.onCommit(this.#committer.record, reports);
-    this.#housekeeping.setBy(Date.now() + HOUSEKEEPING_DELAY_MS);
+    this.#shrinking.setBy(Date.now() + SHRINK_DELAY_MS);
     this.#waitNotice.update(this.#clock.alignment.waits());
     this.#steer();
   }
@@ -172,13 +176,18 @@ export class Coordinator {
     return this.#lastEpoch !== undefined && this.#clock.committed.epoch >= this.#lastEpoch;
   }
 
+  #shrink(): void {
+    this.#options.state.log.shrink();
+    this.#options.state.log.sync();
+  }
+
   #finish(): void {
     if (this.#outboxes.bytes > 0) {
       this.#options.settings.log(
         "Some output has not been delivered. It is kept, and goes out at the next start.",
       );
     }
-    this.#options.state.log.tidy();
+    this.#shrink();
     this.#options.onFinish();
   }
 

@@ -28,6 +28,11 @@ export function parseDuration(duration: Duration, what: string, least = Number.N
 const YEAR_FIRST_TIME =
   /^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:(?:T| +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:Z|UTC|([+-])([01]\d)(?::?([0-5]\d))?)?)?$/i;
 
+/** The form that databases give, in UTC. */
+const PADDED_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{3,})?Z?$/;
+
+const ZERO = 0x30;
+const FOUR_CENTURIES_MS = 146_097 * 86_400_000;
 const LATEST_TIME = 8.64e15;
 
 /**
@@ -47,23 +52,47 @@ export function toMillis(value: unknown): number | undefined {
 }
 
 function parseTime(text: string): number | undefined {
-  const match = YEAR_FIRST_TIME.exec(text);
-  if (match === null) {
+  if (PADDED_TIME.test(text)) {
+    return paddedMillis(text);
+  }
+
+  const [
+    ,
+    year,
+    month = "",
+    day = "",
+    hour = "",
+    minute = "00",
+    second = "00",
+    fraction = "",
+    sign,
+    ...zone
+  ] = YEAR_FIRST_TIME.exec(text) ?? [];
+  if (year === undefined) {
     return undefined;
   }
 
-  const field = (group: number): number => Number(match[group] ?? 0);
-  const [month, day, hour, minute, second] = [field(2) - 1, field(3), field(4), field(5), field(6)];
-  // Not `Date.UTC`, which takes years below 100 to be in the twentieth century.
-  const date = new Date(0);
-  date.setUTCFullYear(field(1), month, day);
-  if (date.getUTCMonth() !== month || date.getUTCDate() !== day || hour > 23 || minute > 59 || second > 59) {
+  const [mm, dd, hh] = [month, day, hour].map((field) => field.padStart(2, "0"));
+  const local = paddedMillis(`${year}-${mm}-${dd}T${hh}:${minute}:${second}.${fraction.padEnd(3, "0")}`);
+  const zoneMinutes = (sign === "-" ? -1 : 1) * (Number(zone[0] ?? 0) * 60 + Number(zone[1] ?? 0));
+  return local === undefined ? undefined : local - zoneMinutes * 60_000;
+}
+
+/** Reads digits by their place, which costs a fraction of a match with groups. See `bun run bench backlog`. */
+function paddedMillis(text: string): number | undefined {
+  const digit = (at: number): number => text.charCodeAt(at) - ZERO;
+  const pair = (at: number): number => digit(at) * 10 + digit(at + 1);
+  const [month, day, hour, minute, second] = [pair(5) - 1, pair(8), pair(11), pair(14), pair(17)];
+  const millis = text[19] === "." ? pair(20) * 10 + digit(22) : 0;
+
+  // `Date.UTC` takes years below 100 to be in the twentieth century. The calendar repeats every 400 years.
+  const year = pair(0) * 100 + pair(2) + 400;
+  const midnight = Date.UTC(year, month, day);
+  const dayExists = day >= 1 && (day <= 28 || midnight < Date.UTC(year, month + 1));
+  if (!dayExists || month < 0 || month > 11 || hour > 23 || minute > 59 || second > 59) {
     return undefined;
   }
-
-  const zoneMinutes = (match[8] === "-" ? -1 : 1) * (field(9) * 60 + field(10));
-  const millis = Number((match[7] ?? "").padEnd(3, "0").slice(0, 3));
-  return date.getTime() + ((hour * 60 + minute - zoneMinutes) * 60 + second) * 1000 + millis;
+  return midnight - FOUR_CENTURIES_MS + ((hour * 60 + minute) * 60 + second) * 1000 + millis;
 }
 
 /** A time as people read it, for a message. */

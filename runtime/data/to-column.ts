@@ -1,5 +1,5 @@
 // Turns a list of values into columns. msgpackr then copies a few typed arrays and long strings
-// instead of visiting every value, which `bun run bench codec` shows to be over twice as fast.
+// instead of visiting every value, which `bun run bench codec` shows to be much faster.
 //
 // Values are sorted by form: numbers, text, objects with the same keys, arrays of the same length. Objects
 // and arrays are taken apart into a column for each field, and so on down. The result is part of the stored format.
@@ -17,7 +17,7 @@ export type Column =
   | { readonly form: "mixed"; readonly choices: Uint8Array; readonly variants: readonly Column[] };
 
 /** A shorter list is not worth taking apart. */
-const FEWEST_VALUES = 24;
+const FEWEST_VALUES = 64;
 /** Further forms of objects and arrays in one list are left to msgpackr. */
 const MOST_RECORD_FORMS = 8;
 const MOST_FIELDS = 256;

@@ -131,15 +131,14 @@ export class CommitLog {
     this.sync();
   }
 
-  /** Syncs, and gives free pages back to the file system when they are a good part of the file. */
-  tidy(): void {
+  /** Gives free pages back to the file system with the next sync, when they are a good part of the file. */
+  shrink(): void {
     const sql =
       "SELECT freelist_count AS free, page_count AS total FROM pragma_freelist_count, pragma_page_count";
     const [pages] = this.#database.all<{ free: number; total: number }>(sql);
     if (pages !== undefined && pages.free > Math.max(SPARE_PAGES, pages.total / 4)) {
       this.#database.exec("PRAGMA incremental_vacuum");
     }
-    this.sync();
   }
 
   /** Closes the file. What was not synced is discarded. */

@@ -109,6 +109,19 @@ test.each([
   expect(toMillis(time)).toBeUndefined();
 });
 
+test("every date of the years 0 to 9999 is read as Date reads it", () => {
+  const dates = fc.date({
+    noInvalidDate: true,
+    min: new Date("0000-01-01T00:00:00Z"),
+    max: new Date("9999-12-31T00:00:00Z"),
+  });
+  const property = fc.property(dates, (date) => {
+    const text = date.toISOString();
+    expect([toMillis(text), toMillis(text.replace("Z", "+00:00"))]).toEqual([date.getTime(), date.getTime()]);
+  });
+  fc.assert(property, propertySettings(1000));
+});
+
 test("durations are milliseconds or text, and anything else says what to give", () => {
   const durations = [250, "500ms", "3s", "-5m", "2h", "7d", " 1.1s ", "3 seconds"];
   expect(durations.map((one) => parseDuration(one, "x"))).toEqual([

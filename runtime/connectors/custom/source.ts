@@ -101,10 +101,7 @@ async function drain(
     }
 
     const wait = context.ready();
-    if (wait !== undefined) {
-      await wait;
-    }
-    if (context.signal.aborted) {
+    if (wait !== undefined && (await wait.then(() => context.signal.aborted))) {
       return;
     }
   }
