@@ -60,6 +60,14 @@ const DIALECTS = {
   postgres: { schemes: ["postgres", "postgresql"], port: 5432, user: "postgres" },
 } as const;
 
+const TLS_PARAMETERS = ["sslmode", "sslrootcert", "sslcert", "sslkey"];
+/** As JDBC and MySQL's own client spell them. */
+const TLS_SYNONYMS: Record<string, string> = {
+  ssl: "sslmode",
+  usessl: "sslmode",
+  requiressl: "sslmode",
+  sslca: "sslrootcert",
+};
 const PLAIN_MODES = ["disable", "disabled"];
 const VERIFIED_MODES = ["require", "required", "verify-ca", "verify-full", "verify-identity"];
 
@@ -67,7 +75,7 @@ const VERIFIED_MODES = ["require", "required", "verify-ca", "verify-full", "veri
 export function parseSettings(dialect: Dialect, text: string, options: DatabaseOptions): DatabaseSettings {
   const defaults = DIALECTS[dialect];
   const { url, user, password } = splitUrl(dialect, text);
-  const query = url.searchParams;
+  const query = parametersOf(dialect, url);
 
   const host = url.hostname.replace(/^\[|\]$/g, "");
   const port = Number(url.port || defaults.port);
@@ -92,15 +100,15 @@ export function parseSettings(dialect: Dialect, text: string, options: DatabaseO
   };
 }
 
-/** People paste passwords with `#`, `/` or `@` unescaped, so credentials run to the last `@` before a host. */
+/** People paste passwords with `#`, `/` or `@` unescaped, so credentials run to the last `@` before the query. */
 function splitUrl(dialect: Dialect, text: string): { url: URL; user: string; password: string } {
   const [, scheme = "", rest = ""] = /^(?:jdbc:)?(\w+):\/\/(.*)$/s.exec(String(text).trim()) ?? [];
   if (!DIALECTS[dialect].schemes.some((known) => known === scheme.toLowerCase())) {
     throw badUrl(dialect, `it does not start with ${dialect}://`);
   }
 
-  const credentialsInQuery = /^[^@/?]+\/[^@?]*\?(.*&)?(user|password)=/.test(rest);
-  const at = credentialsInQuery ? -1 : rest.lastIndexOf("@");
+  const query = rest.search(/\/[^/@?]*\?[\w-]+=/);
+  const at = rest.lastIndexOf("@", query < 0 ? rest.length : query);
   const [user = "", ...password] = rest.slice(0, Math.max(at, 0)).split(":");
 
   const url = URL.parse(`${dialect}://${rest.slice(at + 1)}`);
@@ -110,12 +118,29 @@ function splitUrl(dialect: Dialect, text: string): { url: URL; user: string; pas
   return { url, user: percentDecode(user), password: percentDecode(password.join(":")) };
 }
 
-function wantsTls(dialect: Dialect, query: URLSearchParams): boolean {
-  const given = query.get("sslmode") ?? query.get("ssl-mode") ?? query.get("sslMode") ?? query.get("ssl");
-  if (given === null) {
-    return query.has("sslrootcert");
+/** A URL's parameters by their plain names. One about TLS that is not understood must not pass for no TLS. */
+function parametersOf(dialect: Dialect, url: URL): URLSearchParams {
+  const parameters = new URLSearchParams();
+  for (const [written, value] of url.searchParams) {
+    const plain = written.toLowerCase().replace(/[-_]/g, "");
+    const name = TLS_SYNONYMS[plain] ?? plain;
+    if (/ssl|tls/.test(name) && !TLS_PARAMETERS.includes(name)) {
+      const known = `Use ${TLS_PARAMETERS.join(", ")} or the tls option.`;
+      throw new JobError("settings", `${dialect}: the URL's parameter ${written} is not supported. ${known}`);
+    }
+    parameters.append(name, value);
   }
+  return parameters;
+}
 
+function wantsTls(dialect: Dialect, query: URLSearchParams): boolean {
+  const modes = query.getAll("sslmode");
+  return modes.length === 0
+    ? query.has("sslrootcert") || query.has("sslcert")
+    : modes.map((mode) => isVerifiedMode(dialect, mode)).includes(true);
+}
+
+function isVerifiedMode(dialect: Dialect, given: string): boolean {
   const mode = given.toLowerCase().replace("_", "-");
   if (PLAIN_MODES.includes(mode) || mode === "false") {
     return false;
