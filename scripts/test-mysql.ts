@@ -4,11 +4,15 @@ import { installMySql } from "../jobs/demo/servers/mysql.ts";
 
 const SUITES = [
   "test/connectors/mysql/",
-  "test/capture/",
+  "test/slow/capture/",
   "test/connectors/sinks/",
+  "test/slow/sinks/",
   "test/slow/mysql-outages",
   "test/slow/mysql-servers",
 ];
+
+/** These take minutes, so they run only with the default settings. */
+const LARGE_SUITES = ["test/slow/mysql-volume"];
 
 try {
   installMySql(process.env.LIVEJOIN_TEST_MYSQL_VERSION);
@@ -21,6 +25,7 @@ for (const mode of ["gtid", "plain"]) {
   console.error(`== MySQL, ${mode === "gtid" ? "with" : "without"} GTIDs`);
 
   const env = { ...process.env, LIVEJOIN_TEST_MYSQL: mode };
-  const { status } = spawnSync(process.execPath, ["test", ...SUITES], { env, stdio: "inherit" });
+  const suites = mode === "plain" ? [...SUITES, ...LARGE_SUITES] : SUITES;
+  const { status } = spawnSync(process.execPath, ["test", ...suites], { env, stdio: "inherit" });
   if (status !== 0) process.exitCode = 1;
 }

@@ -3,13 +3,13 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { runJob } from "livejoin";
-import { fromJson } from "../../runtime/data/json.ts";
-import { isMySql, sharedServer } from "../connectors/mysql/servers.ts";
-import { eventually } from "../support/eventually.ts";
-import { replay, sorted } from "../support/job.ts";
-import { sharedPostgres } from "../support/servers.ts";
+import { fromJson } from "../../../runtime/data/json.ts";
+import { isMySql, sharedServer } from "../../connectors/mysql/servers.ts";
+import { eventually } from "../../support/eventually.ts";
+import { replay, sorted } from "../../support/job.ts";
+import { sharedPostgres } from "../../support/servers.ts";
 
-const FOLDER = join(import.meta.dir, "../cases/capture");
+const FOLDER = join(import.meta.dir, "../../cases/capture");
 
 /** These are about changes that the log does not spell out. Every other case must pass from the log alone. */
 const NEED_A_SNAPSHOT = [

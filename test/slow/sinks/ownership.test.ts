@@ -1,7 +1,17 @@
 import { describe, expect, test } from "bun:test";
 import { cpSync, rmSync } from "node:fs";
-import { CAUGHT_UP, copying, DIALECTS, fail, fixture, ITEMS, REBUILD, succeed, testBoth } from "./fixture.ts";
-import { create, handSink, update } from "./hand-sink.ts";
+import {
+  CAUGHT_UP,
+  copying,
+  DIALECTS,
+  fail,
+  fixture,
+  ITEMS,
+  REBUILD,
+  succeed,
+  testBoth,
+} from "../../connectors/sinks/fixture.ts";
+import { create, handSink, update } from "../../connectors/sinks/hand-sink.ts";
 
 const TARGET = `CREATE TABLE target ${ITEMS}`;
 const OWN_ROWS = [
