@@ -1,10 +1,10 @@
 import { describe, expect, test } from "bun:test";
 import { startPostgres } from "../../../jobs/demo/servers/postgres.ts";
+import { startServer } from "../../connectors/mysql/servers.ts";
 import { DIALECTS, fixture, ITEMS, testBoth } from "../../connectors/sinks/fixture.ts";
 import { create, handSink, update } from "../../connectors/sinks/hand-sink.ts";
 import { relayTo } from "../../connectors/sinks/relay.ts";
 import { eventually } from "../../support/eventually.ts";
-import { startServer } from "../mysql/servers.ts";
 
 /** With no key in the target, a delivery that was doubled would show. */
 const EVENTS = `CREATE TABLE source ${ITEMS}; CREATE TABLE target (id int, name text); INSERT INTO source VALUES (1, 'a')`;
