@@ -22,6 +22,8 @@ export class Repair implements Bridge {
   #later: RowCopy;
   /** The names of the columns that the table had at first. */
   readonly #columns: ReadonlySet<string>;
+  /** Whether the job has not seen the table, so that none of its rows is older than the job. */
+  readonly #isNew: boolean;
   #reason = "";
   #isUnbroken = true;
 
@@ -29,7 +31,8 @@ export class Repair implements Bridge {
     this.#context = context;
     this.#earlier = earlier;
     this.#later = later;
-    this.#columns = new Set(earlier?.schema.columns.map(({ name }) => name));
+    this.#columns = new Set((earlier ?? later).schema.columns.map(({ name }) => name));
+    this.#isNew = earlier === undefined;
   }
 
   /** Takes a snapshot's copy. There may be several before one is published. */
@@ -39,8 +42,12 @@ export class Repair implements Bridge {
 
     // A job that reads only the current rows needs no more than the difference.
     const { readsEvents, from } = later.use;
-    if (!isLogUnbroken || this.#earlier === undefined || (!readsEvents && from === "snapshot")) {
+    if (!isLogUnbroken || (!readsEvents && from === "snapshot")) {
       this.abandon();
+    } else if (this.#earlier === undefined && this.#isUnbroken) {
+      // A table whose whole life is in the log starts without rows.
+      this.#earlier = later.blank();
+      this.#earlier.published = true;
     }
     this.#context.log(`${this.#reason} Taking a new snapshot.`);
   }
@@ -101,7 +108,7 @@ export class Repair implements Bridge {
 
   /** Emits the difference that the snapshot makes. */
   *publish(): Work {
-    if (this.#later.use.from === "latest") {
+    if (this.#later.use.from === "latest" && !(this.#isNew && this.#isUnbroken)) {
       yield* this.#keepGathered();
     }
 

@@ -169,3 +169,74 @@ test("a job that reads events stops at rows between two changes of columns, whic
   expect([job.status, job.stdout]).toEqual([1, ""]);
   expect(job.stderr).toContain("onGap");
 });
+
+test("a job that reads events loses none to an index, a comment or a rebuild before an added column", async () => {
+  await using site = await fixture();
+  const file = writeJob(`return mysql(param("URL")).table("t").changes().to(print());`);
+  const options = { params: { URL: site.database.url }, flags: UNTIL_CAUGHT_UP };
+  await file.run(options);
+
+  await site.execute(
+    "CREATE INDEX i ON t (v); DROP INDEX i ON t; ALTER TABLE t COMMENT 'c'; OPTIMIZE TABLE t",
+    "INSERT INTO t VALUES (3, 30); ALTER TABLE t ADD a INT; INSERT INTO t VALUES (4, 40, 4)",
+  );
+  const job = await file.run(options);
+
+  expect(job.status).toBe(0);
+  expect(job.json()).toMatchObject([
+    { op: "c", id: 3 },
+    { op: "c", id: 4, a: 4 },
+  ]);
+});
+
+test.each([
+  ["changes()", 1],
+  ["map((row) => row)", 0],
+])("a shard that came and went unread is a gap: with %s the job exits with %d", async (step, status) => {
+  await using site = await fixture("CREATE TABLE s_1 (id INT PRIMARY KEY)");
+  const file = writeJob(`return mysql(param("URL")).table(/^s_\\d$/).${step}.to(print());`);
+  const options = { params: { URL: site.database.url }, flags: UNTIL_CAUGHT_UP };
+  await file.run(options);
+
+  await site.execute(
+    "DROP TABLE IF EXISTS s_3; CREATE TABLE s_2 LIKE s_1; INSERT INTO s_2 VALUES (2); DROP TABLE s_2",
+  );
+  const job = await file.run(options);
+
+  expect([job.status, job.stdout]).toEqual([status, ""]);
+  expect(job.stderr).toContain("s_2: this table came and went");
+  expect(job.stderr).not.toContain("s_3");
+});
+
+test.each(["snapshot", "latest"])(
+  "a job that reads events from %p follows new shards from their CREATE",
+  async (from) => {
+    await using site = await fixture("CREATE TABLE s_1 (id INT PRIMARY KEY)");
+    const file = writeJob(
+      `return mysql(param("URL")).table(/^s_\\d$/, { from: "${from}" }).changes().to(print());`,
+    );
+    const params = { URL: site.database.url };
+    const addShard = (id) =>
+      site.execute(
+        `CREATE TABLE s_${id} LIKE s_1; INSERT INTO s_${id} VALUES (${id}), (0); DELETE FROM s_${id} WHERE id = 0`,
+      );
+    const eventsOf = (id) => [
+      { op: "c", id },
+      { op: "c", id: 0 },
+      { op: "d", id: 0 },
+    ];
+    await file.run({ params, flags: UNTIL_CAUGHT_UP });
+
+    await addShard(2);
+    const job = file.start({ params });
+    await job.until(() => expect(job.json()).toMatchObject(eventsOf(2)));
+    await addShard(3);
+    await job.until(() => expect(job.json()).toMatchObject([2, 3].flatMap(eventsOf)));
+
+    await site.execute(
+      "CREATE TABLE other LIKE s_1; INSERT INTO other VALUES (4); RENAME TABLE other TO s_4",
+    );
+    await job.until(() => expect(job.stderr).toMatch(/s_4: .*onGap/s));
+    expect(job.json()).toHaveLength(6);
+  },
+);

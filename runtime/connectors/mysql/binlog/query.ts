@@ -27,6 +27,8 @@ const VARIABLE_BYTES: Readonly<Record<number, number>> = {
 const TOO_MANY_DATABASES = 254;
 const ANSI_QUOTES = 1 << 2;
 const NO_BACKSLASH_ESCAPES = 1 << 20;
+/** STRICT_TRANS_TABLES and STRICT_ALL_TABLES, which are the same to InnoDB. */
+const STRICT = (1 << 21) | (1 << 22);
 /** The thread's id and the seconds that the statement took. */
 const TIMING_BYTES = 8;
 
@@ -42,6 +44,8 @@ export interface Query {
   readonly databases: readonly string[] | undefined;
   readonly ansiQuotes: boolean;
   readonly backslashEscapes: boolean;
+  /** Whether a value that does not fit its column fails the statement. */
+  readonly isStrict: boolean;
   readonly usesTemporaryTable: boolean;
 }
 
@@ -71,6 +75,7 @@ export function readQuery(event: Event): Query {
     databases,
     ansiQuotes: (sqlMode & ANSI_QUOTES) !== 0,
     backslashEscapes: (sqlMode & NO_BACKSLASH_ESCAPES) === 0,
+    isStrict: (sqlMode & STRICT) !== 0,
     usesTemporaryTable: (event.flags & THREAD_SPECIFIC_FLAG) !== 0,
   };
 }

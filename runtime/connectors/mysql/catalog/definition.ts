@@ -46,12 +46,17 @@ export interface ColumnDefinition {
   readonly collation: string | null;
   readonly isNullable: boolean;
   readonly isGenerated: boolean;
+  /** Set if it is generated, and computing it again from the same row may give another value. */
+  readonly volatility?: Volatility;
   /** MariaDB's JSON, which is text with a constraint. */
   readonly holdsJson: boolean;
   readonly labels?: Labels;
   /** The server's text of the value that an insert gives it unasked. Absent unless that is a known constant. */
   readonly default?: string | null;
 }
+
+/** When a generated column can change with nothing in the log: at each read, or when its table is rebuilt. */
+export type Volatility = "read" | "rebuild";
 
 /** A foreign key with an action, which InnoDB carries out without logging it. */
 export interface Cascade {
@@ -81,16 +86,25 @@ export function storedType({ declared }: ColumnDefinition): string {
 
 /** Whether the stored schema still reads the log rightly, now that the catalog shows `current`. */
 export function stillFits(stored: Schema, current: Schema): boolean {
-  const { columns, cascades, width, isWhole, rowEnd } = stored.definition;
-  const keyOf = ({ key, columns }: Schema): unknown[] => key.map((index) => columns[index]?.name);
+  const { columns, width, isWhole, rowEnd } = stored.definition;
   const currentColumns = new Set(current.definition.columns.map(identifyColumn));
 
   return (
     columns.every((column) => currentColumns.has(identifyColumn(column))) &&
     (!isWhole || width === current.definition.width) &&
     rowEnd === current.definition.rowEnd &&
+    hasSameKeys(stored, current)
+  );
+}
+
+/** Whether the stored key and foreign keys are still those that the catalog shows. */
+export function hasSameKeys(stored: Schema, current: Schema): boolean {
+  const keyOf = ({ key, columns }: Schema): unknown[] => key.map((index) => columns[index]?.name);
+  const cascadesOf = ({ definition }: Schema): string[] => definition.cascades.map(identifyCascade);
+
+  return (
     (stored.key.length === 0 || isDeepStrictEqual(keyOf(stored), keyOf(current))) &&
-    isDeepStrictEqual(cascades.map(identifyCascade), current.definition.cascades.map(identifyCascade))
+    isDeepStrictEqual(cascadesOf(stored), cascadesOf(current))
   );
 }
 

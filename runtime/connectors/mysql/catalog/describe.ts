@@ -122,6 +122,8 @@ function requireColumns(
 }
 
 async function describeColumn(server: Server, name: TableName, column: ColumnDefinition): Promise<Column> {
+  requireRepeatable(name, column);
+
   const isCompressed = column.labels === undefined && column.declared.includes("COMPRESSED");
   const isForeign = isCompressed || (server.isMariaDb && column.type === "vector");
   const type = isForeign ? undefined : await columnType(column, server.characterSets);
@@ -134,6 +136,17 @@ async function describeColumn(server: Server, name: TableName, column: ColumnDef
   throw refusal(
     name,
     `column "${column.name}" has ${problem}, which is not supported. Leave it out with the columns option, or ${fix}.`,
+  );
+}
+
+/** The log has the value that the writer's session computed, and SELECT computes its own. */
+function requireRepeatable(name: TableName, column: ColumnDefinition): void {
+  if (column.volatility !== "read") return;
+
+  throw refusal(
+    name,
+    `the virtual column "${column.name}" depends on the session's time zone or settings, the clock or chance, ` +
+      "so the binlog and SELECT can differ on it. Leave it out with the columns option, which needs a table with a key.",
   );
 }
 

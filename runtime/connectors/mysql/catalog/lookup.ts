@@ -7,12 +7,12 @@ import type { Server } from "../server.ts";
 import { tokenize } from "../statements/tokens.ts";
 import { type CatalogDefault, parseDefault } from "./defaults.ts";
 import type { ColumnDefinition, Projection } from "./definition.ts";
+import { type CatalogExpression, volatilityOf } from "./generated.ts";
 import { formatName, quoteName, type TableName } from "./names.ts";
 
 const OF_TABLE = "WHERE table_schema = ? AND table_name = ?";
 
-interface ColumnRow extends CatalogDefault {
-  readonly name: string;
+interface ColumnRow extends CatalogDefault, CatalogExpression {
   readonly ordinal: string;
   readonly characterSet: string | null;
   readonly collation: string | null;
@@ -79,7 +79,7 @@ export async function lookUpColumns(server: Server, name: TableName): Promise<Co
   const rows = await server.connection.query<ColumnRow>(
     `SELECT column_name AS name, ordinal_position AS ordinal, data_type AS type, column_type AS declared,
         character_set_name AS characterSet, collation_name AS \`collation\`, is_nullable AS nullable,
-        extra AS extra, column_default AS given
+        extra AS extra, column_default AS given, generation_expression AS expression
       FROM information_schema.columns ${OF_TABLE} ORDER BY ordinal_position`,
     [name.database, name.table],
   );
@@ -87,6 +87,7 @@ export async function lookUpColumns(server: Server, name: TableName): Promise<Co
   return rows.map((row) => {
     const { name, type, declared, characterSet, collation } = row;
     const given = parseDefault(row, server.isMariaDb);
+    const volatility = volatilityOf(row, rows);
     return {
       name,
       ordinal: Number(row.ordinal) - 1,
@@ -98,6 +99,7 @@ export async function lookUpColumns(server: Server, name: TableName): Promise<Co
       isGenerated: /(VIRTUAL|STORED) GENERATED|ROW (START|END)/.test(row.extra),
       holdsJson: statement.includes(`CHECK (json_valid(${quote(name)}))`),
       ...((type === "enum" || type === "set") && { labels: parseLabels(declared, characterSet) }),
+      ...(volatility && { volatility }),
       ...(given !== undefined && { default: given }),
     };
   });

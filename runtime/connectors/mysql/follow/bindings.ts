@@ -66,6 +66,8 @@ export class Bindings {
   async #bind(id: number, body: Cursor): Promise<void> {
     const bytes = Buffer.from(body.fork().bytes(body.remaining));
     const name = readTableName(body);
+    this.#tables.noteMissedRows(name);
+
     const named = this.#tables.named(name).filter(isFollowing);
     const linked = this.#tables.linksFrom(name).filter(({ table }) => isFollowing(table));
 
@@ -82,8 +84,8 @@ export class Bindings {
   }
 
   async #bindTable(table: FollowedTable, layouts: readonly Layout[]): Promise<Recipient> {
-    const { definition } = table.rows.schema;
-    const images = await this.#project(table, definition, layouts);
+    const { definition, key } = table.rows.schema;
+    const images = await this.#project(table, definition, layouts, key);
 
     // An index can add a hidden column to the log. Only the catalog can tell that from a real one.
     if (layouts.length !== table.width) await this.#tables.verify(table, UNLOGGED_DDL);
@@ -101,6 +103,7 @@ export class Bindings {
     table: FollowedTable,
     projection: Projection,
     layouts: readonly Layout[],
+    key: readonly number[] = [],
   ): Promise<ImageReader> {
     const { columns, rowEnd } = projection;
     const fields = layouts.map((layout): Field => ({ layout, slot: -1, read: undefined }));
@@ -110,7 +113,7 @@ export class Bindings {
     };
 
     for (const [slot, column] of columns.entries()) {
-      const type = await columnType(column, this.#server.characterSets);
+      const type = await columnType(column, this.#server.characterSets, key.includes(slot));
       const layout = layouts[column.ordinal];
       if (layout === undefined || (type !== undefined && !fitsLayout(column, type, layout)))
         return mismatch();

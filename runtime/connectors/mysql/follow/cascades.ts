@@ -69,7 +69,7 @@ export class Cascades {
 
       const row = deletes
         ? undefined
-        : rewrite(table, old, references, action === "CASCADE" ? after : undefined);
+        : rewrite(table, old, references, action === "CASCADE" ? changedValues(before, after) : undefined);
       if (row === undefined) transaction.change(table).delete(old);
       else transaction.change(table).update(old, row);
 
@@ -124,7 +124,14 @@ function requireKnownRows({ rows: { schema }, phase }: FollowedTable, { before, 
   }
 }
 
-/** The row with its foreign key set to the parent's new values, or to null. */
+/** InnoDB passes on only the columns that changed. In the others a child keeps its own spelling, such as case. */
+function changedValues(before: Values, after: Values | undefined): Values | undefined {
+  return after?.map((value, index) =>
+    value === undefined || toKey(value) === toKey(before[index]) ? undefined : value,
+  );
+}
+
+/** The row with its foreign key set to those of the parent's new values that are given, or to null. */
 function rewrite(
   table: FollowedTable,
   old: Values,

@@ -88,6 +88,9 @@ function foldText(column: ColumnDefinition, value: unknown): unknown {
   if (!isText(column)) return value;
 
   const text = String(value);
+  const mayHaveLostBytes = text.includes(column.characterSet === "ascii" ? "?" : "\ufffd");
+  if (mayHaveLostBytes) return undefined;
+
   const collation = column.collation ?? "";
   const isKnown = /^utf8.*_bin$/.test(collation) || (PRINTABLE_ASCII.test(text) && isPlain(collation));
   return isKnown ? foldCase(column, text.replace(/ +$/, "")) : undefined;

@@ -52,6 +52,26 @@ export async function findNewTargets(
   return targets;
 }
 
+/**
+ * The targets for a shard that the log shows and the catalog no longer does. Its events cannot be read, and only
+ * a snapshot tells the job of a gap. So it gets an empty one, under the definition of another shard.
+ */
+export function findVanishedTargets(
+  source: Source,
+  tables: readonly FollowedTable[],
+  name: TableName,
+): Target[] {
+  const reason = "this table came and went before the job could read it";
+
+  return source.requests.flatMap((request, index) => {
+    const [sibling] = source.capture.tables(index);
+    const isMissed = selects(source.server, request, name) && !follows(source, tables, index, name);
+    if (!isMissed || sibling === undefined) return [];
+
+    return [{ request: index, name, reason, stored: { ...sibling.schema, ...name }, isGone: true }];
+  });
+}
+
 function follows(
   { server }: Source,
   tables: readonly FollowedTable[],

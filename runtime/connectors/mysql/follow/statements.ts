@@ -1,10 +1,12 @@
 import { isAscii, isUtf8 } from "node:buffer";
 import type { Query } from "../binlog/query.ts";
+import { hasSameKeys, stillFits } from "../catalog/definition.ts";
 import type { TableName } from "../catalog/names.ts";
 import type { Server } from "../server.ts";
-import { altersColumn, changesDefault, isHarmless } from "../statements/alterations.ts";
+import { altersColumn, changesDefault, isHarmless, keepsColumns } from "../statements/alterations.ts";
 import { type Effect, effectsOf } from "../statements/effects.ts";
 import type { Phrase } from "../statements/phrase.ts";
+import { mayRewrite } from "./rebuilds.ts";
 import { type FollowedTable, isFollowing } from "./table.ts";
 import type { FollowedTables } from "./tables.ts";
 
@@ -35,11 +37,12 @@ export class Statements {
     const verb = /^\s*([a-z]+)\b/i.exec(sql)?.[1]?.toUpperCase() ?? "a statement";
     const reason = `${verb} at ${place} may have changed it without logging rows`;
 
-    for (const effect of effectsOf(sql, query.database, query)) {
+    const syntax = { ...query, isMySql: !this.#server.isMariaDb };
+    for (const effect of effectsOf(sql, query.database, syntax)) {
       if (effect.kind === "unknown") this.#tables.invalidateAll(reason);
       else if (effect.kind === "write") this.#invalidateIn(query.databases, reason);
       else if (effect.kind === "drop-database") this.#invalidateIn([effect.database], reason);
-      else if (effect.kind !== "truncate") await this.#redefine(effect, reason);
+      else if (effect.kind !== "truncate") await this.#redefine(effect, query, reason);
       else await this.#truncate(effect.name, query, reason, actions);
     }
   }
@@ -65,7 +68,7 @@ export class Statements {
     }
   }
 
-  async #redefine(effect: Extract<Effect, { name: TableName }>, reason: string): Promise<void> {
+  async #redefine(effect: Extract<Effect, { name: TableName }>, query: Query, reason: string): Promise<void> {
     const tables = this.#tables;
     const holdsForAll = (test: (clause: Phrase) => boolean): boolean =>
       effect.kind === "alter" && effect.clauses.every(test);
@@ -74,8 +77,11 @@ export class Statements {
     for (const table of effect.kind === "create" ? [] : tables.named(effect.name)) {
       const isSafe = (clause: Phrase): boolean => isHarmless(clause, table.rows.schema.definition);
       const keepsRows = holdsForAll((clause) => isSafe(clause) || altersColumn(clause));
+      const isUnchanged = holdsForAll(isSafe) && isFollowing(table) && !mayRewrite(table, query.isStrict);
 
-      if (holdsForAll(isSafe)) await tables.verify(table, reason, keepsRows);
+      // The catalog is today's, so it is asked only about what this statement can have changed.
+      const fits = holdsForAll(keepsColumns) ? hasSameKeys : stillFits;
+      if (isUnchanged) await tables.verify(table, reason, keepsRows, fits);
       else tables.invalidate(table, reason, keepsRows);
       if (!holdsForAll((clause) => !changesDefault(clause))) tables.forgetDefaults(table);
     }
@@ -85,10 +91,11 @@ export class Statements {
       const read = { ...cascade.parent, isWhole: false, cascades: table.rows.schema.definition.cascades };
       const isSafe = effect.kind === "create" || holdsForAll((clause) => isHarmless(clause, read));
 
-      if (isSafe) await tables.verify(table, reason, effect.kind === "alter");
+      if (isSafe) await tables.verify(table, reason, effect.kind === "alter", hasSameKeys);
       else tables.invalidate(table, reason, holdsForAll(altersColumn));
     }
-    if (effect.kind !== "alter") tables.discover(effect.name);
+    if (effect.kind === "create" || effect.kind === "replace") tables.discover(effect.name);
+    if (effect.kind === "replace") tables.noteMissedRows(effect.name);
   }
 
   /** Undefined if the client's character set is not supported. */

@@ -1,6 +1,6 @@
 import { JobError } from "../../../errors.ts";
 import { withoutDefaults } from "../catalog/defaults.ts";
-import { stillFits } from "../catalog/definition.ts";
+import { type Schema, stillFits } from "../catalog/definition.ts";
 import { describeTable } from "../catalog/describe.ts";
 import { isSameTable, type TableName } from "../catalog/names.ts";
 import { isBefore, type Mark, type UnfinishedTable } from "../position.ts";
@@ -8,10 +8,16 @@ import { type FindAnchor, type Snapshot, takeSnapshot } from "../snapshot/snapsh
 import type { Remainder, Target } from "../snapshot/targets.ts";
 import type { Source } from "../source.ts";
 import { openBridge } from "./bridges.ts";
-import { findNewTargets, isNewlyMeant, isStillWanted, mayMeanMore } from "./requests.ts";
+import { findNewTargets, findVanishedTargets, isNewlyMeant, isStillWanted, mayMeanMore } from "./requests.ts";
 import { type FollowedTable, isFollowing, type Link, startFollowing } from "./table.ts";
 
 const NEW_TABLE = "the job has not read this table before";
+
+/** A table that the log has shown to appear, and that is not followed yet. */
+interface Appearance {
+  readonly name: TableName;
+  hasMissedRows: boolean;
+}
 
 /** The source's tables, and how far each has come. Each is repaired alone, but they are published together. */
 export class FollowedTables {
@@ -19,6 +25,8 @@ export class FollowedTables {
   #all: FollowedTable[];
   /** Why a request may mean a table that is not followed yet. */
   #search: string | undefined;
+  /** The tables that the log has shown to appear since the last snapshot. */
+  #appeared: Appearance[] = [];
   /** The mark from which all tables are at one point of the log, until that has been published. */
   #meeting: Mark | undefined;
   #isSnapshotDue = false;
@@ -127,17 +135,31 @@ export class FollowedTables {
 
   /** A table of this name may have appeared, and a pattern may mean it. */
   discover(name: TableName): void {
-    if (isNewlyMeant(this.#source, this.#all, name)) this.#lookForTables(NEW_TABLE);
+    if (!isNewlyMeant(this.#source, this.#all, name)) return;
+
+    if (this.#appearanceOf(name) === undefined) this.#appeared.push({ name, hasMissedRows: false });
+    this.#lookForTables(NEW_TABLE);
+  }
+
+  /** If this table has just appeared, it came with rows, as by RENAME or CREATE ... SELECT. */
+  noteMissedRows(name: TableName): void {
+    const appearance = this.#appearanceOf(name);
+    if (appearance !== undefined) appearance.hasMissedRows = true;
   }
 
   /** Invalidates the table unless the catalog still agrees with its stored definition. */
-  async verify(table: FollowedTable, reason: string, keepsRows: boolean = false): Promise<void> {
+  async verify(
+    table: FollowedTable,
+    reason: string,
+    keepsRows: boolean = false,
+    fits: (stored: Schema, current: Schema) => boolean = stillFits,
+  ): Promise<void> {
     if (!isFollowing(table)) return;
 
     const { server, requests } = this.#source;
     const { schema } = table.rows;
     try {
-      if (stillFits(schema, await describeTable(server, schema, requests[table.request]?.columns))) return;
+      if (fits(schema, await describeTable(server, schema, requests[table.request]?.columns))) return;
     } catch (error) {
       // The snapshot will find the same problem, and knows which ones stop the job.
       if (!(error instanceof JobError && error.kind === "settings")) throw error;
@@ -152,6 +174,11 @@ export class FollowedTables {
       startFollowing(request, rows, view, recount),
     );
 
+    const fresh = loaded.filter(
+      ({ request, rows }) => !this.named(rows.schema).some((other) => other.request === request),
+    );
+    for (const table of fresh) loaded.push(...(await openBridge(this.#source, table)));
+
     for (const table of this.#all.filter(({ phase }) => phase === "stale")) {
       const bridge = this.#bridgeOf(table);
       this.#all = this.#all.filter((other) => other !== table && other !== bridge);
@@ -161,6 +188,7 @@ export class FollowedTables {
     this.#all = [...this.#all, ...loaded];
     if (snapshot.tables.length > 0) this.#meeting = snapshot.pinned;
     this.#search = undefined;
+    this.#appeared = [];
     this.#isSnapshotDue = false;
     this.generation++;
     return snapshot;
@@ -193,6 +221,16 @@ export class FollowedTables {
     return this.named(rows.schema).find((other) => other.request === request && other.bridge !== undefined);
   }
 
+  /** Whether all its rows should be in the log that is still to be read. The repair checks that they were. */
+  #isNewShard({ request, name, reason }: Target): boolean {
+    const isShard = this.#source.requests[request]?.table instanceof RegExp;
+    return isShard && reason === NEW_TABLE && !this.#appearanceOf(name)?.hasMissedRows;
+  }
+
+  #appearanceOf(name: TableName): Appearance | undefined {
+    return this.#appeared.find((each) => isSameTable(this.#source.server, each.name, name));
+  }
+
   #markStale(table: FollowedTable, reason: string, remainder?: Remainder): void {
     table.phase = "stale";
     table.gap = reason;
@@ -219,6 +257,12 @@ export class FollowedTables {
       }));
     if (this.#search === undefined) return targets;
 
-    return [...targets, ...(await findNewTargets(this.#source, this.#all, this.#search))];
+    const found = await findNewTargets(this.#source, this.#all, this.#search);
+    const fresh = found.map((target) => ({ ...target, isLogUnbroken: this.#isNewShard(target) }));
+    const vanished = this.#appeared
+      .map(({ name }) => name)
+      .filter((name) => !fresh.some((target) => isSameTable(this.#source.server, target.name, name)))
+      .flatMap((name) => findVanishedTargets(this.#source, this.#all, name));
+    return [...targets, ...fresh, ...vanished];
   }
 }

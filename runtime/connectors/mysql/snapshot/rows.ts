@@ -1,10 +1,12 @@
 import { Buffer } from "node:buffer";
+import { JobError } from "../../../errors.ts";
 import type { Values } from "../../database/reader.ts";
 import type { ValueReader } from "../binlog/rows.ts";
 import type { ColumnDefinition, Schema } from "../catalog/definition.ts";
-import { quoteName } from "../catalog/names.ts";
+import { formatName, quoteName } from "../catalog/names.ts";
 import { type Connection, quote } from "../connection.ts";
 import type { Cursor } from "../cursor.ts";
+import { explainGap } from "../gap.ts";
 import type { Server } from "../server.ts";
 import { columnType } from "../values/types.ts";
 import { type Page, pageClauses } from "./pages.ts";
@@ -23,8 +25,8 @@ export async function* scanTable(
   const readers: ValueReader[] = [];
   const selected: string[] = [];
 
-  for (const column of schema.definition.columns) {
-    const type = await columnType(column, characterSets);
+  for (const [slot, column] of schema.definition.columns.entries()) {
+    const type = await columnType(column, characterSets, schema.key.includes(slot));
     if (type === undefined)
       throw new Error(`The column ${column.name} has the unknown type ${column.declared}`);
 
@@ -38,7 +40,7 @@ export async function* scanTable(
   // Text then comes in each column's own character set, as it does in the log.
   await connection.query("SET character_set_results = binary");
   for await (const packets of connection.stream({ payload, hasColumns: true }, SILENCE_LIMIT_MS)) {
-    yield packets.map((packet) => readRow(packet, readers));
+    yield readRows(schema, packets, readers);
   }
   await connection.query("SET character_set_results = utf8mb4");
 }
@@ -77,6 +79,19 @@ async function findLabel(
     `SELECT ${label} AS label FROM ${quoteName(schema)} WHERE ${condition} LIMIT 1`,
   );
   return row?.label ?? null;
+}
+
+/** What is a gap in the log has no repair in a snapshot. */
+function readRows(schema: Schema, packets: readonly Cursor[], readers: readonly ValueReader[]): Values[] {
+  try {
+    return packets.map((packet) => readRow(packet, readers));
+  } catch (error) {
+    throw new JobError(
+      "fatal",
+      `${formatName(schema)}: ${explainGap(error)}, so different keys could read alike. ` +
+        "Correct those rows, or change the column to VARBINARY.",
+    );
+  }
 }
 
 function readRow(packet: Cursor, readers: readonly ValueReader[]): Values {

@@ -34,6 +34,8 @@ export interface Target {
   readonly remainder?: Remainder | undefined;
   /** Whether the log holds every change to its rows since those that are stored. */
   readonly isLogUnbroken?: boolean;
+  /** Set if the catalog is known not to show it. */
+  readonly isGone?: boolean;
 }
 
 /** What is left to read of a table whose stored rows are kept. Without `after` or `recount`, nothing is. */
@@ -111,7 +113,7 @@ async function describeAll(source: Source, targets: readonly Target[]): Promise<
 /** Undefined if the request no longer means the table. A pattern means only the tables that exist. */
 async function describeTarget({ server, requests }: Source, target: Target): Promise<Schema | undefined> {
   const request = requests[target.request];
-  if (request === undefined || !selects(server, request, target.name)) return undefined;
+  if (target.isGone || request === undefined || !selects(server, request, target.name)) return undefined;
 
   try {
     const schema = await learnLabels(

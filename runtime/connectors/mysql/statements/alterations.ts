@@ -30,6 +30,11 @@ export function altersColumn({ outline }: Phrase): boolean {
   );
 }
 
+/** Whether a clause leaves every column's place and type alone, as one about an index or an option does. */
+export function keepsColumns({ outline }: Phrase): boolean {
+  return KEEPS_ALL_VALUES.some((pattern) => pattern.test(outline));
+}
+
 /** Whether a clause may give a column another default. */
 export function changesDefault({ outline }: Phrase): boolean {
   return /^(ALTER (COLUMN )?\S+ (SET|DROP) DEFAULT|MODIFY|CHANGE)\b/.test(outline);
@@ -40,13 +45,16 @@ export function isHarmless(original: Phrase, definition: Omit<Definition, "width
   const clause = original.fork();
   const { outline } = clause;
   if (CHANGES_LOGGING.test(outline) || dropsCascade(original.fork(), definition.cascades)) return false;
-  if (KEEPS_ALL_VALUES.some((pattern) => pattern.test(outline))) return true;
+  if (keepsColumns(clause)) return true;
   if (/^\S+ (PARTITION|PERIOD)\b/.test(outline)) return false;
 
   const verb = ["ADD", "DROP", "MODIFY", "CHANGE"].find((word) => clause.accept(word));
   if (verb === undefined && !clause.accept("RENAME", "COLUMN")) return false;
   clause.accept("COLUMN");
   if (!clause.accept("IF", "EXISTS")) clause.accept("IF", "NOT", "EXISTS");
+
+  // MariaDB lets the table's name come before the column's.
+  if (/^(\S+ )?\. /.test(clause.outline)) return false;
 
   const name = clause.name();
   const redefines = verb === "MODIFY" || (verb === "CHANGE" && isSameColumn(clause.name(), name));

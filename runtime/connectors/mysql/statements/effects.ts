@@ -12,10 +12,12 @@ export type Effect =
   /** The table was made, unless it was there already. */
   | { readonly kind: "create"; readonly name: TableName }
   | { readonly kind: "truncate"; readonly name: TableName }
-  /** The clauses of an ALTER TABLE. A statement about an index has none. */
+  /** The clauses of an ALTER TABLE. OPTIMIZE, and a statement about an index, have none. */
   | { readonly kind: "alter"; readonly name: TableName; readonly clauses: readonly Phrase[] }
   /** The name now stands for other rows, or for none. */
   | { readonly kind: "replace"; readonly name: TableName }
+  /** The table is gone, if it was there. */
+  | { readonly kind: "drop"; readonly name: TableName }
   | { readonly kind: "drop-database"; readonly database: string }
   /** Rows changed in tables that the text need not name. */
   | { readonly kind: "write" }
@@ -28,7 +30,7 @@ const DATA_VERBS = ["INSERT", "REPLACE", "UPDATE", "DELETE"];
 const LEADING_TOKENS = 8;
 
 const CHANGES_NO_ROWS =
-  /^(GRANT|REVOKE|FLUSH|OPTIMIZE|(UN)?INSTALL|SET (PASSWORD|DEFAULT ROLE)|ANALYZE (NO_WRITE_TO_BINLOG |LOCAL )?TABLES?)\b/;
+  /^(GRANT|REVOKE|FLUSH|(UN)?INSTALL|SET (PASSWORD|DEFAULT ROLE)|ANALYZE (NO_WRITE_TO_BINLOG |LOCAL )?TABLES?)\b/;
 
 /** What CREATE, ALTER, DROP and RENAME can apply to, without touching the rows of a table. */
 const OTHER_OBJECTS = [
@@ -40,6 +42,12 @@ const TABLE_OBJECTS = ["TABLE", "TABLES", "SEQUENCE"];
 
 /** The effects of a statement that ran with `database` as its default. */
 export function effectsOf(sql: string, database: string, syntax?: Syntax): readonly Effect[] {
+  const effects = statementEffects(sql, database, syntax);
+  const isUnnamed = (effect: Effect): boolean => "name" in effect && effect.name.table === "";
+  return effects.some(isUnnamed) ? UNKNOWN : effects;
+}
+
+function statementEffects(sql: string, database: string, syntax: Syntax | undefined): readonly Effect[] {
   const leading: Token[] = [...tokenize(sql, syntax).take(LEADING_TOKENS)];
   if (DATA_VERBS.some((verb) => new Phrase(leading).accept(verb)))
     return writeEffects(new Phrase(leading), database);
@@ -51,6 +59,9 @@ export function effectsOf(sql: string, database: string, syntax?: Syntax): reado
   if (statement.accept("TRUNCATE")) {
     statement.accept("TABLE");
     return [{ kind: "truncate", name: statement.tableName(database) }];
+  }
+  if (statement.accept("OPTIMIZE") && statement.skipPast("TABLE", "TABLES")) {
+    return statement.list().map((item) => ({ kind: "alter", name: item.tableName(database), clauses: [] }));
   }
   return definitionEffects(statement, database);
 }
@@ -92,7 +103,7 @@ function definitionEffects(statement: Phrase, database: string): readonly Effect
 
   return statement.list().flatMap((item): Effect[] => {
     const names = [item.tableName(database), ...(item.skipPast("TO") ? [item.tableName(database)] : [])];
-    return names.map((name) => ({ kind: "replace", name }));
+    return names.map((name) => ({ kind: verb === "DROP" ? "drop" : "replace", name }));
   });
 }
 

@@ -35,9 +35,10 @@ export class Phrase {
     return spell(this.#tokens[found]);
   }
 
-  /** The next token, as a name. */
+  /** The next token, as a name. It is empty if that token is a symbol, or there is none. */
   name(): string {
-    return this.#tokens[this.#index++]?.value ?? "";
+    const token = this.#tokens[this.#index++];
+    return token === undefined || token.kind === "symbol" ? "" : token.value;
   }
 
   /** The next name of a table, which is in `database` unless it is qualified. */

@@ -1,7 +1,9 @@
-/** The parts of `sql_mode` that change how a statement is split into tokens. */
+/** What changes how a statement is split into tokens. */
 export interface Syntax {
   readonly ansiQuotes: boolean;
   readonly backslashEscapes: boolean;
+  /** Set for MySQL, to which a versioned comment of MariaDB's is a comment like any other. */
+  readonly isMySql?: boolean;
 }
 
 /** The syntax of what the catalog shows to our session. */
@@ -15,6 +17,7 @@ export interface Token {
 
 /** Space, comments, and the brackets of a versioned comment, whose content the server has run. */
 const IGNORED = /\s+|\/\*M?!\d*|\*\/|\/\*.*?\*\/|(?:#|--(?=\s|$))[^\n]*/sy;
+const MARIADB_COMMENT = /\/\*M!.*?\*\//sy;
 const WORD = /[\w$\u0080-\uffff]+/y;
 const ESCAPES: Readonly<Record<string, string>> = { 0: "\0", b: "\b", n: "\n", r: "\r", t: "\t", Z: "\x1a" };
 
@@ -24,7 +27,8 @@ export function* tokenize(sql: string, syntax: Syntax = DEFAULT_SYNTAX): Generat
 
   while (index < sql.length) {
     const character = sql.charAt(index);
-    const ignored = matchAt(IGNORED, sql, index);
+    const comment = syntax.isMySql ? matchAt(MARIADB_COMMENT, sql, index) : undefined;
+    const ignored = comment ?? matchAt(IGNORED, sql, index);
 
     if (ignored !== undefined) {
       index += ignored.length;

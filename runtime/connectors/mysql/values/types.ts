@@ -9,6 +9,7 @@ import { Cursor } from "../cursor.ts";
 import { formatInet4, formatInet6, formatUuid } from "./addresses.ts";
 import type { CharacterSets } from "./character-sets.ts";
 import { readJson } from "./json.ts";
+import { keyReader } from "./keys.ts";
 import { enumReader, setReader } from "./labels.ts";
 import { finite, readDecimal, shortestFloat } from "./numbers.ts";
 import { readDate, readDatetime, readTime, timestampReader, toIsoText, trimTime } from "./temporal.ts";
@@ -100,8 +101,10 @@ const INTEGER_TYPES: Readonly<Record<string, number>> = {
 export async function columnType(
   column: ColumnDefinition,
   characterSets: CharacterSets,
+  isKey: boolean = false,
 ): Promise<ColumnType | undefined> {
   const text = (await characterSets.get(column.characterSet))?.read;
+  const exact = text && isKey ? keyReader(column, text) : text;
   const { type, declared } = column;
   const isUnsigned = declared.includes("unsigned");
   const integer = INTEGER_TYPES[type];
@@ -111,12 +114,14 @@ export async function columnType(
   if (type === "double") return doubleType(/,(\d+)\)/.exec(declared)?.[1]);
   if (type === "bit") return bitType(Number.parseInt(declared.slice("bit(".length), 10));
   if (type === "enum" || type === "set") return text && labelType(column, text);
-  if (type === "char" || type === "binary") return stringType(column, TYPE.char, text);
-  if (type === "varchar" || type === "varbinary") return stringType(column, TYPE.varchar, text);
-  if (/(text|blob)$/.test(type)) return stringType(column, TYPE.blob, text);
+  if (type === "char" || type === "binary") return stringType(column, TYPE.char, exact);
+  if (type === "varchar" || type === "varbinary") return stringType(column, TYPE.varchar, exact);
+  if (/(text|blob)$/.test(type)) return stringType(column, TYPE.blob, exact);
   if (GEOMETRY.test(type)) return binaryType(TYPE.geometry);
   if (type === "vector") return binaryType(TYPE.vector);
-  return PLAIN_TYPES[type];
+
+  // SELECT shows two digits of a YEAR(2), and so shows different years alike.
+  return declared === "year(2)" ? undefined : PLAIN_TYPES[type];
 }
 
 /** The value of a column that an insert leaves out, or undefined if it is not known. */
