@@ -1,3 +1,5 @@
+import { Mismatch } from "../database/row-copy.ts";
+import type { TablePlan } from "./catalog/plan.ts";
 import { type Change, readChange, writeChange } from "./change.ts";
 import type { Connection } from "./connection.ts";
 import { type Doubt, doubtAbout, unknownColumns } from "./doubts.ts";
@@ -24,6 +26,8 @@ export class Applier {
   readonly #watch: Watch;
   readonly #connection: Connection;
   readonly #signal: AbortSignal;
+  /** The tables that the current change did not fit. They are repaired once the others have taken it. */
+  readonly #mismatched: TablePlan[] = [];
 
   constructor(mirror: Mirror, watch: Watch, connection: Connection, signal: AbortSignal) {
     this.router = new Router(mirror);
@@ -52,9 +56,9 @@ export class Applier {
 
     for (let index = 0; index < routes.length; index++) {
       transaction.announce(message.lsn);
-      writeChange(changes[index] as Change, (routes[index] as Route).table);
+      this.#apply(changes[index] as Change, routes[index] as Route);
     }
-    return undefined;
+    return this.#mismatched.length === 0 ? undefined : this.#repairMismatched();
   }
 
   /** Empties each stored table of a relation. */
@@ -70,7 +74,7 @@ export class Applier {
       await this.#watch.reviewUpTo(begin.commitLsn);
       this.router.forget();
     }
-    return await this.router.resolve(oid, begin.commitLsn, change);
+    return await this.router.resolve(oid, begin, change);
   }
 
   /** The slow way: finds the routes, and clears up what is in doubt. */
@@ -95,6 +99,9 @@ export class Applier {
     for (const route of routes) {
       await this.#write(message, route, transaction);
     }
+    if (this.#mismatched.length > 0) {
+      await this.#repairMismatched();
+    }
   }
 
   async #write(message: RowMessage, route: Route, transaction: OpenTransaction): Promise<void> {
@@ -115,7 +122,29 @@ export class Applier {
     }
 
     transaction.announce(message.lsn);
-    writeChange(change, route.table);
+    this.#apply(change, route);
+  }
+
+  #apply(change: Change, { table, plan }: Route): void {
+    try {
+      writeChange(change, table);
+    } catch (error) {
+      if (!(error instanceof Mismatch)) {
+        throw error;
+      }
+      this.#mismatched.push(plan);
+    }
+  }
+
+  async #repairMismatched(): Promise<void> {
+    const plans = this.#mismatched.splice(0);
+    await this.#mirror.review(new Map(plans.map(({ id }) => [id, "a change does not fit the stored rows"])));
+    this.router.forget();
+
+    // The old rows have missed a change, so they can no longer give the table's events.
+    for (const plan of plans) {
+      this.#mirror.bridgeOf(plan)?.abandon();
+    }
   }
 }
 

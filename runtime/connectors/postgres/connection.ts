@@ -40,7 +40,7 @@ const LIFT_NEWER_TIMEOUTS = `
   SELECT set_config(name, '0', false) FROM unnest('{idle_session_timeout,transaction_timeout}'::text[]) name
   WHERE current_setting(name, true) IS NOT NULL`;
 
-/** Both ends of a replication connection give up on the other after this long a silence. */
+/** Both ends of a replication connection give up on the other after this long a silence, at the latest. */
 export const SILENCE_LIMIT_MS = 60_000;
 
 const CONNECT_TIMEOUT_SECONDS = 10;
@@ -144,7 +144,6 @@ export class Connection implements AsyncDisposable {
 
 async function createClient(settings: DatabaseSettings, options: ConnectionOptions): Promise<postgres.Sql> {
   const tls = await settings.tls();
-  const replication = { replication: "database", wal_sender_timeout: SILENCE_LIMIT_MS };
 
   return postgres({
     // As lists, or the driver would split an IPv6 address at its colons.
@@ -154,7 +153,7 @@ async function createClient(settings: DatabaseSettings, options: ConnectionOptio
     user: settings.user,
     password: () => settings.password(),
     ssl: tls === undefined ? false : { ...tls, rejectUnauthorized: true },
-    connection: { ...SESSION, ...options.session, ...(options.replication && replication) },
+    connection: { ...SESSION, ...options.session, ...(options.replication && { replication: "database" }) },
     max: 1,
     max_lifetime: null,
     idle_timeout: null,

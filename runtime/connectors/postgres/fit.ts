@@ -1,7 +1,7 @@
 /** Whether the log's description of a table agrees with a stored one, and where its columns then go. */
 import type { TableSchema } from "../database/reader.ts";
 import type { Definition, TablePlan } from "./catalog/plan.ts";
-import { KIND } from "./catalog/tables.ts";
+import { KIND, type Member } from "./catalog/tables.ts";
 import { parserOf } from "./values/parsers.ts";
 import type { Relation } from "./wire/pgoutput.ts";
 import type { Layout } from "./wire/tuples.ts";
@@ -9,7 +9,12 @@ import type { Layout } from "./wire/tuples.ts";
 type Schema = TableSchema<Definition>;
 
 /** The catalog may show no trace of a change that was undone again. The log still does. */
-export function findMisfit(plan: TablePlan, relation: Relation, partition?: Relation): string | undefined {
+export function findMisfit(
+  plan: TablePlan,
+  relation: Relation,
+  partition: Relation | undefined,
+  xid: number,
+): string | undefined {
   const { entry, schema } = plan;
   const hasOthers = relation.columns.some(
     ({ name }) => !entry.columns.some((column) => column.name === name),
@@ -18,12 +23,42 @@ export function findMisfit(plan: TablePlan, relation: Relation, partition?: Rela
   if (!logsAllOf(schema, relation) || (schema.definition.readsAll && hasOthers)) {
     return "the log has other columns for it";
   }
-  if (partition !== undefined && !entry.members.some(({ oid }) => oid === partition.oid)) {
+  if (!keepsOrder(plan, relation)) {
+    return "the log has its columns in another order";
+  }
+
+  const member = entry.members.find(({ oid }) => oid === partition?.oid);
+  if (partition !== undefined && member === undefined) {
     return "the log has rows of a partition that it no longer has";
+  }
+  if (member !== undefined && mayBeBornIn(member, xid)) {
+    return "a partition got rows in the transaction that created it";
   }
   return logsKey(schema, entry.kind === KIND.partitioned ? partition : relation)
     ? undefined
     : "the log has another replica identity for it";
+}
+
+/** Columns never move, so a name that the log has in another place belonged to another column. */
+function keepsOrder({ entry, columns }: TablePlan, relation: Relation): boolean {
+  const numbers = relation.columns.map(
+    ({ name }) => entry.columns.find((column) => column.name === name)?.number,
+  );
+
+  return columns.every(({ number }) => {
+    const place = numbers.indexOf(number);
+    return (
+      place < number && numbers.every((other, at) => other === undefined || other < number === at < place)
+    );
+  });
+}
+
+/**
+ * The transaction that creates a partition can truncate it with no trace in the catalog or the log. It may do so
+ * in a subtransaction, whose id is later than `xid`. Ids wrap around at 32 bits.
+ */
+function mayBeBornIn({ bornAttached, attachedBy }: Member, xid: number): boolean {
+  return bornAttached && ((Number(attachedBy) - xid) | 0) >= 0;
 }
 
 /** Whether the relation has each of the schema's columns. */

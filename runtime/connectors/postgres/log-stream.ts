@@ -1,7 +1,7 @@
 import type { Duplex } from "node:stream";
 import { finished } from "node:stream/promises";
 import { JobError, messageOf } from "../../errors.ts";
-import type { Connection } from "./connection.ts";
+import { type Connection, SILENCE_LIMIT_MS } from "./connection.ts";
 import { SQL_STATE, sqlState } from "./errors.ts";
 import { Inbox } from "./inbox.ts";
 import type { Names } from "./names.ts";
@@ -10,10 +10,22 @@ import { quoteName, quoteText } from "./quoting.ts";
 import { formatLsn, type Lsn } from "./wire/lsn.ts";
 import { writeStatus } from "./wire/pgoutput.ts";
 
-/** How often we report to the server, and ask it to answer. */
+/** How often we report to the server and ask it to answer, unless its timeout calls for more. */
 export const STATUS_INTERVAL_MS = 1000;
 
+const STATUSES_PER_TIMEOUT = 8;
 const GOODBYE_LIMIT_MS = 2000;
+
+// A busy server reads our statuses only every half timeout, so with a longer one or none it would seem silent.
+const CAP_TIMEOUT = `
+  SELECT timeout, set_config('wal_sender_timeout', timeout::text, false)
+  FROM pg_settings, least(nullif(setting::int, 0), ${SILENCE_LIMIT_MS}) timeout WHERE name = 'wal_sender_timeout'`;
+
+/** Keeps the server's `wal_sender_timeout` unless it is over our own limit, and gives it in milliseconds. */
+export async function agreeOnTimeout(sender: Connection): Promise<number> {
+  const { timeout } = await sender.queryRow<{ timeout: number }>(CAP_TIMEOUT);
+  return timeout;
+}
 
 /**
  * A running `START_REPLICATION`. Status updates go out on a timer, so the server keeps the connection
@@ -29,22 +41,24 @@ export class LogStream implements AsyncDisposable {
   readonly #timer: ReturnType<typeof setInterval>;
   #acknowledged: Lsn = 0;
 
-  private constructor(stream: Duplex, inbox: Inbox, from: Lsn) {
+  private constructor(stream: Duplex, inbox: Inbox, from: Lsn, timeout: number) {
+    const interval = Math.min(STATUS_INTERVAL_MS, timeout / STATUSES_PER_TIMEOUT);
     this.received = from;
     this.#stream = stream;
     this.#inbox = inbox;
-    this.#timer = setInterval(() => this.sendStatus(true), STATUS_INTERVAL_MS);
+    this.#timer = setInterval(() => this.sendStatus(true), interval);
   }
 
   /** Streams the commits from `from` on. */
   static async start(sender: Connection, names: Names, from: Lsn, signal: AbortSignal): Promise<LogStream> {
+    const timeout = await agreeOnTimeout(sender);
     const stream = await sender
       .copy(
         `START_REPLICATION SLOT ${quoteName(names.slot)} LOGICAL ${formatLsn(from)}
          (proto_version '1', publication_names ${quoteText(quoteName(names.publication))})`,
       )
       .catch(retryIfRepairable);
-    return new LogStream(stream, new Inbox(stream, sender, signal), from);
+    return new LogStream(stream, new Inbox(stream, sender, signal), from, timeout);
   }
 
   /** The next messages. */

@@ -5,7 +5,7 @@ import { findMisfit, holdsAllOf, layoutOf, logsAllOf, logsKey } from "./fit.ts";
 import type { Mirror, Reasons } from "./mirror.ts";
 import type { Lsn } from "./wire/lsn.ts";
 import { malformed } from "./wire/message-reader.ts";
-import type { Relation } from "./wire/pgoutput.ts";
+import type { Begin, Relation } from "./wire/pgoutput.ts";
 import type { Layout } from "./wire/tuples.ts";
 
 /** A stored table that a relation's rows go to. In an `overlap`, its snapshot may have the change already. */
@@ -60,8 +60,8 @@ export class Router {
     return this.#unreviewed.has(oid) && this.#copiesOf(oid, Number.POSITIVE_INFINITY).length > 0;
   }
 
-  /** Finds the routes for a change in the transaction that commits at `commitLsn`, repairing what does not fit. */
-  async resolve(oid: number, commitLsn: Lsn, change: "row" | "truncate"): Promise<Route[]> {
+  /** Finds the routes for a change in a transaction, repairing what does not fit. */
+  async resolve(oid: number, { commitLsn, xid }: Begin, change: "row" | "truncate"): Promise<Route[]> {
     const relation = this.#relations.get(oid);
     if (relation === undefined) {
       throw malformed("a change to a table that was not described");
@@ -74,7 +74,7 @@ export class Router {
 
     const suspects: Reasons = new Map();
     for (const { plan } of this.#copiesOf(oid, commitLsn)) {
-      const misfit = findMisfit(plan, relation, partition);
+      const misfit = findMisfit(plan, relation, partition, xid);
       if (misfit !== undefined) {
         suspects.set(plan.id, misfit);
       }

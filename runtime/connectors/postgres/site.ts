@@ -3,7 +3,6 @@ import { JobError } from "../../errors.ts";
 import type { TableRequest } from "../database/reader.ts";
 import { type Fingerprint, fingerprintOf } from "./catalog/drift.ts";
 import type { TablePlan } from "./catalog/plan.ts";
-import { listingOf } from "./catalog/publications.ts";
 import { surveyTables } from "./catalog/survey.ts";
 import type { Connection } from "./connection.ts";
 import type { Names } from "./names.ts";
@@ -62,7 +61,7 @@ export class Site {
 
     const tables = plans.map((plan) => ({
       ...plan,
-      fingerprint: fingerprintOf(plan, publication ? listingOf(publication, plan) : ""),
+      fingerprint: fingerprintOf(plan, publication),
     }));
     return { tables, publication: publication?.version };
   }

@@ -116,3 +116,21 @@ test('a lost slot stops a job that reads events, until it has onGap: "repair"', 
   ]);
   expect([repaired.status, eventsOf(job)]).toEqual([0, [{ op: "d", id: 1, v: "a" }]]);
 });
+
+test("a change that does not fit the stored rows is repaired, and is a gap to a job that reads events", async () => {
+  await using site = await fixture();
+  await using other = await fixture();
+  const [rows, events] = [copyJob(site), copyJob(other, CHANGES)];
+  await Promise.all([rows.catchUp(), events.catchUp()]);
+
+  for (const { query } of [site, other]) {
+    await query(`
+      ALTER TABLE t REPLICA IDENTITY FULL, DROP CONSTRAINT t_pkey; INSERT INTO t VALUES (1, 'twin');
+      DELETE FROM t WHERE v = 'a'; ALTER TABLE t ADD PRIMARY KEY (id), REPLICA IDENTITY DEFAULT`);
+  }
+
+  expect(await rows.catchUp()).toContain("a change does not fit the stored rows");
+  await rows.expectRows();
+  const stopped = await events.run();
+  expect([stopped.status, stopped.stderr]).toEqual([1, expect.stringContaining('{ onGap: "repair" }')]);
+});

@@ -10,6 +10,10 @@ const ENUM = `
   CREATE TYPE mood AS ENUM ('glad', 'sad');
   CREATE TABLE t (id int PRIMARY KEY, v mood); INSERT INTO t VALUES (1, 'glad'), (2, 'sad');`;
 const NEW_PARTITION = "CREATE TABLE extra PARTITION OF t FOR VALUES FROM (20) TO (30)";
+const swap = (rename, first, second, spare) =>
+  `${rename} ${first} TO ${spare}; ${rename} ${second} TO ${first}; ${rename} ${spare} TO ${second}`;
+const SWAP_COLUMNS = swap("ALTER TABLE t RENAME", "v", "w", "x");
+const SWAP_LABELS = swap("ALTER TYPE mood RENAME VALUE", "'glad'", "'sad'", "'x'");
 const ourPublication = (sql) =>
   `DO $$ BEGIN EXECUTE format('${sql}', (SELECT pubname FROM pg_publication)); END $$`;
 
@@ -24,6 +28,22 @@ const UNLOGGED_CHANGES = {
   "a column has another name for a while": [
     TABLE,
     "ALTER TABLE t RENAME v TO w; INSERT INTO t VALUES (3, 'c'); ALTER TABLE t RENAME w TO v",
+  ],
+  "two columns swap their names for a while": [
+    `${TABLE} ALTER TABLE t ADD w text`,
+    `${SWAP_COLUMNS}; INSERT INTO t VALUES (3, 'first', 'second'); ${SWAP_COLUMNS}`,
+  ],
+  "two enum labels swap their names for a while": [
+    ENUM,
+    `${SWAP_LABELS}; INSERT INTO t VALUES (3, 'glad'); ${SWAP_LABELS}`,
+  ],
+  "a partition is created, filled and truncated at once": [
+    PARTITIONED,
+    `${NEW_PARTITION}; INSERT INTO t VALUES (21, 'c'); TRUNCATE extra; INSERT INTO t VALUES (22, 'd')`,
+  ],
+  "a partition is created, filled and truncated in a subtransaction": [
+    PARTITIONED,
+    `BEGIN; SAVEPOINT s; ${NEW_PARTITION}; INSERT INTO t VALUES (21, 'c'); TRUNCATE extra; COMMIT`,
   ],
   "the replica identity is another for a while": [
     TABLE,
@@ -133,6 +153,73 @@ describe.concurrent("what cannot change a row", () => {
     await run.untilEquals();
     expect(run.repairs).toEqual([]);
   });
+});
+
+test("a column that swaps its name with one that the job does not read is repaired", async () => {
+  await using site = await fixture(`${TABLE} ALTER TABLE t ADD w text`, {
+    tables: [{ table: "t", columns: ["v"] }],
+  });
+  const run = await site.start();
+
+  await site.query(`${SWAP_COLUMNS}; INSERT INTO t VALUES (3, 'first', 'second'); ${SWAP_COLUMNS}`);
+
+  await run.untilEquals("SELECT id, v FROM t");
+});
+
+const SCHEMA_PUBLICATIONS_SINCE = 150_000;
+
+/** Ways out of a publication that does not name the table, each with what is published and the table that is read. */
+const ABSENCES = {
+  "is unlogged": [
+    TABLE,
+    "ALL TABLES",
+    "t",
+    "TRUNCATE t; ALTER TABLE t SET UNLOGGED; INSERT INTO t VALUES (3, 'c'); ALTER TABLE t SET LOGGED",
+  ],
+  "is in another schema": [
+    `${TABLE} CREATE SCHEMA other;`,
+    "TABLES IN SCHEMA public",
+    "t",
+    "ALTER TABLE t SET SCHEMA other; INSERT INTO other.t VALUES (3, 'c'); ALTER TABLE other.t SET SCHEMA public",
+  ],
+  "is detached from its published parent": [
+    PARTITIONED,
+    "TABLE t",
+    "low",
+    `ALTER TABLE t DETACH PARTITION low; INSERT INTO low VALUES (3, 'c');
+     ALTER TABLE t ATTACH PARTITION low FOR VALUES FROM (0) TO (10)`,
+  ],
+};
+
+test.concurrent.each(Object.entries(ABSENCES))(
+  "rows written while a table %s are found by a repair",
+  async (_, [sql, published, table, change]) => {
+    await using site = await fixture(sql, { tables: [table], options: { publication: "theirs" } });
+    const [{ version }] = await site.query("SELECT current_setting('server_version_num')::int AS version");
+    if (published.includes("SCHEMA") && version < SCHEMA_PUBLICATIONS_SINCE) return;
+    await site.query(`CREATE PUBLICATION theirs FOR ${published}`);
+    const saved = await (await site.start()).stop();
+
+    await site.query(change);
+    const run = await site.start({ saved });
+
+    expect(sorted(run.rows())).toEqual(sorted(await site.query(`TABLE ${table}`)));
+    expect(run.repairs).toHaveLength(1);
+  },
+);
+
+test("a key with an array is refused, until the log has whole rows to tell equal arrays apart by", async () => {
+  await using site = await fixture(
+    "CREATE TABLE t (id int[] PRIMARY KEY, v text); INSERT INTO t VALUES ('{1}', 'a'), ('[0:0]={1}', 'b')",
+  );
+  expect((await site.launch().outcome).message).toContain("has an array in its key");
+
+  await site.query("ALTER TABLE t REPLICA IDENTITY FULL");
+  const run = await site.start();
+  await site.query("INSERT INTO t VALUES ('[2:2]={1}', 'c'); DELETE FROM t WHERE v = 'a'");
+
+  await run.untilEquals("SELECT ARRAY[1] AS id, v FROM t");
+  expect(run.tables(0)[0].schema.key).toEqual([]);
 });
 
 test("an enum label inside a composite that is added, used and renamed unseen is repaired", async () => {

@@ -8,6 +8,7 @@ import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { TableSchema } from "../../database/reader.ts";
 import type { Definition, TablePlan } from "./plan.ts";
+import { listingOf, listsByName, type PublicationEntry } from "./publications.ts";
 import type { Dependency } from "./types.ts";
 
 /** The little that is kept of a table's catalog entry. */
@@ -16,6 +17,8 @@ export interface Fingerprint {
   readonly columns: string;
   /** The catalog rows that put the table in the publication. */
   readonly published: string;
+  /** Whether it is published only with its schema, its parent or all tables. */
+  readonly indirect?: boolean;
   readonly partitions: Digest;
   readonly types: Digest;
 }
@@ -27,11 +30,12 @@ interface Digest {
 }
 
 /** Takes a table's fingerprint. */
-export function fingerprintOf(plan: TablePlan, published: string): Fingerprint {
+export function fingerprintOf(plan: TablePlan, publication: PublicationEntry | undefined): Fingerprint {
   return {
     file: plan.entry.members[0].file,
     columns: hashOf(plan.columns.map(({ alteredBy }) => alteredBy)),
-    published,
+    published: publication ? listingOf(publication, plan) : "",
+    ...(publication && !listsByName(publication, plan) && { indirect: true }),
     partitions: digestOf(partitionsOf(plan)),
     types: digestOf(plan.typeDependencies),
   };
@@ -57,6 +61,10 @@ export function findDrift(
   // Either alone is harmless: VACUUM FULL or TRUNCATE, SET DEFAULT or a longer varchar.
   if (known.file !== current.file && known.columns !== current.columns) {
     return "a column was altered and the table rewritten";
+  }
+  // SET UNLOGGED and back leaves only a new file. A TRUNCATE in the log does not rule out that it happened too.
+  if (known.file !== current.file && current.indirect) {
+    return "it was truncated or rewritten, and may have been unlogged meanwhile";
   }
   if (!onlyGrew(known.types, plan.typeDependencies)) {
     return "the type of one of its columns was altered";

@@ -41,9 +41,18 @@ export function tableId(requestIndex: number, { schema, table }: TableSchema<Def
   return JSON.stringify([requestIndex, schema, table]);
 }
 
-/** The columns that identify a row in the log. None if only the whole row does. */
-export function keyOf({ members: [table], primaryKey }: TableEntry): readonly string[] {
+/** The columns that identify a row on the server. None if only the whole row does. */
+export function declaredKeyOf({ members: [table], primaryKey }: TableEntry): readonly string[] {
   return table.identity.length > 0 ? table.identity : primaryKey;
+}
+
+/** Arrays are read without their bounds, so `{1}` and `[0:0]={1}` are two keys to the server and one to a job. */
+function keyOf(entry: TableEntry, types: Types): readonly string[] {
+  const key = declaredKeyOf(entry);
+  const hasArray = entry.columns.some(
+    ({ name, type, modifier }) => key.includes(name) && types.format(type, modifier).delimiters.length > 0,
+  );
+  return hasArray ? [] : key;
 }
 
 /** Chooses the columns and the key. Whether the plan can work is for `refusals.ts` to say. */
@@ -54,7 +63,7 @@ export function planTable(
   entry: TableEntry,
   types: Types,
 ): TablePlan {
-  const key = keyOf(entry);
+  const key = keyOf(entry, types);
   const columns = entry.columns.filter((column) => isRead(column, request, key));
   const definitions = columns.map(({ name, number, type, modifier }) => ({
     name,

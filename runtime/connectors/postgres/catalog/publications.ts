@@ -67,14 +67,23 @@ export async function readPublication(
 }
 
 /** Identifies what puts a table in the publication. Empty if nothing does. */
-export function listingOf(publication: PublicationEntry, { entry }: TablePlan): string {
+export function listingOf(publication: PublicationEntry, plan: TablePlan): string {
+  if (publication.allTables) {
+    return "all";
+  }
+
+  const { entry } = plan;
   const listings = [entry, ...entry.ancestors].flatMap((table) => listingsFor(publication, table));
-  return publication.allTables
-    ? "all"
-    : listings
-        .map(({ oid }) => oid)
-        .sort()
-        .join();
+  const oids = listings.map(({ oid }) => oid).sort();
+
+  // A table that is held through its schema or its parent can leave and come back with no change to a listing.
+  const isIndirect = oids.length > 0 && !listsByName(publication, plan);
+  return (isIndirect ? [...oids, ...entry.placedBy] : oids).join();
+}
+
+/** Whether the publication names the table itself. The server then refuses to make it unlogged. */
+export function listsByName({ listings }: PublicationEntry, { entry }: TablePlan): boolean {
+  return listings.some(({ table }) => table === entry.oid);
 }
 
 /** Finds a kind of change to the table that the publication would not send under the table's name. */

@@ -3,7 +3,7 @@ import { JobError } from "../../../errors.ts";
 import type { Connection } from "../connection.ts";
 import { quoteName, quoteTable } from "../quoting.ts";
 import { fullName } from "./matching.ts";
-import { keyOf, type TablePlan } from "./plan.ts";
+import { declaredKeyOf, type TablePlan } from "./plan.ts";
 import { GENERATED, KIND, type Member } from "./tables.ts";
 
 /** The first version whose log can carry stored generated columns. */
@@ -18,6 +18,7 @@ const RULES: readonly Rule[] = [
   readTwice,
   missingColumn,
   missingGrant,
+  arrayKey,
   unsafeToPublish,
   generatedColumn,
 ];
@@ -85,9 +86,23 @@ function missingGrant({ entry, columns }: TablePlan, { settings }: Connection): 
   return undefined;
 }
 
+/** Such a table is read as one without a key, which takes whole old rows. */
+function arrayKey({ entry, schema }: TablePlan): string | undefined {
+  if (schema.key.length > 0 || declaredKeyOf(entry).length === 0) {
+    return undefined;
+  }
+
+  const partial = entry.members.find(({ kind, fullIdentity }) => kind === KIND.ordinary && !fullIdentity);
+  return (
+    partial &&
+    "has an array in its key, and arrays that differ only in their bounds read alike. " +
+      `Run ALTER TABLE ${quoteTable(partial)} REPLICA IDENTITY FULL.`
+  );
+}
+
 /** Each partition logs its old rows by a replica identity of its own. */
 function unsafeToPublish({ entry }: TablePlan): string | undefined {
-  const key = keyOf(entry);
+  const key = declaredKeyOf(entry);
   const logsKey = ({ fullIdentity, identity }: Member): boolean =>
     fullIdentity || (key.length > 0 && key.every((name) => identity.includes(name)));
 

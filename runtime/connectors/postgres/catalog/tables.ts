@@ -16,6 +16,8 @@ export interface TableName {
 /** A table as the catalog describes it now. */
 export interface TableEntry extends TableName {
   readonly namespace: number;
+  /** The transactions that put it and each of its ancestors in their schemas and under their parents. */
+  readonly placedBy: readonly string[];
   readonly owned: boolean;
   readonly schemaUsable: boolean;
   readonly rowSecurity: boolean;
@@ -53,7 +55,7 @@ export interface Member {
   readonly identity: readonly string[];
   /** The transaction that made it a partition. */
   readonly attachedBy: string | null;
-  /** Whether it was created as a partition and never truncated, so that the log has all its rows. */
+  /** Whether it was created as a partition and has its first file, so that the log has all its rows. */
   readonly bornAttached: boolean;
 }
 
@@ -91,15 +93,25 @@ const keyColumns = (table: string, condition: string): string => `
 const IS_IDENTITY = "CASE m.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END";
 
 // ATTACH PARTITION updates the rows of all the table's own columns, and never those of its system columns.
+// A transaction id from before a wraparound may seem to lie ahead, and such a partition is not a new one.
 const BORN_ATTACHED = `
-  m.relispartition AND m.relfilenode IN (m.oid, 0) AND EXISTS (
+  m.relispartition AND m.relfilenode IN (m.oid, 0) AND age(attached_by::xid) >= 0 AND EXISTS (
     SELECT FROM pg_attribute own JOIN pg_attribute system USING (attrelid)
     WHERE attrelid = m.oid AND own.attinhcount > 0 AND system.attname = 'ctid'
       AND own.xmin = system.xmin AND own.cmin = system.cmin)`;
 
+const PLACED_BY = `
+  ARRAY(
+    WITH RECURSIVE up(oid) AS (SELECT c.oid UNION SELECT inhparent FROM pg_inherits JOIN up ON inhrelid = up.oid)
+    SELECT i.xmin::text FROM up JOIN pg_inherits i ON inhrelid = up.oid
+    UNION SELECT d.xmin::text FROM up JOIN pg_depend d ON classid = 'pg_class'::regclass AND objid = up.oid
+    WHERE refclassid = 'pg_namespace'::regclass
+    ORDER BY 1)`;
+
 const DESCRIBE_TABLES = `
   SELECT c.oid, json_build_object(
     'namespace', c.relnamespace::int8,
+    'placedBy', ${PLACED_BY},
     'owned', pg_has_role(c.relowner, 'USAGE'),
     'schemaUsable', has_schema_privilege(c.relnamespace, 'USAGE'),
     'rowSecurity', row_security_active(c.oid),

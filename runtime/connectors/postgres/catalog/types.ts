@@ -16,7 +16,8 @@ interface TypeEntry {
   readonly element: number;
   /** What separates values of this type in an array. */
   readonly delimiter: string;
-  readonly isEnum: boolean;
+  /** Null unless it is an enum. */
+  readonly labels: readonly string[] | null;
   /** All types that this one is made of. */
   readonly parts: readonly number[];
   /** Enum labels and composite fields. Changing one changes the text of rows that were never written. */
@@ -41,6 +42,7 @@ const BUILT_IN_FORMS: Readonly<Record<number, Form>> = {
 
 const BIT = 1560;
 
+// A label's state has its xmin, which shows a rename that was undone again.
 const DESCRIBE_TYPES = `
   SELECT json_build_object(
     'oid', t.oid::int8,
@@ -48,13 +50,14 @@ const DESCRIBE_TYPES = `
     'baseModifier', t.typtypmod,
     'element', CASE WHEN t.typoutput = 'array_out'::regproc THEN t.typelem::int8 ELSE 0 END,
     'delimiter', t.typdelim,
-    'isEnum', t.typtype = 'e',
+    'labels', CASE WHEN t.typtype = 'e' THEN ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid) END,
     'parts', ARRAY(
       SELECT part::int8 FROM unnest(ARRAY[t.typbasetype, t.typelem]) part WHERE part <> 0
       UNION SELECT atttypid::int8 FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped
       UNION SELECT rngsubtype::int8 FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid)),
     'dependencies', ARRAY(
-      SELECT json_build_object('oid', oid::int8, 'state', enumlabel) FROM pg_enum WHERE enumtypid = t.oid
+      SELECT json_build_object('oid', oid::int8, 'state', xmin || ' ' || enumlabel)
+      FROM pg_enum WHERE enumtypid = t.oid
       UNION ALL
       SELECT json_build_object('oid', t.oid::int8, 'state', attnum::text || ' of ' || c.relnatts)
       FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
@@ -100,7 +103,7 @@ export class Types {
     if (type?.base || type?.element) {
       return this.labels(type.base || type.element);
     }
-    return type?.isEnum ? new Set(type.dependencies.map(({ state }) => state)) : undefined;
+    return type?.labels ? new Set(type.labels) : undefined;
   }
 
   /**
@@ -113,8 +116,8 @@ export class Types {
       return [];
     }
 
-    const { dependencies, parts, base, element, isEnum } = type;
-    const count = isEnum && inside ? [{ oid, state: String(dependencies.length) }] : [];
+    const { dependencies, parts, base, element, labels } = type;
+    const count = labels && inside ? [{ oid, state: String(labels.length) }] : [];
     const nested = parts.flatMap((part) => this.dependencies(part, inside || (base === 0 && element === 0)));
     return [...dependencies, ...count, ...nested];
   }
