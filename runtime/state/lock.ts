@@ -7,7 +7,7 @@ import { Database, DatabaseBusy } from "./database.ts";
 export function tryLock(path: string): (() => void) | undefined {
   const lock = new Database(path, { readOnly: false });
   try {
-    lock.exec("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE");
+    lock.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
     return () => lock.close();
   } catch (error) {
     lock.close();

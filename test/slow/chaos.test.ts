@@ -13,6 +13,7 @@ import { propertySettings, seededRandom } from "../support/random.ts";
 import { keepWriting } from "../support/shop.ts";
 
 const KILLS = Number(process.env.KILLS ?? 25);
+const UNANSWERED_MS = 5000;
 const ACCOUNTS = 200;
 const BRANCHES = 10;
 const TOTAL = 2 * ACCOUNTS * 1000;
@@ -81,8 +82,14 @@ test(
     const file = writeJob(JOB);
     const params = { POSTGRES_URL: banks[0].url, MYSQL_URL: banks[1].url };
 
-    // A query fails while its server is down or its connection is cut. What counts is what was committed.
-    const attempt = (bank, sql) => banks[bank].query(sql).catch(() => sleep(20));
+    // A query fails, or is never answered, when its server goes down or its connection is cut. What counts is
+    // what was committed.
+    const attempt = (bank, sql) => {
+      const { promise, resolve } = Promise.withResolvers();
+      const timer = setTimeout(resolve, UNANSWERED_MS);
+      const answer = banks[bank].query(sql).catch(() => sleep(20));
+      return Promise.race([answer, promise]).finally(() => clearTimeout(timer));
+    };
     const stopWriters = [0, 1].map((bank) =>
       keepWriting((round) => Promise.all([attempt(bank, transfer(bank, round, pickers[bank])), sleep(5)])),
     );
@@ -130,7 +137,7 @@ test(
       const written = outputSize();
       if (pick(4) > 0)
         await job.until(() => expect(job.status !== undefined || outputSize() > written).toBe(true));
-      await Promise.race([job.exited, sleep(pick(800))]);
+      await Promise.race([job.exited, sleep(pick(300))]);
 
       // Until a job has once reached its servers, it takes an outage for a wrong address.
       const disruption = [0, 0, 0, 1, 1, 1, 2, 3][pick(24)];
@@ -147,7 +154,7 @@ test(
             .some((id) => id % 2 === 0 && id > before);
         if (pick(2) === 0 && before !== undefined)
           await job.until(() => expect(recovered()).toBe(true), { timeout: 60_000 });
-        await Promise.race([job.exited, sleep(pick(800))]);
+        await Promise.race([job.exited, sleep(pick(300))]);
       }
       expect({ status: await job.kill(), messages: job.stderr }).toMatchObject({ status: "SIGKILL" });
       expect(job.stderr).not.toContain("new snapshot");
@@ -179,7 +186,7 @@ test(
     console.log({
       seed,
       ...counts,
-      transfers: transfers.length,
+      transfers: [0, 1].map((bank) => transfers.filter((id) => id % 2 === bank).length),
       readings: sights.reduce((sum, seen) => sum + [...seen.values()][0], 0),
     });
   },

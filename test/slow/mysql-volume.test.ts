@@ -117,6 +117,7 @@ test(
       signal: controller.signal,
       tables: () => [],
       snapshot: (_request, schema) => ({ schema, insert: () => count++ }),
+      bridge: () => undefined,
       checkpoint() {},
       async ready() {
         if (count < held.length * 20_000) return;
