@@ -11,8 +11,7 @@ import { BenchJob } from "./job-run.ts";
 const RATES = [1000, 5000];
 const CHANGES_PER_TRANSACTION = 5;
 const WRITERS = 4;
-/** Code that runs once an epoch is slow to be compiled, and the compiler competes for the cores. */
-const WARM_UP_SECONDS = 15;
+const WARM_UP_SECONDS = 5;
 const SECONDS = 20;
 const PRODUCT_COUNT = 10_000;
 /** Linux counts a process's CPU time in hundredths of a second. */
