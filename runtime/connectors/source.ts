@@ -60,8 +60,34 @@ export interface Source<Position = unknown> {
   run(context: SourceContext<Position>, position: Position | undefined): Promise<void>;
   /** The position is durable, so the server may discard what lies before it. */
   acknowledge?(position: Position): void;
+  /** Says how far it has got, given its last checkpoint. Called twice a second, so it must not do I/O. */
+  progress?(position: Position | undefined): SourceProgress;
   /** Removes what the source keeps on its server for this job. */
   drop?(): Promise<void>;
+}
+
+/** How far a source has got, for the status and the metrics. It leaves out what it does not know. */
+export interface SourceProgress {
+  /** As the server's own tools write it. */
+  readonly position?: string | undefined;
+  /** How far it is behind the end of its input. */
+  readonly lagSeconds?: number | undefined;
+  readonly lagBytes?: number | undefined;
+  readonly lagRows?: number | undefined;
+  /** Its parts, such as a topic's partitions. */
+  readonly partitions?: readonly {
+    readonly name: string;
+    readonly position?: string | undefined;
+    readonly lagRows?: number | undefined;
+    readonly watermark?: number | undefined;
+  }[];
+  /** The tables that it is loading. */
+  readonly snapshots?: readonly {
+    readonly table: string;
+    readonly rows: number;
+    readonly estimatedRows?: number | undefined;
+    readonly done: boolean;
+  }[];
 }
 
 /**

@@ -17,6 +17,7 @@ import {
 } from "./settings.ts";
 import { hasEnded } from "./sources.ts";
 import { afterCommit, type JobStatus, STARTING } from "./status.ts";
+import { type TailedChange, Tails } from "./tails.ts";
 
 /** With `--until-caught-up`, an outage this long ends the job, so that runs from cron do not pile up. */
 const CATCH_UP_PATIENCE_MS = 60_000;
@@ -28,6 +29,14 @@ export interface JobHandle {
   /** Commits what has been read, delivers it, and gives `done`. */
   stop(): Promise<void>;
   status(): JobStatus;
+  /**
+   * A sample of what the sinks deliver from now on: up to 100 changes a second for each. It ends with the job.
+   * Cancel it when you are done. A reader that falls behind misses changes, and never slows the job.
+   *
+   * @example
+   * for await (const { sink, json } of job.tail()) console.log(sink, json);
+   */
+  tail(): ReadableStream<TailedChange>;
 }
 
 /**
@@ -56,7 +65,7 @@ async function importCurrent(url: URL): Promise<Job> {
 /** Starts a job that is already imported, or on its way. */
 export function launch(job: Job | Promise<Job>, options: RunOptions | undefined): JobHandle {
   const run = new Run();
-  const done = run.perform(job, options);
+  const done = run.perform(job, options).finally(() => run.tails.end());
   // A caller may look at `status()` alone, and must not be ended by an unhandled rejection for that.
   done.catch(() => undefined);
 
@@ -67,12 +76,14 @@ export function launch(job: Job | Promise<Job>, options: RunOptions | undefined)
       return done;
     },
     status: () => run.status,
+    tail: () => run.tails.open(),
   };
 }
 
 /** A job from launch to end, through any number of restarts. */
 class Run {
   readonly stopper = new AbortController();
+  readonly tails = new Tails();
   status = STARTING;
 
   async perform(importing: Job | Promise<Job>, options: RunOptions | undefined): Promise<void> {
@@ -82,7 +93,7 @@ class Run {
       const loaded = loadJob(job, settings.params);
 
       for (const name of Object.keys(settings.params).filter((given) => !(given in loaded.params))) {
-        settings.log(`The job's function did not read the parameter ${name}. Check its spelling.`);
+        settings.warn(`The job's function did not read the parameter ${name}. Check its spelling.`);
       }
 
       using state = new StateFolder(settings.state);
@@ -98,7 +109,7 @@ class Run {
   async #attemptUntilDone(job: LoadedJob, launched: RunSettings, state: StateFolder): Promise<void> {
     const { signal } = this.stopper;
     const patience = launched.untilCaughtUp ? CATCH_UP_PATIENCE_MS : Number.POSITIVE_INFINITY;
-    const backoff = new Backoff(launched.log, patience);
+    const backoff = new Backoff(launched.warn, patience);
     const owner = randomUUID();
     let settings = launched;
 

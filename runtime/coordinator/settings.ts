@@ -12,7 +12,18 @@ import { Plan } from "../job/plan.ts";
 export const MOST_PARTITIONS = 64;
 const MOST_PARTITIONS_BY_DEFAULT = 8;
 
-/** How to run a job. Each option but `log` has a flag of the same name. */
+/** One diagnostic. */
+export interface LogEntry {
+  /** In epoch milliseconds. */
+  readonly time: number;
+  /** A `warn` is about a retry, a rejected row, or something else that the user may have to act on. */
+  readonly level: "info" | "warn";
+  /** The job's name. */
+  readonly job: string;
+  readonly message: string;
+}
+
+/** How to run a job. Each option but `log` and `onLog` has a flag of the same name. */
 export interface RunOptions {
   /** They take precedence over the environment. */
   readonly params?: Readonly<Record<string, string>>;
@@ -28,10 +39,14 @@ export interface RunOptions {
   readonly keepState?: boolean;
   /** Takes diagnostics, which otherwise go to standard error. */
   readonly log?: (message: string) => void;
+  /** Like `log`, with each diagnostic's time and level. */
+  readonly onLog?: (entry: LogEntry) => void;
 }
 
 /** Options with their defaults filled in. */
-export type RunSettings = Required<RunOptions>;
+export interface RunSettings extends Required<Omit<RunOptions, "onLog">> {
+  readonly warn: (message: string) => void;
+}
 
 /** A job whose function has been run. */
 export interface LoadedJob {
@@ -62,6 +77,7 @@ const OPTIONS = {
   rebuild: flag,
   keepState: flag,
   log: v.optional(functionOption<(message: string) => void>()),
+  onLog: v.optional(functionOption<(entry: LogEntry) => void>()),
 };
 
 /** Checks a job's options and fills in the defaults. */
@@ -73,7 +89,14 @@ export function settingsOf(url: string, options: RunOptions | undefined): RunSet
 
   const file = fileURLToPath(url);
   const name = parsed.name ?? basename(file, extname(file));
-  const log = parsed.log ?? ((message: string): unknown => process.stderr.write(`${name}: ${message}\n`));
+  const write = (level: LogEntry["level"], text: string): void => {
+    const message = withoutPasswords(text);
+    parsed.log?.(message);
+    parsed.onLog?.({ time: Date.now(), level, job: name, message });
+    if (parsed.log === undefined && parsed.onLog === undefined) {
+      process.stderr.write(`${name}: ${message}\n`);
+    }
+  };
   return {
     ...parsed,
     name,
@@ -81,7 +104,8 @@ export function settingsOf(url: string, options: RunOptions | undefined): RunSet
     // Sources and sinks have threads too, and are as busy as the partitions.
     parallelism:
       parsed.parallelism ?? Math.min(Math.ceil(availableParallelism() / 2), MOST_PARTITIONS_BY_DEFAULT),
-    log: (message) => void log(withoutPasswords(message)),
+    log: (message) => write("info", message),
+    warn: (message) => write("warn", message),
   };
 }
 

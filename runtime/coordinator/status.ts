@@ -1,37 +1,178 @@
+// What a job says of itself. All of it is plain data that survives JSON: no number is infinite, and what is
+// not known is null. Times are epoch milliseconds. Counters run from the launch, through restarts.
+
 import { type Barrier, watermarkIn } from "../exchange/barrier.ts";
 import type { TaskReport } from "../exchange/host.ts";
 import type { CommitRecord } from "../state/records.ts";
 
+/** How a job is doing. Its figures are at most about a second old. */
+export interface JobStatus {
+  /** `loading` is the time of the first snapshots. */
+  readonly state: "starting" | "loading" | "running" | "restarting" | "stopped" | "failed";
+  /** Why the job is not healthy now. Empty if it is. */
+  readonly problems: readonly Problem[];
+  /** When this status was taken. */
+  readonly time: number;
+  readonly launchedAt: number;
+  /** The last epoch that was committed. */
+  readonly epoch: number;
+  readonly restarts: number;
+  /** Over the whole life of the job's state. */
+  readonly lateRows: number;
+  /** The rejected rows that were not late, over the whole life of the job's state. */
+  readonly unreadableRows: number;
+  /** The size of the state's files on disk. */
+  readonly stateBytes: number;
+  /** The job as a graph, with every vertex after its inputs. Empty until the job's function has run. */
+  readonly plan: readonly VertexStatus[];
+  /** By name, such as `source-1`, `join-2` or `sink-1`. */
+  readonly nodes: Readonly<Record<string, NodeStatus>>;
+  readonly sources: readonly SourceStatus[];
+  readonly sinks: readonly SinkStatus[];
+  /** From the closing of an epoch to its commit. */
+  readonly commitSeconds: Histogram;
+  /** The last failure, even one that a retry has overcome. */
+  readonly lastError: string | null;
+  readonly lastErrorAt: number | null;
+}
+
+/** One reason why a job is not healthy. */
+export interface Problem {
+  /** With an `error`, results have stopped coming. With a `warning`, they are delayed. */
+  readonly severity: "error" | "warning";
+  /** The source, operator or sink, by name. Null for the job as a whole. */
+  readonly node: string | null;
+  readonly message: string;
+}
+
+/** One table, stream or sink of the plan. */
+export interface VertexStatus {
+  /** Such as `input-1`, `map-1`, `join-2` or `sink-1`. */
+  readonly name: string;
+  /** An `input` is one table or stream of a source. A `step` has no state, and an `operator` has. */
+  readonly role: "input" | "step" | "operator" | "late" | "sink";
+  /** What it gives, or for a sink what it takes. */
+  readonly kind: "table" | "stream";
+  /** A table's name, a path, or a method such as `join`. */
+  readonly label: string;
+  readonly inputs: readonly string[];
+  /** The name of an input's source. */
+  readonly source: string | null;
+  /** An update of a table counts twice, as the old row and the new. Rows that a restart repeats count again. */
+  readonly rowsIn: number;
+  readonly rowsOut: number;
+  /** The sources that an operator on event time takes its watermark from, by name. */
+  readonly watermarkHolders: readonly string[];
+}
+
 /** How one source, operator or sink is doing, summed over its partitions. */
 export interface NodeStatus {
-  /** The rows that it has taken in since the job was launched. */
+  /** The rows that it has taken in, as of the last commit. */
   readonly rows: number;
   /** The number of entries in its state. */
   readonly stateSize: number;
+  /** As of the last commit. It is the earliest time of a `Date` before any, and the latest after the end. */
   readonly watermark: number;
+  /** How long its output has waited for room, averaged over its partitions. */
+  readonly backPressureSeconds: number;
+  /** An operator's instances. */
+  readonly partitions: readonly PartitionStatus[];
 }
 
-/** How a job is doing, as of its last commit. */
-export interface JobStatus {
-  readonly state: "starting" | "loading" | "running" | "restarting" | "stopped" | "failed";
-  readonly epoch: number;
-  readonly restarts: number;
-  readonly lateRows: number;
-  readonly unreadableRows: number;
-  /** By name, such as `source-1`, `join-2` or `sink-1`. */
-  readonly nodes: Readonly<Record<string, NodeStatus>>;
-  readonly lastError: string | null;
+/** One partition's instance of an operator. */
+export interface PartitionStatus {
+  readonly rowsIn: number;
+  readonly stateSize: number;
+  readonly watermark: number | null;
 }
 
-/** The status of a job that has just been launched. */
+/** How one database, file, socket or topic is being read. */
+export interface SourceStatus {
+  /** Such as `source-1`. */
+  readonly name: string;
+  /** As messages call it. Holds no password. */
+  readonly label: string;
+  /** It is `waiting` when its snapshots are loaded and another source's are not. */
+  readonly state: "connecting" | "loading" | "waiting" | "reading" | "retrying" | "ended" | "stopped";
+  readonly connected: boolean;
+  /** What it is paused for: a sink that is behind, or another source's watermark. */
+  readonly pausedFor: "sink" | "watermark" | null;
+  /** The place up to which it has read, as its server writes it. */
+  readonly position: string | null;
+  readonly lagSeconds: number | null;
+  readonly lagBytes: number | null;
+  readonly lagRows: number | null;
+  /** The least watermark of its tables and streams, after any `withEventTime`. */
+  readonly watermark: number | null;
+  /** The parts of a source that has several, such as a topic. */
+  readonly partitions: readonly SourcePartitionStatus[];
+  /** The tables that are being loaded, at the start or in a repair. */
+  readonly snapshots: readonly SnapshotStatus[];
+  /** The failure on which it is retrying. */
+  readonly error: string | null;
+  readonly retries: number;
+}
+
+/** One part of a source. */
+export interface SourcePartitionStatus {
+  readonly name: string;
+  readonly position: string | null;
+  readonly lagRows: number | null;
+  readonly watermark: number | null;
+}
+
+/** How far one table's snapshot has got. */
+export interface SnapshotStatus {
+  readonly table: string;
+  readonly rows: number;
+  /** From the server's statistics, so `rows` may pass it. */
+  readonly estimatedRows: number | null;
+  readonly done: boolean;
+}
+
+/** How one output is being delivered. */
+export interface SinkStatus {
+  /** Such as `sink-1`. */
+  readonly name: string;
+  /** As messages call it. Holds no password. */
+  readonly label: string;
+  /** The output that is committed and not yet delivered. */
+  readonly backlogBytes: number;
+  /** How long the oldest of it has waited. */
+  readonly backlogSeconds: number;
+  /** For each epoch, from the reading of its oldest row to its delivery, plus the lag of that row's source. */
+  readonly latencySeconds: Histogram;
+  /** The failure on which it is retrying. */
+  readonly error: string | null;
+  readonly retries: number;
+}
+
+/** Durations in seconds. */
+export interface Histogram {
+  /** For each bound, in rising order, the number of durations that are no longer. */
+  readonly buckets: readonly { readonly upTo: number; readonly count: number }[];
+  readonly count: number;
+  readonly sum: number;
+}
+
+/** The status of a job that has not begun. */
 export const STARTING: JobStatus = {
   state: "starting",
+  problems: [],
+  time: 0,
+  launchedAt: 0,
   epoch: 0,
   restarts: 0,
   lateRows: 0,
   unreadableRows: 0,
+  stateBytes: 0,
+  plan: [],
   nodes: {},
+  sources: [],
+  sinks: [],
+  commitSeconds: { buckets: [], count: 0, sum: 0 },
   lastError: null,
+  lastErrorAt: null,
 };
 
 /** The status after a commit. */
@@ -63,6 +204,8 @@ function sumReports(
       rows: sum.rows + rows,
       stateSize: sum.stateSize + stateSize,
       watermark: watermarkIn(barrier, task),
+      backPressureSeconds: 0,
+      partitions: [],
     };
   }
   return nodes;
