@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { JobError } from "./errors.ts";
+import { isTransient, JobError } from "./errors.ts";
 
 const FIRST_DELAY_MS = 100;
 const LONGEST_DELAY_MS = 5000;
@@ -25,6 +25,25 @@ export class Backoff {
   /** The current attempt has got some work done. */
   progressed(): void {
     this.#failingSince = undefined;
+  }
+
+  /** Repeats an action while it fails transiently, or until `signal` aborts. `onFailure` may throw to give up. */
+  async retry(
+    action: () => Promise<void>,
+    signal: AbortSignal,
+    { onFailure }: { readonly onFailure?: (error: JobError) => void } = {},
+  ): Promise<void> {
+    while (!signal.aborted) {
+      try {
+        return await action();
+      } catch (error) {
+        if (!isTransient(error)) {
+          throw error;
+        }
+        onFailure?.(error);
+        await this.wait(error, signal);
+      }
+    }
   }
 
   /** Waits before the next attempt, or until `signal` aborts. */

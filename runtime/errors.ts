@@ -7,14 +7,22 @@
  */
 export type ErrorKind = "settings" | "transient" | "fatal";
 
+/** What a failure may carry beside its message. */
+export interface JobErrorOptions extends ErrorOptions {
+  readonly sql?: readonly string[] | undefined;
+}
+
 /** A failure whose message says what happened, where, and what to do. It is shown without a stack. */
 export class JobError extends Error {
   override readonly name = "JobError";
   readonly kind: ErrorKind;
+  /** The statements that mend it when an administrator runs them, without their semicolons. */
+  readonly sql: readonly string[];
 
-  constructor(kind: ErrorKind, message: string, options?: ErrorOptions) {
+  constructor(kind: ErrorKind, message: string, options?: JobErrorOptions) {
     super(message, options);
     this.kind = kind;
+    this.sql = options?.sql ?? [];
   }
 }
 

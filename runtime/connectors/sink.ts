@@ -67,6 +67,11 @@ export interface Sink<Receipt = unknown> {
    * May give the key to use when the definition has none.
    */
   check?(history: SinkHistory<Receipt>): Promise<readonly string[] | undefined>;
+  /**
+   * What `livejoin check` calls in place of `check`. It takes no lock, and puts off no verdict until rows come.
+   * There is no history while the job runs, since the target may be ahead of any that was read.
+   */
+  inspect?(history: SinkHistory<Receipt> | undefined): Promise<void>;
   /** Takes over the target, and gives the number of `history.pending` epochs that it already holds. */
   open?(history: SinkHistory<Receipt>): Promise<number>;
   /** Writes one or more consecutive epochs. The receipt comes back in a later history. */

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { Backoff } from "../backoff.ts";
 import { UNKNOWN_SHAPE } from "../data/schema.ts";
-import { isTransient, JobError } from "../errors.ts";
+import { JobError } from "../errors.ts";
 import type { Job } from "../job/define.ts";
 import type { Plan } from "../job/plan.ts";
 import { databasePath, removeState, StateFolder } from "../state/folder.ts";
@@ -43,16 +43,6 @@ async function dropFromServers(plan: Plan, settings: RunSettings): Promise<void>
 }
 
 /** A server may take a moment to notice that the job has gone, and holds its slot until then. */
-async function patiently(action: () => Promise<void>, { log }: RunSettings): Promise<void> {
-  const backoff = new Backoff(log, PATIENCE_MS);
-  for (;;) {
-    try {
-      return await action();
-    } catch (error) {
-      if (!isTransient(error)) {
-        throw error;
-      }
-      await backoff.wait(error, new AbortController().signal);
-    }
-  }
+function patiently(action: () => Promise<void>, { log }: RunSettings): Promise<void> {
+  return new Backoff(log, PATIENCE_MS).retry(action, new AbortController().signal);
 }
