@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { fromJson, toJson } from "../../runtime/data/json.ts";
 import * as api from "../../runtime/index.ts";
 import { eventually } from "./eventually.ts";
+import { DEFAULT_RUNTIME, RUNTIMES, type Runtime } from "./runtimes.ts";
 
 export const ROOT = join(import.meta.dir, "../..");
 
@@ -28,6 +29,7 @@ export interface StartOptions {
   parallelism?: number;
   flags?: string[];
   env?: Record<string, string>;
+  runtime?: Runtime;
 }
 
 /** A job file with a folder of its own, which is its working directory and holds its state. */
@@ -40,6 +42,8 @@ export class JobFile {
     this.path = path ?? join(this.folder, "job.ts");
     mkdirSync(join(this.folder, "node_modules"));
     symlinkSync(ROOT, join(this.folder, "node_modules/livejoin"));
+    // Deno looks in node_modules only for a folder that has this file.
+    writeFileSync(join(this.folder, "package.json"), '{ "type": "module" }');
   }
 
   /** Writes the job. `body` is that of its function, with `param` and all of the public API in scope. */
@@ -90,9 +94,11 @@ export class JobProcess {
   readonly pid: number;
   readonly #child;
 
-  constructor(command: string[], file: JobFile, { params = {}, parallelism, flags = [], env }: StartOptions) {
+  constructor(command: string[], file: JobFile, options: StartOptions) {
+    const { params = {}, parallelism, flags = [], env, runtime = DEFAULT_RUNTIME } = options;
     const partitions = parallelism === undefined ? [] : ["--parallelism", String(parallelism)];
-    const child = Bun.spawn([process.execPath, ...command, "--state", file.state, ...partitions, ...flags], {
+    const words = [...RUNTIMES[runtime], ...command, "--state", file.state, ...partitions, ...flags];
+    const child = Bun.spawn(words, {
       cwd: file.folder,
       env: { ...process.env, ...params, ...env },
       stdout: "pipe",
