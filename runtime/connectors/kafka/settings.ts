@@ -1,0 +1,78 @@
+import * as v from "valibot";
+import { JobError } from "../../errors.ts";
+import { functionOption } from "../../job/options.ts";
+import type { TlsOptions } from "../database/settings.ts";
+
+/** A user name and password for SASL. */
+export interface SaslOptions {
+  readonly mechanism: "PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512";
+  readonly username: string;
+  /** A function is called for every new connection. */
+  readonly password: string | (() => string | Promise<string>);
+}
+
+/** How to connect to Kafka's brokers. */
+export interface ConnectionOptions {
+  /** Connects with TLS and verifies each broker's certificate. */
+  readonly tls?: boolean | TlsOptions | undefined;
+  readonly sasl?: SaslOptions | undefined;
+}
+
+/** A list of brokers and their options, checked. */
+export interface KafkaSettings extends ConnectionOptions {
+  /** `host:port` of each, sorted. */
+  readonly brokers: readonly string[];
+}
+
+const text = v.optional(v.string());
+
+/** Checks `ConnectionOptions`, with `parseOptions`. */
+export const CONNECTION = {
+  tls: v.optional(
+    v.union([v.boolean(), v.strictObject({ ca: text, cert: text, key: text, servername: text })]),
+  ),
+  sasl: v.optional(
+    v.strictObject({
+      mechanism: v.picklist(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]),
+      username: v.string(),
+      password: v.union([v.string(), functionOption<() => string | Promise<string>>()]),
+    }),
+  ),
+};
+
+const DEFAULT_PORT = 9092;
+const BROKER = /^(?:(?:kafka|plaintext):\/\/)?([\w.-]+|\[[\da-f:.]+\])(?::(\d{1,5}))?$/i;
+const HIGHEST_PORT = 65_535;
+const TOPIC = /^(?!\.\.?$)[\w.-]{1,249}$/;
+
+/** Reads `"host:port,host:port"` or a list. No message repeats it, since someone may have put a password there. */
+export function parseSettings(
+  brokers: string | readonly string[],
+  options: ConnectionOptions = {},
+): KafkaSettings {
+  const entries = [brokers ?? ""].flat().flatMap((entry) =>
+    String(entry)
+      .trim()
+      .split(/[\s,]+/),
+  );
+  const addresses = entries.filter(Boolean).map((entry) => {
+    const [, host, port = DEFAULT_PORT] = BROKER.exec(entry) ?? [];
+    return host !== undefined && Number(port) <= HIGHEST_PORT ? `${host}:${port}` : undefined;
+  });
+
+  if (addresses.length === 0 || addresses.includes(undefined)) {
+    const advice = "Write it as host:9092,host:9092, and give TLS and SASL as the options tls and sasl.";
+    throw new JobError("settings", `The list of Kafka brokers is not valid. ${advice}`);
+  }
+  return { brokers: (addresses as string[]).sort(), tls: options.tls, sasl: options.sasl };
+}
+
+/** Throws unless Kafka allows a topic to have this name. */
+export function checkTopic(call: string, topic: unknown): void {
+  if (typeof topic !== "string" || !TOPIC.test(topic)) {
+    throw new JobError(
+      "settings",
+      `${call}() needs a topic's name: up to 249 letters, digits, ".", "_" and "-".`,
+    );
+  }
+}
