@@ -1,7 +1,7 @@
 /** The system package managers that a server can be installed with. */
 export type Installer = "apt-get" | "dnf" | "pacman" | "brew";
 
-/** A database server as systems package it. */
+/** A server or tool as systems package it. */
 export interface Software {
   readonly name: string;
   /** The programs that must all be present, the server first. */

@@ -1,0 +1,30 @@
+// Written by `bun run format` from runtime/index.ts.
+import { load } from "./load.js";
+
+export const {
+  JobError,
+  avg,
+  count,
+  customSink,
+  customSource,
+  decimal,
+  defineJob,
+  jsonLines,
+  list,
+  max,
+  min,
+  mysql,
+  postgres,
+  print,
+  reject,
+  runJob,
+  session,
+  sliding,
+  socket,
+  sum,
+  testJob,
+  toJson,
+  toMillis,
+  tumbling,
+  values,
+} = await load("index");

@@ -1,0 +1,1813 @@
+// Written by `bun run format` from runtime/index.ts.
+import BTree from "sorted-btree";
+/**
+ * Names one version of one row of a table, so that a retraction finds it without comparing values.
+ * See `version.ts` for how versions are formed.
+ */
+type Version = number | string;
+/** A change adds a row version or retracts it. */
+type Weight = 1 | -1;
+/**
+ * Sends one change on. A table's change has a version and a weight; a stream's event has neither.
+ * The receiver keeps `row`, so the caller must not change it afterwards.
+ */
+type Emit = (row: unknown, time: number, version?: Version, weight?: Weight) => void;
+/**
+ * Work that may be long. It yields whenever its `Pace` is due, and is resumed when its turn comes again.
+ * So one hot key neither fills memory nor starves the thread's other work.
+ */
+type Work = Iterable<void>;
+/** Tells `Work` when to yield: when its output has no room, or it has had its share of steps. */
+interface Pace {
+  due(): boolean;
+}
+/** The net change to one row in one epoch, as sinks see it. Every event of a stream is a `"c"`. */
+type RowChange<T = unknown> = {
+  readonly op: "c";
+  readonly before: null;
+  readonly after: T;
+} | {
+  readonly op: "u";
+  readonly before: T;
+  readonly after: T;
+} | {
+  readonly op: "d";
+  readonly before: T;
+  readonly after: null;
+};
+/**
+ * The form of a column's values in a job.
+ *
+ * `number`, `bigint`, `boolean` and `binary` (a `Uint8Array`) are what they say. The rest are strings:
+ * `decimal` keeps its scale, `timestamp` is ISO text with six fraction digits, `json` is the server's text.
+ */
+type ValueKind = "number" | "bigint" | "decimal" | "boolean" | "text" | "timestamp" | "json" | "binary";
+/** One column. The values of an `array` column are arrays, nested to any depth, of `kind`. */
+interface Column {
+  readonly name: string;
+  readonly kind: ValueKind;
+  readonly array?: boolean;
+}
+/** What is known of a table's or stream's rows before any row flows. */
+interface Shape {
+  readonly columns: readonly Column[];
+  /** False after a job's function, which may add or drop columns: then `columns` only hints at kinds. */
+  readonly exact: boolean;
+  /** The outer joins that the rows came through. Until each has had a match, a column may be absent for good reason. */
+  readonly outerJoins?: readonly string[];
+}
+/** A row whose columns are read by name. */
+type Row = Record<string, unknown>;
+/** `r` is a snapshot's row; `c`, `u` and `d` are an insert, an update and a delete. */
+type Operation = "r" | "c" | "u" | "d";
+/** An event of `table.changes()`: the row, or for a delete the old row, with what happened and when. */
+type FlatEvent<T> = T & {
+  op: Operation;
+  ts_ms: number;
+};
+/** An event of `table.envelopes()`, in Debezium's shape. */
+interface Envelope<T> {
+  before: T | null;
+  after: T | null;
+  /** Where the change was read: `connector`, `db`, `schema`, `table`, `snapshot`, `ts_ms` and the position. */
+  source: Record<string, unknown>;
+  op: Operation;
+  ts_ms: number;
+  /** Null for a snapshot's row. */
+  transaction: {
+    id: string;
+    total_order: number;
+    data_collection_order: number;
+  } | null;
+}
+/** The ways to read a table as events. */
+type EventView = "changes" | "envelopes";
+/** A value in the one form that all values equal to it share, so that a `Map` can compare it. */
+type Key = string | number | null;
+/** A range of key groups, both ends included. */
+interface GroupRange {
+  readonly first: number;
+  readonly last: number;
+}
+/** Encoded bytes that own their buffer, and so can be transferred to another thread. */
+type Bytes = Uint8Array<ArrayBuffer>;
+/**
+ * A run of entries of one space: the state of one collection, across all partitions.
+ *
+ * A journal blob holds changes to a range of key groups. An image holds one group, or a part of it, as it
+ * was at the end of its epoch, and makes all that came before it for that group garbage.
+ */
+interface StateBlob {
+  readonly space: string;
+  readonly groups: GroupRange;
+  readonly image: boolean;
+  readonly bytes: Bytes;
+}
+/** What a thread hands over for an epoch's commit. It counts only once that epoch is committed. */
+type Staged = ({
+  readonly type: "state";
+} & StateBlob) | {
+  readonly type: "drop";
+  readonly space: string;
+} | {
+  readonly type: "output";
+  readonly sink: string;
+  readonly token: string;
+  readonly bytes: Bytes;
+};
+/** The committed state, as a thread reads it at the start. */
+interface StateReader {
+  /** The spaces whose names start with `prefix`. */
+  spaces(prefix: string): string[];
+  /** The blobs that overlap `groups`: the images, then the journal in the order it was written. */
+  blobs(space: string, groups: GroupRange): Iterable<StateBlob & {
+    readonly epoch: number;
+  }>;
+}
+/** Changes in columns. A stream's batch has no versions and no weights, and a sink's has no keys or times. */
+interface Batch {
+  readonly rows: unknown[];
+  readonly times: number[];
+  readonly keys: Key[];
+  readonly versions: Version[];
+  readonly weights: Weight[];
+  /** Its encoding, once it has crossed a channel. */
+  readonly bytes?: Bytes;
+}
+/** Takes one entry. A null `value` deletes; a null `id` means the key as a whole. */
+type EntryVisitor = (key: Key, id: unknown, value: unknown) => void;
+/**
+ * Makes one collection durable: logs its changes as blobs, and compacts them.
+ *
+ * Every byte of garbage is a debt, paid at the end of the epoch by writing that many bytes of images, oldest
+ * group first. So a commit's cost follows the epoch's size, the stored size stays within a small multiple of
+ * the live size, and a collection that only grows is never rewritten.
+ */
+declare class Journal {
+  #private;
+  constructor(space: string, groups: GroupRange, stage: (staged: Staged) => void);
+  /** Gives `visit` the committed entries of `groups`, in order. */
+  replay(reader: StateReader, groups: GroupRange, visit: EntryVisitor): void;
+  /** Logs one entry, which made `dead` earlier ones garbage. */
+  write(key: Key, id: unknown, value: unknown, dead: number): void;
+  /** Logs each row of an encoded batch under its key. None of them may make an earlier entry garbage. */
+  writeBatch(bytes: Bytes, rows: number): void;
+  /** Stages the rest of the epoch's entries, then the images that are due. `scan` lists a group's entries. */
+  finishEpoch(scan: (group: number, visit: EntryVisitor) => void): void;
+}
+/** What a collection is attached to. */
+interface Backing {
+  readonly journal: Journal;
+  /** The groups that this thread writes. A broadcast table holds the others too, and leaves them to their owners. */
+  readonly groups: GroupRange;
+  /** Called at the first change in an epoch. */
+  touched(): void;
+}
+/**
+ * Keyed state, held in memory by key group. A `Slot` is all that one key holds.
+ * Every change goes through `apply`, both when it is made and when it is replayed.
+ */
+declare abstract class Collection<Slot> {
+  #private;
+  constructor(backing: Backing);
+  /** Changes `slots` by one entry, and gives the number of entries that this made garbage. */
+  protected abstract apply(slots: Map<Key, Slot>, key: Key, id: unknown, value: unknown): number;
+  /** Lists the entries that rebuild a slot. */
+  protected abstract describe(key: Key, slot: Slot, visit: EntryVisitor): void;
+  /** The number of live entries. */
+  get size(): number;
+  /** What `key` holds. The caller must not change it. */
+  get(key: Key): Slot | undefined;
+  /** Every key with what it holds. Keys may be changed or deleted meanwhile. */
+  entries(): Generator<[Key, Slot]>;
+  /** Loads the committed entries of `groups`. For the store's use. */
+  restore(reader: StateReader, groups: GroupRange): void;
+  /** Stages what the epoch changed. For the store's use. */
+  finishEpoch(): void;
+  protected write(key: Key, id: unknown, value: unknown): void;
+  /** Like `write` with no id for each row of a batch, whose own bytes become the journal's blob. */
+  protected writeBatch({ keys, rows }: Batch, bytes: Bytes): void;
+}
+/** A list for each key, which grows at its end or is cleared whole. */
+declare class ListState<Value> extends Collection<readonly Value[]> {
+  append(key: Key, value: Value): void;
+  /** Appends each row to its key's list. A large batch is stored in the encoding that it came in. */
+  appendAll(batch: Batch): void;
+  clear(key: Key): void;
+  protected apply(slots: Map<Key, Value[]>, key: Key, _id: unknown, value: unknown): number;
+  protected describe(key: Key, list: readonly Value[], visit: EntryVisitor): void;
+}
+/** A map in key order, with logarithmic changes. */
+declare const SortedMap: typeof BTree;
+type SortedMap<K, V> = BTree<K, V>;
+interface MapLike<Id, Value> {
+  readonly size: number;
+  set(id: Id, value: Value): unknown;
+  delete(id: Id): boolean;
+  entries(): Iterable<[Id, Value]>;
+}
+/** A map for each key. A change costs the same however much the key holds. */
+declare abstract class NestedState<Id, Value, Slot extends MapLike<Id, Value>> extends Collection<Slot> {
+  protected abstract createSlot(): Slot;
+  set(key: Key, id: Id, value: Value): void;
+  delete(key: Key, id: Id): void;
+  protected apply(slots: Map<Key, Slot>, key: Key, id: unknown, value: unknown): number;
+  protected describe(key: Key, slot: Slot, visit: EntryVisitor): void;
+}
+/** Each key's values by row version. */
+declare class MapState<Value> extends NestedState<Version, Value, Map<Version, Value>> {
+  protected createSlot(): Map<Version, Value>;
+}
+/** A time, and a serial number that tells equal times apart. */
+type Moment = readonly [time: number, serial: number];
+/** Each key's values in order of time. */
+declare class TimelineState<Value> extends NestedState<Moment, Value, SortedMap<Moment, Value>> {
+  /** The entries with a time from `from` to `to`, both included. The key may be changed afterwards. */
+  between(key: Key, from: number, to: number): [Moment, Value][];
+  protected createSlot(): SortedMap<Moment, Value>;
+}
+/** One value for each key. A value is never null, and is not changed once it is stored. */
+declare class ValueState<Value> extends Collection<Value> {
+  set(key: Key, value: Value): void;
+  delete(key: Key): void;
+  protected apply(slots: Map<Key, Value>, key: Key, _id: unknown, value: unknown): number;
+  protected describe(key: Key, value: Value, visit: EntryVisitor): void;
+}
+/** What a store needs from its thread. */
+interface StoreOptions {
+  /** The source, operator or sink whose state this is. */
+  readonly owner: string;
+  readonly groups: GroupRange;
+  readonly reader: StateReader;
+  stage(staged: Staged): void;
+  /** A number that no thread of the job has been given, or will be. It grows with each call. */
+  nextId(): number;
+}
+/**
+ * The state of one source, operator or sink in one thread. Opening a collection loads what was committed
+ * for it. All changes made between two calls of `finishEpoch` commit together.
+ */
+declare class Store {
+  #private;
+  readonly nextId: () => number;
+  constructor(options: StoreOptions);
+  values<Value>(name: string): ValueState<Value>;
+  lists<Value>(name: string): ListState<Value>;
+  maps<Value>(name: string): MapState<Value>;
+  timelines<Value>(name: string): TimelineState<Value>;
+  /** Like `maps`, for a table that every partition holds whole. It is still stored once. */
+  broadcastMaps<Value>(name: string): MapState<Value>;
+  /** The names of the stored collections, for an owner that opens them as it goes. */
+  names(): string[];
+  /** Removes a collection for good. All partitions must drop it in the same epoch. */
+  drop(name: string): void;
+  /** The number of live entries. */
+  get size(): number;
+  /** Stages all that the epoch changed and that is not staged yet. */
+  finishEpoch(): void;
+}
+/** Who is connecting. Defaults such as slot names derive from it, so that jobs never collide. */
+interface JobIdentity {
+  readonly name: string;
+  /** 32 random hex digits, made with the state folder and kept through rebuilds. */
+  readonly stateId: string;
+}
+/** What the definitions of sources and sinks have in common. */
+interface Endpoint {
+  /** Names it in messages. Holds no password. */
+  readonly name: string;
+  /** What is read or written. Endpoints with one address share a thread. It is never shown or stored. */
+  address(): string;
+  /** The URL and options as the job gave them. A parameter that appears here may change between runs. */
+  readonly spelling: string;
+  /** Whether it runs the job's own code, which may use any parameter as an address. */
+  readonly custom?: boolean;
+}
+/** One table or stream that a job reads from a source. */
+interface SourceRead<Request> {
+  readonly request: Request;
+  /** Present if the job reads a table's log as events. */
+  readonly view: EventView | undefined;
+  /** Whether an operator depends on its past rows, and not only on the current ones. */
+  readonly historical: boolean;
+  /** Whether an operator needs all of it first. A source that ends then gives it as its snapshot. */
+  readonly awaited: boolean;
+}
+/** A source as the plan holds it. Making one opens nothing. */
+interface SourceDefinition<Request = unknown> extends Endpoint {
+  /** What the user must know when the job has failed, such as that a slot goes on holding the log. */
+  readonly whileStopped?: string | undefined;
+  /**
+   * Equal for sources whose default names, such as a slot's, could collide. Their addresses cannot tell, since
+   * one server has many. Each is given the job under another name.
+   */
+  namespace?(): string;
+  /** Says what the source keeps on its server, and how to remove it once the job no longer reads from there. */
+  leftBehind?(stateId: string): string | undefined;
+  /** Called in the source's thread, with one entry for each table or stream that the job reads. */
+  create(reads: readonly SourceRead<Request>[], job: JobIdentity): Promise<Source>;
+}
+/**
+ * A running source. Positions are plain data that the source alone understands.
+ *
+ * Failures are `JobError`s. After a `transient` one, `run` is called again with the last checkpoint.
+ */
+interface Source<Position = unknown> {
+  /** Tests settings and changes nothing. Gives the shape of each read's rows, where it knows them. */
+  check?(position: Position | undefined): Promise<readonly Shape[]>;
+  /** Reads until the context's signal aborts. Returning before that means that the source has ended. */
+  run(context: SourceContext<Position>, position: Position | undefined): Promise<void>;
+  /** The position is durable, so the server may discard what lies before it. */
+  acknowledge?(position: Position): void;
+  /** Says how far it has got, given its last checkpoint. Called twice a second, so it must not do I/O. */
+  progress?(position: Position | undefined): SourceProgress;
+  /** Removes what the source keeps on its server for this job. */
+  drop?(): Promise<void>;
+}
+/** How far a source has got, for the status and the metrics. It leaves out what it does not know. */
+interface SourceProgress {
+  /** As the server's own tools write it. */
+  readonly position?: string | undefined;
+  /** How far it is behind the end of its input. */
+  readonly lagSeconds?: number | undefined;
+  readonly lagBytes?: number | undefined;
+  readonly lagRows?: number | undefined;
+  /** Its parts, such as a topic's partitions. */
+  readonly partitions?: readonly {
+    readonly name: string;
+    readonly position?: string | undefined;
+    readonly lagRows?: number | undefined;
+    readonly watermark?: number | undefined;
+  }[];
+  /** The tables that it is loading. */
+  readonly snapshots?: readonly {
+    readonly table: string;
+    readonly rows: number;
+    readonly estimatedRows?: number | undefined;
+    readonly done: boolean;
+  }[];
+}
+/**
+ * The runtime, as a source sees it.
+ *
+ * A source calls `start` before it emits anything, and `begin` before it touches an output or its state.
+ * All from there to the next `checkpoint` is one transaction, and lands in one epoch.
+ */
+interface SourceContext<Position = unknown> {
+  readonly signal: AbortSignal;
+  /** One for each read. */
+  readonly outputs: readonly Emit[];
+  readonly pace: Pace;
+  /** State that commits together with the position. */
+  readonly store: Store;
+  /** Whether the job's first rows have been emitted. */
+  readonly started: boolean;
+  /** The last value given to `advance`, in this run or an earlier one. */
+  readonly watermark: number;
+  /**
+   * Waits until every source of the job has loaded its snapshots, then emits this one's with `publish`.
+   * They all land in one epoch and share `time`. Returns at once when the job has already started.
+   */
+  start(publish?: (time: number) => Work): Promise<void>;
+  begin(): void;
+  /** Ends the transaction, if one is open. A restart resumes from `position`, which must not change later. */
+  checkpoint(position: Position): void;
+  /** A promise while the source must stop reading. Call it often, inside long transactions too. */
+  ready(): Promise<void> | undefined;
+  /** Promises that no later row has an event time at or before `watermark`. */
+  advance(watermark: number): void;
+  /** All that the source held when the job was launched has been emitted. */
+  caughtUp(): void;
+  /** The source can be read. Until this call, silence does not count as being idle. */
+  connected(): void;
+  /** Counts and keeps input that cannot be read. Call it inside a transaction. */
+  reject(input: unknown, reason: string): void;
+  log(message: string): void;
+}
+/** A sink as the plan holds it. Making one opens nothing. */
+interface SinkDefinition extends Endpoint {
+  /** What `testJob` calls this output: a label, a table or a path. */
+  readonly label: string;
+  /** What kind of sink it is, and all else that gives its state a meaning. Holds no host and no password. */
+  readonly settings: unknown;
+  /** Whether several outputs may have this address. */
+  readonly shared?: boolean;
+  /**
+   * Whether the sink can replace all that its target holds. If it cannot, a rebuild reaches it as the
+   * difference between the old result and the new.
+   */
+  readonly replaces?: boolean;
+  /** The columns that identify a row. */
+  readonly key?: readonly string[] | undefined;
+  /** Called in the sink's thread. */
+  create(context: SinkContext): Promise<Sink>;
+}
+/** What a sink is told about its job. */
+interface SinkContext {
+  readonly job: JobIdentity;
+  readonly input: "table" | "stream";
+  /** The rows' shape, as far as it is known. */
+  readonly shape: Shape;
+  /** Random, and new for every sink and process. It tells a second copy of the job from this one. */
+  readonly owner: string;
+  log(message: string): void;
+}
+/** One commit's output. Epoch numbers repeat after a lost or restored state folder; tokens do not. */
+interface Commit {
+  readonly epoch: number;
+  readonly token: string;
+}
+/** The committed output of one epoch. */
+interface EpochOutput extends Commit {
+  /**
+   * Read from disk as they are iterated, because an epoch may be larger than memory.
+   * Where the sink has a key, a table's epoch has at most one change for each key, deletes first.
+   * The first epoch of a history is delivered even if it is empty.
+   */
+  batches(): Iterable<readonly RowChange[]>;
+}
+/** What the job's state knows of a sink's deliveries. */
+interface SinkHistory<Receipt = unknown> {
+  /** The last delivery on record, or undefined before the first. The target may be ahead of it. */
+  readonly delivered: (Commit & {
+    readonly receipt: Receipt;
+  }) | undefined;
+  /** The commits after it, in order. A crash may have hidden the delivery of some of them. */
+  readonly pending: readonly EpochOutput[];
+  /** The history began with a rebuild: its first delivery replaces what the target holds, whoever wrote it. */
+  readonly rebuilt: boolean;
+}
+/**
+ * A running sink. Failures are `JobError`s. After a `transient` one the sink is closed and opened again.
+ */
+interface Sink<Receipt = unknown> {
+  /**
+   * Tests settings and changes nothing. Refuses a target that another history wrote.
+   * May give the key to use when the definition has none.
+   */
+  check?(history: SinkHistory<Receipt>): Promise<readonly string[] | undefined>;
+  /**
+   * What `livejoin check` calls in place of `check`. It takes no lock, and puts off no verdict until rows come.
+   * There is no history while the job runs, since the target may be ahead of any that was read.
+   */
+  inspect?(history: SinkHistory<Receipt> | undefined): Promise<void>;
+  /** Takes over the target, and gives the number of `history.pending` epochs that it already holds. */
+  open?(history: SinkHistory<Receipt>): Promise<number>;
+  /** Writes one or more consecutive epochs. The receipt comes back in a later history. */
+  deliver(epochs: readonly EpochOutput[]): Promise<Receipt>;
+  close?(): Promise<void>;
+  /** Removes what the sink keeps beside its target for this job. The target's rows stay. */
+  drop?(): Promise<void>;
+}
+/** What is being watched. */
+type Subject = readonly [what: "column", operator: string, description: string, outerJoins: readonly string[]] | readonly [what: "key" | "length", operator: string, input: number, part: number] | readonly [what: "match", operator: string];
+/** The bits seen for each subject, by the subject's JSON. They are stored with each commit. */
+type SightingNotes = Record<string, number>;
+/** One thread's notes. */
+declare class Sightings {
+  #private;
+  /** A cell whose bits the caller sets as rows pass. */
+  watch(subject: Subject): {
+    seen: number;
+  };
+  /** What was seen since the last call. */
+  take(): SightingNotes;
+}
+/** An input of a join. An operator with one input has only the left. */
+type Side = 0 | 1;
+/** Snapshots load without emitting anything, and are then emitted together as the first epoch with rows. */
+type Phase = "loading" | "first" | "live";
+/** Where an operator stands at the end of an epoch. */
+interface Progress {
+  readonly phase: Phase;
+  /** The processing time of all rows in the epoch. */
+  readonly time: number;
+  /** The watermark of the operator's inputs. */
+  readonly watermark: number;
+}
+/** The place of a step, operator or sink in its plan. */
+interface Site {
+  /** Such as `join-2`. */
+  readonly name: string;
+  readonly inputs: readonly Shape[];
+}
+/** What is at hand wherever a row is produced. */
+interface RowContext extends Site {
+  readonly sightings: Sightings;
+  nextId(): number;
+}
+/** What an operator is given. */
+interface OperatorContext extends RowContext {
+  readonly store: Store;
+  readonly emit: Emit;
+  readonly pace: Pace;
+  /** The end of the previous epoch. */
+  readonly previous: Progress;
+  /** Counts and keeps a row that came too late, and sends it to the operator's `late()` stream. */
+  late(row: unknown, time: number): void;
+  owns(key: Key): boolean;
+}
+/** One partition's instance of a stateful operator. */
+interface Operator {
+  receive(side: Side, batch: Batch): Work;
+  /** Ends an epoch. */
+  close(progress: Progress): Work;
+  /** The earliest time at which results are due, on the operator's `clock`. */
+  nextDue?(): number | undefined;
+}
+/** How changes find their partition. */
+interface Route {
+  /** `key`: the key's owner. `all`: every partition. `any`: one partition for each epoch, which keeps order. */
+  readonly to: "key" | "all" | "any";
+  keyOf(row: unknown, version: Version | undefined): Key;
+}
+/** A stateful operator as the plan holds it. */
+interface OperatorDefinition {
+  /** The call that made it, such as `windowJoin`. */
+  readonly label: string;
+  /** All that gives its state a meaning, apart from functions. State is never kept across a change to it. */
+  readonly settings: unknown;
+  /** Which time fires its results. */
+  readonly clock?: "event" | "processing" | undefined;
+  /** For a table: a form of the operator whose changes, taken in order of time, are the table's whole history. */
+  readonly history?: OperatorDefinition;
+  /** The input that must be complete before the other's rows are looked at. */
+  readonly awaits?: Side;
+  /** The input whose past rows it depends on. */
+  readonly historical?: Side;
+  /** The shape of its results. Throws if the inputs do not fit. */
+  shape(site: Site): Shape;
+  route(side: Side, context: RowContext): Route;
+  create(context: OperatorContext): Operator;
+  /** The one input whose watermark it follows. By default it is the least of all. */
+  readonly follows?: Side;
+  /** How far its results' watermark trails its inputs', because it emits rows that have waited. */
+  readonly lag?: number;
+  /** Whether its results' times come from processing time, so that their watermark follows the clock. */
+  readonly stampsProcessingTime?: boolean;
+}
+/** What a step is given. */
+interface StepContext extends RowContext {
+  /** Counts and keeps a row that cannot be read. */
+  reject(row: unknown, reason: string): void;
+  /** For a step that sets event time: a row has been seen that allows this watermark. */
+  advance(watermark: number): void;
+}
+/** A stateless operator as the plan holds it. It runs in the thread that produced the row. */
+interface StepDefinition {
+  readonly label: string;
+  readonly settings?: unknown;
+  /** Present if the step sets event time, and so has a watermark of its own. */
+  readonly eventTime?: {
+    readonly idleAfter: number;
+  };
+  shape(site: Site): Shape;
+  /** Gives the function that takes the rows of input number `input`. */
+  create(context: StepContext, emit: Emit, input: number): Emit;
+}
+interface Node {
+  readonly kind: "table" | "stream";
+  /** Whether its rows have an event time. For a table: whether its history can be replayed in time order. */
+  readonly timed: boolean;
+  readonly inputs: readonly DataNode[];
+}
+/** One table or stream of a source. */
+interface SourceNode extends Node {
+  readonly role: "source";
+  readonly definition: SourceDefinition;
+  readonly request: unknown;
+  /** What `testJob` calls it: a table's name, a path, an address. */
+  readonly label: string;
+  /** All that gives its state a meaning. Holds no host and no password. */
+  readonly settings: unknown;
+  /** Present if its rows are part of the job, so that a unit test need not supply them. */
+  readonly rows?: Iterable<unknown>;
+  /** Present if it is a table's log, read as events. */
+  readonly view?: EventView;
+}
+/** A stateless operator. */
+interface StepNode extends Node {
+  readonly role: "step";
+  readonly definition: StepDefinition;
+}
+/** A stateful operator, with an instance in every partition. */
+interface OperatorNode extends Node {
+  readonly role: "operator";
+  readonly definition: OperatorDefinition;
+}
+/** The rows that came too late for an operator. */
+interface LateNode extends Node {
+  readonly role: "late";
+  readonly inputs: readonly [OperatorNode];
+}
+/** An output of the job. */
+interface SinkNode {
+  readonly role: "sink";
+  readonly definition: SinkDefinition;
+  readonly inputs: readonly [DataNode];
+}
+/** A table or a stream. */
+type DataNode = SourceNode | StepNode | OperatorNode | LateNode;
+/** A vertex of a plan. */
+type PlanNode = DataNode | SinkNode;
+/** Where a table or stream with rows of type `T` can be sent. */
+interface Destination<T = unknown> {
+  readonly definition: SinkDefinition;
+  /** Only for the compiler. */
+  readonly types?: (row: T) => void;
+}
+/** The rows that a sink with these key columns takes. */
+type KeyedBy<Key extends string> = [Key] extends [never] ? unknown : { readonly [Name in Key]: unknown; };
+/** A table or stream on its way to a sink. A job returns one or more of these. */
+declare class Output {
+  readonly node: SinkNode;
+  constructor(input: DataNode, destination: Destination<never>);
+}
+/** Where one call of `write` stands in its epoch. The pair of epoch and `index` is the same on every retry. */
+interface EpochPart {
+  readonly index: number;
+  readonly last: boolean;
+}
+/** What a custom sink does. */
+interface CustomSinkOptions<T> {
+  /** The columns by which a table's changes are netted: one change for each key and epoch, deletes first. */
+  readonly key?: readonly (keyof T & string)[];
+  /** The most changes in one call of `write`. By default a call has a whole epoch, however large. */
+  readonly maxBatch?: number;
+  /** Called before the first write, and again after a failure. */
+  open?(): unknown;
+  /** Awaited, and retried until it succeeds. After a crash an epoch may come again, with the same number. */
+  write(changes: RowChange<T>[], epoch: number, part: EpochPart): unknown;
+  close?(): unknown;
+}
+/**
+ * A sink from the job's own code, which runs in a thread of its own. Delivery is at least once, in order.
+ *
+ * @example
+ * customSink<Order>("search", { key: ["order_id"], write: (changes) => index.bulk(changes) });
+ */
+export declare function customSink<T>(name: string, options: CustomSinkOptions<T>): Destination<T>;
+/** Milliseconds, or text such as `"500ms"`, `"3s"`, `"-5m"`, `"2h"` or `"7d"`. */
+type Duration = number | string;
+/**
+ * Epoch milliseconds from a number, a `Date` or ISO text, or undefined if it is no time.
+ * Text without a zone is UTC, and a space may stand for the `T`.
+ *
+ * @example
+ * toMillis("2022-05-13 17:08:22"); // 1652461702000
+ */
+export declare function toMillis(value: unknown): number | undefined;
+/** Picks a value out of a row: a column's name, or a pure function. */
+type Selector = string | ((row: never) => unknown);
+/** Reads a value from a row. A missing value is null. */
+type Reader = (row: unknown) => unknown;
+/**
+ * Marks a column as decimal text, so that as a key it compares by value: `"5.00"` equals `"5"` and `5`.
+ * DECIMAL columns need it only after a job's function has renamed or computed them.
+ *
+ * @example
+ * quotes.join(limits, { on: [decimal("amount"), decimal("limit")] });
+ */
+export declare function decimal<Name extends string>(column: Name): (row: Record<Name, string | null>) => never;
+/** Which rows without a match still give a result. */
+type PairType = "inner" | "left" | "right" | "full";
+/** Windows `[start, start + size)` that begin every `slide` from `offset`. They tumble when both are equal. */
+interface FixedWindows {
+  readonly kind: "fixed";
+  readonly size: number;
+  readonly slide: number;
+  readonly offset: number;
+  readonly time: "event" | "processing";
+}
+/** Each row opens `[time, time + gap)`, and windows of one key that touch merge. */
+interface SessionWindows {
+  readonly kind: "session";
+  readonly gap: number;
+  readonly time: "event" | "processing";
+}
+/** How events are cut into windows. Made by `tumbling`, `sliding` and `session`. */
+type Windows = FixedWindows | SessionWindows;
+/** The running result of one aggregate over one group. */
+interface Accumulator {
+  /** Adds or takes out what `lift` gave for the row `id`, or what another accumulator's `condense` gave. */
+  update(value: unknown, weight: Weight, id: Version): void;
+  result(): unknown;
+  /** One value that stands for all that were added. */
+  condense?(): unknown;
+}
+/** An aggregate function as the plan holds it. */
+interface AggregateFunction {
+  readonly name: string;
+  readonly selectors: readonly Selector[];
+  /** The kind of its result, where it is known. */
+  kind(site: Site): ValueKind | undefined;
+  /** `lift` gives the plain data that is kept of each row. */
+  bind(context: RowContext): {
+    readonly lift: Reader;
+    start(): Accumulator;
+  };
+}
+/** `semi` keeps the left rows that have a match, and `anti` those that have none. */
+type TableJoinType = PairType | "semi" | "anti";
+/** The name of a column of `T`. */
+type ColumnOf<T> = T extends object ? keyof T & string : never;
+/** A column's name, or a pure function of the row. */
+type ValueOf<T> = ColumnOf<T> | ((row: T) => unknown);
+/** A column's name, a list of names, or a pure function that gives a value or a list of values. */
+type KeyOf<T> = ValueOf<T> | readonly ColumnOf<T>[];
+/** The type of what `K` picks from `T`. */
+type Picked<T, K> = K extends ((row: never) => infer Value) ? Value : K extends readonly unknown[] ? { [Part in keyof K]: T[K[Part] & keyof T]; } : T[K & keyof T];
+type KeyClass<Value> = unknown extends Value ? unknown : Value extends readonly [infer Only] ? KeyClass<Only> : Value extends readonly unknown[] ? { readonly [Part in keyof Value]: KeyClass<Value[Part]>; } : Value extends number | bigint | Date ? number : Value extends string ? string : Value extends boolean ? boolean : NonNullable<Value>;
+type Comparable<Left, Right> = [Left] extends [Right] ? true : [Right] extends [Left] ? true : false;
+/** A join's two keys. They must be able to be equal: numbers with numbers, text with text. */
+type On<L, LeftKey, R, RightKey> = readonly [LeftKey, RightKey] & NoInfer<Comparable<KeyClass<Picked<L, LeftKey>>, KeyClass<Picked<R, RightKey>>> extends true ? unknown : {
+  readonly error: "these keys have different types and can never be equal";
+}>;
+/** The left row that `select` gets. */
+type LeftOf<L, Type extends TableJoinType> = Type extends "right" | "full" ? L | null : L;
+/** The right row that `select` gets. */
+type RightOf<R, Type extends TableJoinType> = Type extends "semi" | "anti" ? null : Type extends "left" | "full" ? R | null : R;
+type Missing<T> = { [Name in keyof T]?: T[Name] | null; };
+/** A join's result where it has no `select`. */
+type Merged<L, R, Type extends TableJoinType> = Type extends "semi" | "anti" ? L : (Type extends "right" | "full" ? Missing<L> : L) & (Type extends "left" | "full" ? Missing<R> : R);
+/** The options that every join has. */
+interface JoinOptions<L, LeftKey, R, RightKey, Type extends TableJoinType, Result> {
+  /** The left key and the right key. `5` equals `5n`, text compares exactly, and null matches nothing. */
+  readonly on: On<L, LeftKey, R, RightKey>;
+  /** `"inner"` by default. */
+  readonly type?: Type;
+  /** Builds a result. A missing side is null. Without it, the two rows are merged. */
+  readonly select?: (left: LeftOf<L, NoInfer<Type>>, right: RightOf<R, NoInfer<Type>>) => Result;
+}
+/** The columns that a `groupBy` key adds to its result. */
+type KeyColumns<T, K> = K extends ((row: never) => infer Value) ? Value extends Record<string, unknown> ? Value : {
+  key: Value;
+} : Pick<T, (K extends readonly (infer Name)[] ? Name : K) & keyof T>;
+/** One column of a `groupBy`'s result, computed from rows of type `T`. */
+interface Aggregate<T, Result> {
+  readonly definition: AggregateFunction;
+  /** Only for the compiler. */
+  readonly types?: (row: T) => Result;
+}
+/** The aggregates of a `groupBy`, by the name of their column. */
+type Aggregates<T> = Readonly<Record<string, Aggregate<T, unknown>>>;
+/** The columns that aggregates give. */
+type Aggregated<A> = { -readonly [Name in keyof A]: A[Name] extends Aggregate<never, infer Result> ? Result : never; };
+/** The number of rows, or of rows where `value` is not null. */
+export declare function count<T>(value?: NoInfer<ValueOf<T>>): Aggregate<T, number>;
+/** The sum, in the form of its terms. Sums of decimal text and of bigints are exact. */
+export declare function sum<T, const V extends ValueOf<T>>(value: V): Aggregate<T, Picked<T, V>>;
+/** The mean, as a number. */
+export declare function avg<T, const V extends ValueOf<T>>(value: V): Aggregate<T, number | Extract<Picked<T, V>, null>>;
+/** The least value. */
+export declare function min<T, const V extends ValueOf<T>>(value: V): Aggregate<T, Picked<T, V>>;
+/** The greatest value. */
+export declare function max<T, const V extends ValueOf<T>>(value: V): Aggregate<T, Picked<T, V>>;
+/**
+ * All values as an array. Without `orderBy` their order is not defined.
+ *
+ * @example
+ * items.groupBy("order_id", { skus: list((item) => item.sku, { orderBy: "line" }) });
+ */
+export declare function list<T, const V extends ValueOf<T>>(value: V, options?: {
+  readonly orderBy?: NoInfer<KeyOf<T>>;
+  readonly descending?: boolean;
+}): Aggregate<T, Picked<T, V>[]>;
+/**
+ * Rows that are inserted, updated and deleted. All that is computed from a table stays equal to the same
+ * SQL over its current rows.
+ */
+declare class Table<T> {
+  #private;
+  /** Its place in the plan. */
+  readonly node: DataNode;
+  constructor(node: DataNode);
+  /** One row for each row. */
+  map<Result>(transform: (row: T) => Result): Table<Result>;
+  /** The rows that pass a test, which must give the same answer every time for the same row. */
+  filter<Kept extends T>(test: (row: T) => row is Kept): Table<Kept>;
+  filter(test: (row: T) => unknown): Table<T>;
+  /** Any number of rows for each row. */
+  flatMap<Result>(expand: (row: T) => Iterable<Result>): Table<Result>;
+  /** The rows of all these tables, like SQL's UNION ALL. */
+  union(...others: Table<T>[]): Table<T>;
+  /**
+   * The SQL join with another table, kept current under every change to either.
+   *
+   * @example
+   * orders.join(products, {
+   *   type: "left",
+   *   on: ["product_id", "id"],
+   *   select: (order, product) => ({ ...order, product_name: product?.name ?? null }),
+   * });
+   */
+  join<R, const LeftKey extends KeyOf<T>, const RightKey extends KeyOf<R>, Type extends TableJoinType = "inner", Result = Merged<T, R, Type>>(other: Table<R>, options: JoinOptions<T, LeftKey, R, RightKey, Type, Result> & {
+    /** The rest of SQL's ON: rows with equal keys match only if it is true. It must be pure. */
+    readonly where?: (left: T, right: NoInfer<R>) => unknown;
+  }): Table<Result>;
+  /**
+   * SQL's GROUP BY: one row for each key, with the key's columns and the aggregates.
+   *
+   * @example
+   * orders.groupBy("product_id", { orders: count(), revenue: sum("order_price") });
+   */
+  groupBy<const Key extends KeyOf<T>, A extends Aggregates<T>>(key: Key, aggregates: A & Aggregates<T>): Table<KeyColumns<T, Key> & Aggregated<A>>;
+  /** Each change as a flat event: the row's columns plus `op` and `ts_ms`, which is its event time. */
+  changes(): Stream<FlatEvent<T>>;
+  /** Each change in Debezium's envelope, with the row before and after. `ts_ms` is its event time. */
+  envelopes(): Stream<Envelope<T>>;
+  /** Keeps a sink equal to this table. */
+  to(sink: Destination<T>): Output;
+}
+/** How far behind the watermark a row is still accepted. Later rows are counted, kept, and sent to `late()`. */
+interface Lateness {
+  readonly allowedLateness?: Duration;
+}
+interface Windowed extends Lateness {
+  /** Made by `tumbling`, `sliding` or `session`. */
+  readonly window: Windows;
+}
+interface Interval extends Lateness {
+  /** Events pair when left.time + lower ≤ right.time ≤ left.time + upper. */
+  readonly between: readonly [lower: Duration, upper: Duration];
+  readonly lowerExclusive?: boolean;
+  readonly upperExclusive?: boolean;
+}
+/** Events that happened once. Joins of streams give the results of Flink's DataStream API. */
+declare class Stream<T> {
+  #private;
+  /** Its place in the plan. */
+  readonly node: DataNode;
+  constructor(node: DataNode);
+  /** One event for each event. Call `reject` to set an unreadable one aside. */
+  map<Result>(transform: (event: T) => Result): Stream<Result>;
+  /** The events that pass a test. */
+  filter<Kept extends T>(test: (event: T) => event is Kept): Stream<Kept>;
+  filter(test: (event: T) => unknown): Stream<T>;
+  /** Any number of events for each event. */
+  flatMap<Result>(expand: (event: T) => Iterable<Result>): Stream<Result>;
+  /** The events of all these streams. The watermark is the least of theirs. */
+  union(...others: Stream<T>[]): Stream<T>;
+  /**
+   * Sets event time from epoch milliseconds, a `Date` or ISO text, which is UTC where it names no zone.
+   * `outOfOrder` is how far an event may trail the greatest time seen. With `idleAfter`, a stream that has
+   * been silent for that long stops holding back the watermark.
+   */
+  withEventTime(time: ValueOf<T>, options?: {
+    readonly outOfOrder?: Duration;
+    readonly idleAfter?: Duration;
+  }): Stream<T>;
+  /**
+   * One result for each pair of events that share a key and a window.
+   *
+   * @example
+   * orders.windowJoin(payments, { on: ["id", "orderId"], window: tumbling("2m"), select: (o, p) => [o, p] });
+   */
+  windowJoin<R, const LeftKey extends KeyOf<T>, const RightKey extends KeyOf<R>, Type extends PairType = "inner", Result = Merged<T, R, Type>>(other: Stream<R>, options: JoinOptions<T, LeftKey, R, RightKey, Type, Result> & Windowed): TimedStream<Result, T | R>;
+  /** Calls `apply` with all events of one key and window. It returns the results. */
+  coGroup<R, const LeftKey extends KeyOf<T>, const RightKey extends KeyOf<R>, Result>(other: Stream<R>, options: Windowed & {
+    readonly on: On<T, LeftKey, R, RightKey>;
+    readonly apply: (lefts: T[], rights: R[], window: {
+      key: Picked<T, LeftKey> | Picked<R, RightKey>;
+      start: number;
+      end: number;
+    }) => Iterable<Result>;
+  }): TimedStream<Result, T | R>;
+  /**
+   * One result for each pair of events that share a key and are close in time.
+   *
+   * @example
+   * orders.intervalJoin(payments, { on: ["id", "orderId"], between: [0, "15m"], type: "left" });
+   */
+  intervalJoin<R, const LeftKey extends KeyOf<T>, const RightKey extends KeyOf<R>, Type extends PairType = "inner", Result = Merged<T, R, Type>>(other: Stream<R>, options: JoinOptions<T, LeftKey, R, RightKey, Type, Result> & Interval): TimedStream<Result, T | R>;
+  /**
+   * Each event with the table's row as it is now, or null. It waits for the table's snapshot. Every partition
+   * holds the whole table, unless `broadcast` is false.
+   */
+  lookup<R, const LeftKey extends KeyOf<T>, const RightKey extends KeyOf<R>, Result = Merged<T, R, "left">>(table: Table<R>, options: Omit<JoinOptions<T, LeftKey, R, RightKey, "left", Result>, "type"> & {
+    readonly broadcast?: boolean;
+  }): Stream<Result>;
+  /** Each event with the table's row as it was at the event's time. */
+  asOfJoin<R, const LeftKey extends KeyOf<T>, const RightKey extends KeyOf<R>, Type extends "inner" | "left" = "inner", Result = Merged<T, R, Type>>(table: Table<R>, options: JoinOptions<T, LeftKey, R, RightKey, Type, Result> & Lateness): TimedStream<Result, T>;
+  /** One result for each key and window: the key's columns, the aggregates, `window_start` and `window_end`. */
+  groupBy<const Key extends KeyOf<T>, A extends Aggregates<T>>(key: Key, aggregates: A & Aggregates<T>, options: Windowed): TimedStream<KeyColumns<T, Key> & Aggregated<A> & {
+    window_start: number;
+    window_end: number;
+  }, T>;
+  /**
+   * A table of the latest event for each `key`, or of every event. Rows older than `retain` are deleted.
+   * Both go by event time if the stream has one, and otherwise by processing time.
+   */
+  toTable(options?: {
+    readonly key?: KeyOf<T>;
+    readonly retain?: Duration;
+  }): Table<T>;
+  /** Flink's name for a window join. It exists only to say what to call instead. */
+  join(_useWindowJoinOrIntervalJoin: never): never;
+  /** Sends every event to a sink. */
+  to(sink: Destination<T>): Output;
+}
+/** The results of an operator that waits for the watermark. */
+declare class TimedStream<T, Late> extends Stream<T> {
+  /** The rows that came too late to be part of these results. */
+  late(): Stream<Late>;
+}
+/** One event of a custom source. A restart resumes after the last `position` that was committed. */
+interface SourceItem<T, Position> {
+  readonly row: T;
+  readonly position?: Position;
+}
+/**
+ * Makes a custom source's events, from the one after `position`. The stream ends when it returns.
+ * One that never returns calls `caughtUp` when it has given all that there is, for `--until-caught-up`.
+ */
+type SourceGenerator<T, Position> = (signal: AbortSignal, position: Position | undefined, caughtUp: () => void) => AsyncIterable<SourceItem<T, Position>> | Iterable<SourceItem<T, Position>>;
+/**
+ * A stream from the job's own code, which runs in a thread of its own.
+ *
+ * @example
+ * customSource("ticks", async function* (signal, last: number = 0) {
+ *   for (let tick = last + 1; !signal.aborted; tick++) {
+ *     yield { row: { tick }, position: tick };
+ *     await sleep(1000);
+ *   }
+ * });
+ */
+export declare function customSource<T, Position = unknown>(name: string, generator: SourceGenerator<T, Position>): Stream<T>;
+/**
+ * A stream of the given rows, which then ends. Like a snapshot, they are all in the job's first epoch, so
+ * none is ever late, and a table made from them is complete before anything looks at it.
+ *
+ * @example
+ * values([{ id: 1 }, { id: 2 }]).to(print());
+ */
+export declare function values<T>(rows: Iterable<T>): Stream<T>;
+/** The databases that have a connector. `mysql` covers MariaDB. */
+type Dialect = "mysql" | "postgres";
+/** Options for `node:tls`. Certificates and keys are PEM text. */
+interface TlsOptions {
+  readonly ca?: string;
+  readonly cert?: string;
+  readonly key?: string;
+  /** The name to expect in the server's certificate, if it is not the URL's host. */
+  readonly servername?: string;
+}
+/** Trades exactness for convenience in the rows that a job sees. */
+interface ValueOptions {
+  /** `"number"` gives DECIMAL values as numbers, which may round. */
+  readonly decimals?: "string" | "number";
+  /** `"number"` gives BIGINT values as numbers, and stops the job at one beyond 2^53. */
+  readonly bigints?: "bigint" | "number";
+  /** `"millis"` gives timestamps as epoch milliseconds. One without a zone is read as UTC. */
+  readonly timestamps?: "string" | "millis";
+  /** `"parsed"` gives JSON columns as values instead of text. */
+  readonly json?: "string" | "parsed";
+}
+/** The options of `mysql(url, options)` and `postgres(url, options)`. */
+interface DatabaseOptions extends ValueOptions {
+  /** Connects with TLS and verifies the server's certificate. Overrides `sslmode` in the URL. */
+  readonly tls?: boolean | TlsOptions;
+  /** Overrides the URL's password. A function is called for every new connection. */
+  readonly password?: string | (() => string | Promise<string>);
+  /** PostgreSQL's replication slot. The default is unique to the job and its state folder. */
+  readonly slot?: string;
+  /** PostgreSQL's publication. The default is unique to the job and its state folder. */
+  readonly publication?: string;
+  /** The id under which MySQL's binlog is read. The default is unique to the job and its state folder. */
+  readonly serverId?: number;
+}
+/** A URL and its options, checked and merged. */
+interface DatabaseSettings {
+  readonly dialect: Dialect;
+  readonly host: string;
+  readonly port: number;
+  readonly user: string;
+  readonly database: string;
+  /** `host:port`, for messages. */
+  readonly server: string;
+  readonly options: DatabaseOptions;
+  password(): Promise<string>;
+  /** Undefined for a plain connection. Otherwise the certificate and the host name must be verified. */
+  tls(): Promise<TlsOptions | undefined>;
+}
+/** One `table(...)` call of a job. Several requests may name the same table. */
+interface TableRequest {
+  /** As the user typed it: `orders`, `sales.orders`, or a pattern for sharded tables. */
+  readonly table: string | RegExp;
+  readonly columns: readonly string[] | undefined;
+  /**
+   * With `"latest"`, the snapshot is begun and left empty. Read it at each snapshot: it turns to `"snapshot"`
+   * once the job has started, since a repair needs the rows.
+   */
+  readonly from: "snapshot" | "latest";
+}
+/** One physical table, as it was when its snapshot was taken. It is stored with the rows. */
+interface TableSchema<Definition = unknown> {
+  readonly database: string;
+  /** PostgreSQL's schema; null on MySQL. */
+  readonly schema: string | null;
+  readonly table: string;
+  /** The columns that are read: at least the requested ones and the key, or all where there is no key. */
+  readonly columns: readonly Column[];
+  /** Indexes into `columns`. Empty for a table without a key, which may hold equal rows. */
+  readonly key: readonly number[];
+  /** Plain data of the reader's own, such as what it needs to decode this table's log rows. */
+  readonly definition: Definition;
+}
+/**
+ * A row's values, in the order of `TableSchema.columns` and in the forms of `ValueKind`.
+ * `undefined` stands for a value that the log left out. The table keeps the array.
+ */
+type Values = unknown[];
+/** Gives the group that a stored row belongs to, or null for none. */
+type Grouping = (values: Values) => Key;
+/**
+ * The source's own copy of one table. Writing to it emits the changes.
+ *
+ * Between `Capture.snapshot` and `Capture.publish` nothing is emitted, an insert or update of a keyed row
+ * is an upsert, and deleting a missing row does nothing. So log rows can be replayed over a snapshot.
+ * At other times a change that does not fit the stored rows stops the job.
+ */
+interface CapturedTable<Definition = unknown> {
+  readonly schema: TableSchema<Definition>;
+  /** The stored row with the key of `values`. Do not change it. */
+  find(values: Values): Values | undefined;
+  /** The stored rows in a group, without a scan as long as `grouping` is the same function. */
+  findAll(grouping: Grouping, group: Key): Values[];
+  insert(values: Values): void;
+  /** `before` needs only the key, and is null when `after` has the same key. Without a key it needs all. */
+  update(before: Values | null, after: Values): void;
+  delete(before: Values): void;
+  truncate(): Promise<void>;
+}
+/**
+ * A table as the job has seen it, while a new snapshot of it is unpublished. It takes every change that the
+ * log holds until then, whether or not the snapshot has it, and emits them as usual.
+ */
+interface Bridge<Definition = unknown> extends CapturedTable<Definition> {
+  /** Gives it the new snapshot's `schema`, with null in new columns. Where it cannot, it is abandoned. */
+  reshape(): Promise<void>;
+  /** The log has a change that cannot be applied. Throws if the job must stop at a gap. */
+  abandon(): void;
+}
+/** A transaction in the log. */
+interface Transaction {
+  /** The commit time in epoch milliseconds. */
+  readonly time: number;
+  readonly id: string;
+  /** Debezium's `source` fields for this database. Read at each change, so they may be updated in place. */
+  readonly source: Record<string, unknown>;
+}
+/** The runtime, as a database reader sees it. */
+interface Capture<Position = unknown, Definition = unknown> {
+  readonly signal: AbortSignal;
+  /** The tables that earlier snapshots stored for a request. */
+  tables(request: number): readonly CapturedTable<Definition>[];
+  /**
+   * Begins a table's snapshot, with no rows. `source` holds Debezium's fields for the snapshot's position.
+   *
+   * Once the job has started this is a repair, and `reason` says why the log did not suffice. Checkpoints do
+   * not count until `publish`. A repair is a gap: it throws if the job reads the table's events and has not
+   * opted in, and gives a `"latest"` table all rows. To avoid both, promise with `isLogUnbroken` to write the
+   * rest of the table's log to its `bridge`.
+   */
+  snapshot(request: number, schema: TableSchema<Definition>, source: Record<string, unknown>, reason: string, isLogUnbroken?: boolean): CapturedTable<Definition>;
+  /** Replaces the `definition` in a stored table's schema, as part of the transaction. Its rows stay. */
+  redefine(request: number, schema: TableSchema<Definition>, definition: Definition): void;
+  /** The bridge of a table under repair, unless it was abandoned or the job has no use for it. */
+  bridge(request: number, schema: TableSchema<Definition>): Bridge<Definition> | undefined;
+  /**
+   * Emits the difference that the begun snapshots made. Call it after a checkpoint at which all tables
+   * are at the same point of the log, and in every run before following the log. The first time, it waits
+   * for the job's other sources, which can take hours.
+   */
+  publish(): Promise<void>;
+  /** Says which transaction the next changes belong to. */
+  begin(transaction: Transaction): void;
+  /**
+   * Ends a transaction, or a chunk of a snapshot. A restart resumes from `position`, which is plain data and
+   * must not change later. Call it too when only the position moved. Epochs close only here, so a snapshot
+   * calls it every few thousand rows, with a position that says that the snapshot is unfinished.
+   */
+  checkpoint(position: Position): void;
+  /** A promise while the reader must stop reading. Call it after every message, inside transactions too. */
+  ready(): Promise<void> | undefined;
+  /** The server has shown that all of its log up to `time`, by its own clock, has been read. */
+  quiet(time: number): void;
+  /** All that the log held when this reader was created has been read and checkpointed. */
+  caughtUp(): void;
+  log(message: string): void;
+}
+/** Reads one database: snapshots, then its log. Failures are `JobError`s, as for any `Source`. */
+interface DatabaseReader<Position = unknown, Definition = unknown> {
+  /** Tests settings, grants and tables, changes nothing, and leaves no connection open. One list a request. */
+  check(position: Position | undefined): Promise<TableSchema<Definition>[][]>;
+  /**
+   * Reads until the signal aborts, then closes its connections and returns. With no position it starts
+   * afresh, and replaces whatever an earlier history of this job left on the server.
+   */
+  run(capture: Capture<Position, Definition>, position: Position | undefined): Promise<void>;
+  /** The position is durable. The last call comes just before the abort, and should still reach the server. */
+  acknowledge?(position: Position): void;
+  /** Removes what the reader keeps on the server for this job. */
+  drop?(): Promise<void>;
+}
+/** What `mysql/reader.ts` and `postgres/reader.ts` export as `createReader`. */
+type CreateReader = (settings: DatabaseSettings, requests: readonly TableRequest[], job: JobIdentity) => DatabaseReader;
+/** What is known of a column that has yet to be made. An `instant` is a timestamp with a zone. */
+interface DraftColumn {
+  readonly kind: ValueKind | "instant";
+  readonly isArray: boolean;
+  readonly isKey: boolean;
+}
+/** What columns can hold, in terms that the dialects share. A limit that is absent does not apply. */
+/** A whole number within bounds. */
+interface IntegerType {
+  readonly form: "integer";
+  readonly least: bigint;
+  readonly most: bigint;
+  /** MySQL's YEAR holds 0 apart from its range, and would read 70 as 1970. */
+  readonly holdsZero?: boolean;
+}
+/** An exact number. */
+interface DecimalType {
+  readonly form: "decimal";
+  readonly precision?: number | undefined;
+  readonly scale?: number | undefined;
+  /** Whether the server knows NaN and the infinities. */
+  readonly holdsNaN: boolean;
+}
+/** A binary floating-point number. */
+interface FloatType {
+  readonly form: "float";
+  readonly bits: 32 | 64;
+  /** MySQL's FLOAT(M, D) rounds to this many decimal places. */
+  readonly scale?: number | undefined;
+  readonly holdsNaN: boolean;
+}
+/** Text, and every type that is written as text which the server parses. */
+interface TextType {
+  readonly form: "text";
+  readonly characters?: number | undefined;
+  /** In UTF-8. */
+  readonly bytes?: number | undefined;
+  /** CHAR, which does not tell trailing spaces from its own padding. */
+  readonly isPadded?: boolean;
+  readonly holdsNul: boolean;
+  /** How many digits after a point an interval or an amount of money keeps. */
+  readonly digits?: number;
+}
+/** MySQL's ENUM and SET. A null label is one that the catalog cannot spell. */
+interface LabelType {
+  readonly form: "labels";
+  readonly labels: readonly (string | null)[];
+  readonly isSet: boolean;
+}
+/** What a column can hold. `digits` are those of a second's fraction. */
+type ColumnType = IntegerType | DecimalType | FloatType | TextType | LabelType | {
+  readonly form: "boolean";
+} | {
+  readonly form: "bits";
+  readonly width?: number | undefined;
+  readonly isFixed: boolean;
+} | {
+  readonly form: "binary";
+  readonly prefix: string;
+  readonly bytes?: number | undefined;
+  readonly isFixed?: boolean;
+} | {
+  readonly form: "json";
+  readonly roundsNumbers: boolean;
+} | {
+  readonly form: "timestamp" | "time";
+  readonly digits: number;
+} | {
+  readonly form: "date";
+} | {
+  readonly form: "array";
+  readonly element: ColumnType;
+  readonly delimiter: string;
+} | {
+  readonly form: "unsupported";
+  readonly reason: string;
+};
+/** A value as text that its column takes without loss, or null. */
+type Cell = string | null;
+/** One column of a target table. */
+interface TargetColumn {
+  readonly name: string;
+  /** The type in the server's words, for messages. */
+  readonly declared: string;
+  readonly type: ColumnType;
+  readonly isNullable: boolean;
+  /** The server computes it from other columns, so it is never written. */
+  readonly isGenerated: boolean;
+  /** The server numbers it. A `fixed` one can be given in an insert, but not in an update. */
+  readonly counter: "free" | "fixed" | undefined;
+}
+/** A unique index or an exclusion constraint. */
+interface UniqueIndex {
+  readonly columns: readonly string[];
+  readonly isPrimary: boolean;
+  /** Whether it covers all rows by the equality of these columns, with no expression or condition. */
+  readonly isPlain: boolean;
+}
+/** A target table, as the catalog describes it. */
+interface TargetTable {
+  readonly columns: readonly TargetColumn[];
+  readonly uniqueIndexes: readonly UniqueIndex[];
+  /** Whether deleting a row changes others, through a foreign key. */
+  readonly cascades: boolean;
+}
+/** What rows must share to go in one statement. The cells of each are those of `key`, then of `columns`. */
+interface WriteForm {
+  /** `find` gives the `place`, from 1, of each row whose key the table holds in exactly that spelling. */
+  readonly verb: "insert" | "update" | "delete" | "find";
+  readonly key: readonly TargetColumn[];
+  /** The parts of the key that are null. */
+  readonly nullKey: readonly TargetColumn[];
+  readonly columns: readonly TargetColumn[];
+  /** The columns that an update sets back to their defaults. */
+  readonly defaults: readonly TargetColumn[];
+}
+/** SQL, alone or with a list of cells for each parameter. */
+type Statement = string | {
+  readonly text: string;
+  readonly parameters: readonly (readonly Cell[])[];
+};
+/** The rows that a statement gave, and how many it gave or matched. */
+interface Result {
+  readonly rows: readonly Readonly<Record<string, unknown>>[];
+  readonly count: number;
+}
+/** What a session on the server is doing. */
+interface Activity {
+  /** Since its client last sent a statement. */
+  readonly silentSeconds: number;
+  /** False while it waits for its client. */
+  readonly isWorking: boolean;
+}
+/** Something that keeps the job from writing, and the statements that remove it, if SQL can. */
+interface Obstacle {
+  readonly problem: string;
+  readonly sql: readonly string[];
+}
+/** The server's reasons for failing a statement that the sink tells apart. */
+type Fault = "duplicate" | "denied" | "missing" | "unavailable" | "refused";
+/** The server's sessions, and the named locks that they hold until they end. Names are 32 hex digits. */
+interface Sessions {
+  readonly ownId: string;
+  tryLock(name: string): Promise<boolean>;
+  holderOf(name: string): Promise<string | undefined>;
+  /** Undefined if the session has ended, or if this user may not see it. */
+  activityOf(id: string): Promise<Activity | undefined>;
+  terminate(id: string): Promise<void>;
+}
+/** The SQL that differs between dialects. */
+interface Syntax {
+  /** The user, as GRANT names it. */
+  readonly account: string;
+  /** What follows the columns in CREATE TABLE. */
+  readonly tableOptions: string;
+  name(name: string): string;
+  literal(text: string): string;
+  draftType(column: DraftColumn): string;
+}
+/** One connection to the server of a target table, which need not exist. Every failure is a `JobError`. */
+interface Target {
+  readonly syntax: Syntax;
+  readonly sessions: Sessions;
+  /** The table's name within its schema, as the server spells it. */
+  readonly name: string;
+  /** The table's full name as SQL. */
+  readonly table: string;
+  /** The full name of another table in the same schema, as SQL. */
+  sibling(name: string): string;
+  /** Undefined if there is no such table. Refuses one that cannot take part in a transaction. */
+  describe(): Promise<TargetTable | undefined>;
+  /** What would stop writes that the grants on the table allow. `defaulted` are the columns that rows leave out. */
+  obstacles(defaulted: readonly string[]): Promise<Obstacle[]>;
+  /** Whether the user may run this CREATE TABLE for a sibling. It creates nothing. */
+  mayCreate(statement: string): Promise<boolean>;
+  /** Statements that keep the table's definition from changing until the transaction ends, and read it. */
+  readonly pinDefinition: readonly string[];
+  /** From the results of `pinDefinition`, text that changes when the table is altered or made anew. */
+  definitionOf(results: readonly Result[]): string;
+  /** The most characters of cells to send in one round trip. */
+  readonly chunkSize: number;
+  statementOf(form: WriteForm, rows: readonly (readonly Cell[])[]): Statement;
+  /** A statement that fails if the column cannot take the cell. Only for a server whose errors name no column. */
+  trial?(column: TargetColumn, cell: Cell): Statement;
+  /** Runs statements in order, in one round trip, and fails with the first that fails. */
+  run(statements: readonly Statement[]): Promise<Result[]>;
+  /** Undefined for a failure that is not the server's answer to a statement, or is transient already. */
+  faultOf(error: unknown): Fault | undefined;
+  /** Disconnects at once, which rolls back an open transaction. */
+  close(): Promise<void>;
+}
+/** Connects, with times in UTC and the limits below. `signal` gives up connecting. */
+type ConnectTarget = (settings: DatabaseSettings, table: string, signal: AbortSignal) => Promise<Target>;
+/** The options of `database.table`. */
+interface TableOptions<T> {
+  /** The columns to read. By default the table follows its source, like `SELECT *`. */
+  readonly columns?: readonly (keyof T & string)[];
+  /** `"latest"` skips the snapshot, so the table holds only the rows that change from now on. */
+  readonly from?: "snapshot" | "latest";
+  /** `"repair"` lets a job that reads the table's events go on after a gap in the log, without those events. */
+  readonly onGap?: "stop" | "repair";
+}
+/** The options of `database.sink`. */
+interface SinkOptions<Key extends string = string> {
+  /**
+   * The columns that identify a row, which need a unique index. For a table the default is the target's
+   * primary key. A stream without a key is appended, and with one each event replaces the row of its key.
+   */
+  readonly key?: Key | readonly Key[];
+  /** `"replace"` lets the job's first delivery delete the rows that the target already has. */
+  readonly existing?: "refuse" | "replace";
+}
+/** Drivers are loaded only in the threads that use them. */
+interface Driver {
+  readonly whileStopped?: string;
+  leftBehind?(settings: DatabaseSettings, stateId: string): string;
+  reader(): Promise<{
+    createReader: CreateReader;
+  }>;
+  target(): Promise<{
+    connectTarget: ConnectTarget;
+  }>;
+}
+/** A MySQL, MariaDB or PostgreSQL database, to read from or write to. */
+declare class Database {
+  #private;
+  constructor(dialect: Dialect, driver: Driver, url: string, options: DatabaseOptions | undefined);
+  /**
+   * A table: first its snapshot, then every change in the log. A regular expression reads sharded tables as one.
+   *
+   * @example
+   * postgres(url).table<Order>("orders", { columns: ["order_id", "product_id"] });
+   */
+  table<T = Row>(name: string | RegExp, options?: TableOptions<NoInfer<T>>): Table<T>;
+  /**
+   * Keeps an existing table equal to a job's output, exactly once and a whole epoch at a time.
+   *
+   * @example
+   * details.to(postgres(url).sink("order_details", { key: ["order_id"] }));
+   */
+  sink<const Key extends string = never>(table: string, options?: SinkOptions<Key>): Destination<KeyedBy<NoInfer<Key>>>;
+}
+/**
+ * A MySQL or MariaDB database, to read through its binlog or to write.
+ *
+ * @example
+ * mysql("mysql://user:password@host:3306/shop").table<Product>("products");
+ */
+export declare function mysql(url: string, options?: DatabaseOptions): Database;
+/**
+ * A PostgreSQL database, to read through logical replication or to write.
+ *
+ * @example
+ * postgres("postgres://user:password@host:5432/shop").table<Order>("orders");
+ */
+export declare function postgres(url: string, options?: DatabaseOptions): Database;
+/** A file with one JSON value a line. */
+interface JsonLines {
+  /** Its rows. The stream ends with the file. An unreadable line is counted and kept with its reason. */
+  stream<T = Row>(): Stream<T>;
+  /** Writes a stream as one row a line, and a table as one change a line, exactly once. */
+  sink(): Destination;
+}
+/**
+ * A JSON Lines file, to read or to write.
+ *
+ * @example
+ * jsonLines("clicks.jsonl").stream<Click>().to(jsonLines("copy.jsonl").sink());
+ */
+export declare function jsonLines(path: string): JsonLines;
+/**
+ * Writes to standard output, at least once: a stream as one row a line, a table as one change a line.
+ * With `key`, a table's changes are netted by those columns.
+ *
+ * @example
+ * orders.to(print("Orders")); // Orders> {"op":"c","before":null,"after":{…}}
+ */
+export declare function print<const Key extends string = never>(label?: string, options?: {
+  readonly key?: Key | readonly Key[];
+}): Destination<KeyedBy<NoInfer<Key>>>;
+/** A TCP server that sends text. */
+interface Socket {
+  /** Its lines, without blank ones. A socket cannot replay, so a crash loses what was not yet committed. */
+  lines(): Stream<string>;
+}
+/**
+ * Connects to a text server, such as `nc -lk 7777`, and connects again whenever the connection drops.
+ *
+ * @example
+ * socket("127.0.0.1", 7777).lines();
+ * socket("127.0.0.1:7777").lines();
+ */
+export declare function socket(server: string, port?: number | string): Socket;
+/** What a job's function is given. */
+interface JobContext {
+  /** Reads `--param NAME=VALUE`, or else the environment. Without `fallback`, a missing one is an error. */
+  param(name: string, fallback?: string): string;
+  /** Reads a parameter that must be one of `choices`. The first is its default. */
+  choice<const Choice extends string>(name: string, choices: readonly [Choice, ...Choice[]]): Choice;
+}
+/** Describes a job and opens nothing. It runs once in every thread, and must give the same plan each time. */
+type JobFunction = (context: JobContext) => Output | readonly Output[];
+/** A job, as its module's default export. */
+interface Job {
+  /** The module's URL. Every thread imports it, because functions cannot cross threads. */
+  readonly url: string;
+  readonly build: JobFunction;
+  readonly version: number;
+}
+/**
+ * Defines a job, and runs it if its file is the entry point. Raising `version` rebuilds its state once.
+ *
+ * @example
+ * export default defineJob(import.meta, ({ param }) =>
+ *   postgres(param("ORDERS_URL")).table("orders").to(print()),
+ * );
+ */
+export declare function defineJob(meta: ImportMeta, build: JobFunction, options?: {
+  readonly version?: number;
+}): Job;
+/** All that a job reads from one address. */
+interface PlannedSource {
+  readonly role: "reader";
+  readonly name: string;
+  readonly definition: SourceDefinition;
+  readonly nodes: readonly SourceNode[];
+}
+/** Where rows start out within a thread. Steps run in their producer's thread. */
+type Producer = PlannedSource | OperatorNode;
+/** The shape of each table and stream, by its name. */
+type Shapes = Readonly<Record<string, Shape>>;
+/**
+ * A job as a graph. Every thread builds it from the job's module and gets the same names, which count each
+ * kind of node separately: adding a `map` renames no operator, so its state can be kept.
+ */
+declare class Plan {
+  #private;
+  /** Every node after its inputs. */
+  readonly nodes: readonly PlanNode[];
+  readonly sources: readonly PlannedSource[];
+  readonly operators: readonly OperatorNode[];
+  /** Grouped by address. */
+  readonly sinks: readonly (readonly SinkNode[])[];
+  /** `addressOf` is replaced in unit tests, which have no addresses. */
+  constructor(outputs: readonly SinkNode[], addressOf?: (endpoint: Endpoint) => unknown);
+  /** Differs between two plans that would not fit each other's channels. */
+  get outline(): string;
+  /** Such as `join-2`. It names the node's state, and the node in messages. */
+  nameOf(node: PlanNode | PlannedSource): string;
+  /** Each node that reads `node`, with the number of that input. */
+  consumersOf(node: DataNode): {
+    consumer: PlanNode;
+    input: number;
+  }[];
+  sourceOf(node: SourceNode): PlannedSource;
+  /** The producers whose rows reach `node` through steps alone. */
+  producersOf(node: DataNode): Producer[];
+  /** The sources whose rows reach `node` by any way. */
+  sourcesOf(node: PlanNode): PlannedSource[];
+  /** The job as a source is told of it. Only sources of one namespace are numbered, so others can come and go. */
+  identityFor(source: PlannedSource, { name, stateId }: JobIdentity): JobIdentity;
+  /** What a source is asked to read. */
+  readsOf(source: PlannedSource): SourceRead<unknown>[];
+  siteOf(node: PlanNode, shapes: Shapes): Site;
+  /** Carries the sources' shapes through the plan. Throws at a wrong column or keys that cannot be equal. */
+  shapes(ofSource: (node: SourceNode) => Shape | undefined): Shapes;
+}
+/** One diagnostic. */
+interface LogEntry {
+  /** In epoch milliseconds. */
+  readonly time: number;
+  /** A `warn` is about a retry, a rejected row, or something else that the user may have to act on. */
+  readonly level: "info" | "warn";
+  /** The job's name. */
+  readonly job: string;
+  readonly message: string;
+}
+/** How to run a job. Each option but `log` and `onLog` has a flag of the same name. */
+interface RunOptions {
+  /** They take precedence over the environment. */
+  readonly params?: Readonly<Record<string, string>>;
+  /** By default, the name of the job's file. */
+  readonly name?: string;
+  /** The state folder. By default `.livejoin/<name>`. */
+  readonly state?: string;
+  /** The number of partition threads. By default it follows the cores. */
+  readonly parallelism?: number;
+  /** Stop once all that the sources held at the start has been committed and delivered. */
+  readonly untilCaughtUp?: boolean;
+  readonly rebuild?: boolean;
+  readonly keepState?: boolean;
+  /** Takes diagnostics, which otherwise go to standard error. */
+  readonly log?: (message: string) => void;
+  /** Like `log`, with each diagnostic's time and level. */
+  readonly onLog?: (entry: LogEntry) => void;
+}
+/** A row that was set aside. */
+interface Rejected {
+  readonly kind: "late" | "unreadable";
+  /** The operator or source that set it aside. */
+  readonly at: string;
+  readonly reason: string;
+  readonly row: unknown;
+}
+/** How a job is doing. Its figures are at most about a second old. */
+interface JobStatus {
+  /** `loading` is the time of the first snapshots. */
+  readonly state: "starting" | "loading" | "running" | "restarting" | "stopped" | "failed";
+  /** Why the job is not healthy now. Empty if it is. */
+  readonly problems: readonly Problem[];
+  /** When this status was taken. */
+  readonly time: number;
+  readonly launchedAt: number;
+  /** The last epoch that was committed. */
+  readonly epoch: number;
+  readonly restarts: number;
+  /** Over the whole life of the job's state. */
+  readonly lateRows: number;
+  /** The rejected rows that were not late, over the whole life of the job's state. */
+  readonly unreadableRows: number;
+  /** The size of the state's files on disk. */
+  readonly stateBytes: number;
+  /** The job as a graph, with every vertex after its inputs. Empty until the job's function has run. */
+  readonly plan: readonly VertexStatus[];
+  /** By name, such as `source-1`, `join-2` or `sink-1`. */
+  readonly nodes: Readonly<Record<string, NodeStatus>>;
+  readonly sources: readonly SourceStatus[];
+  readonly sinks: readonly SinkStatus[];
+  /** From the closing of an epoch to its commit. */
+  readonly commitSeconds: Histogram;
+  /** The last failure, even one that a retry has overcome. */
+  readonly lastError: string | null;
+  readonly lastErrorAt: number | null;
+}
+/** One reason why a job is not healthy. */
+interface Problem {
+  /** With an `error`, results have stopped coming. With a `warning`, they are delayed. */
+  readonly severity: "error" | "warning";
+  /** The source, operator or sink, by name. Null for the job as a whole. */
+  readonly node: string | null;
+  readonly message: string;
+}
+/** One table, stream or sink of the plan. */
+interface VertexStatus {
+  /** Such as `input-1`, `map-1`, `join-2` or `sink-1`. */
+  readonly name: string;
+  /** An `input` is one table or stream of a source. A `step` has no state, and an `operator` has. */
+  readonly role: "input" | "step" | "operator" | "late" | "sink";
+  /** What it gives, or for a sink what it takes. */
+  readonly kind: "table" | "stream";
+  /** A table's name, a path, or a method such as `join`. */
+  readonly label: string;
+  readonly inputs: readonly string[];
+  /** The name of an input's source. */
+  readonly source: string | null;
+  /** An update of a table counts twice, as the old row and the new. Rows that a restart repeats count again. */
+  readonly rowsIn: number;
+  readonly rowsOut: number;
+  /** The sources that an operator on event time takes its watermark from, by name. */
+  readonly watermarkHolders: readonly string[];
+}
+/** How one source, operator or sink is doing, summed over its partitions. */
+interface NodeStatus {
+  /** The rows that it has taken in, as of the last commit. */
+  readonly rows: number;
+  /** The number of entries in its state. */
+  readonly stateSize: number;
+  /** As of the last commit. It is the earliest time of a `Date` before any, and the latest after the end. */
+  readonly watermark: number;
+  /** How long its output has waited for room, averaged over its partitions. */
+  readonly backPressureSeconds: number;
+  /** An operator's instances. */
+  readonly partitions: readonly PartitionStatus[];
+}
+/** One partition's instance of an operator. */
+interface PartitionStatus {
+  readonly rowsIn: number;
+  readonly stateSize: number;
+  readonly watermark: number | null;
+}
+/** How one database, file, socket or topic is being read. */
+interface SourceStatus {
+  /** Such as `source-1`. */
+  readonly name: string;
+  /** As messages call it. Holds no password. */
+  readonly label: string;
+  /** It is `waiting` when its snapshots are loaded and another source's are not. */
+  readonly state: "connecting" | "loading" | "waiting" | "reading" | "retrying" | "ended" | "stopped";
+  readonly connected: boolean;
+  /** What it is paused for: a sink that is behind, or another source's watermark. */
+  readonly pausedFor: "sink" | "watermark" | null;
+  /** The place up to which it has read, as its server writes it. */
+  readonly position: string | null;
+  readonly lagSeconds: number | null;
+  readonly lagBytes: number | null;
+  readonly lagRows: number | null;
+  /** The least watermark of its tables and streams, after any `withEventTime`. */
+  readonly watermark: number | null;
+  /** The parts of a source that has several, such as a topic. */
+  readonly partitions: readonly SourcePartitionStatus[];
+  /** The tables that are being loaded, at the start or in a repair. */
+  readonly snapshots: readonly SnapshotStatus[];
+  /** The failure on which it is retrying. */
+  readonly error: string | null;
+  readonly retries: number;
+}
+/** One part of a source. */
+interface SourcePartitionStatus {
+  readonly name: string;
+  readonly position: string | null;
+  readonly lagRows: number | null;
+  readonly watermark: number | null;
+}
+/** How far one table's snapshot has got. */
+interface SnapshotStatus {
+  readonly table: string;
+  readonly rows: number;
+  /** From the server's statistics, so `rows` may pass it. */
+  readonly estimatedRows: number | null;
+  readonly done: boolean;
+}
+/** How one output is being delivered. */
+interface SinkStatus {
+  /** Such as `sink-1`. */
+  readonly name: string;
+  /** As messages call it. Holds no password. */
+  readonly label: string;
+  /** The output that is committed and not yet delivered. */
+  readonly backlogBytes: number;
+  /** How long the oldest of it has waited. */
+  readonly backlogSeconds: number;
+  /** For each epoch, from the reading of its oldest row to its delivery, plus the lag of that row's source. */
+  readonly latencySeconds: Histogram;
+  /** The failure on which it is retrying. */
+  readonly error: string | null;
+  readonly retries: number;
+}
+/** Durations in seconds. */
+interface Histogram {
+  /** For each bound, in rising order, the number of durations that are no longer. */
+  readonly buckets: readonly {
+    readonly upTo: number;
+    readonly count: number;
+  }[];
+  readonly count: number;
+  readonly sum: number;
+}
+/** One change that a sink has delivered. */
+interface TailedChange {
+  /** Such as `sink-1`. */
+  readonly sink: string;
+  readonly epoch: number;
+  /**
+   * `{"op","before","after"}` on one line, as `toJson` writes it. A stream's event is a `"c"`. A very large row
+   * is replaced by a string that holds its start.
+   */
+  readonly json: string;
+  /** Whether changes were left out before this one. */
+  readonly afterGap: boolean;
+}
+/** A running job. */
+interface JobHandle {
+  /** Resolves when the job has ended or been stopped. Rejects with a `JobError` if it failed. */
+  readonly done: Promise<void>;
+  /** Commits what has been read, delivers it, and gives `done`. */
+  stop(): Promise<void>;
+  status(): JobStatus;
+  /**
+   * A sample of what the sinks deliver from now on: up to 100 changes a second for each. It ends with the job.
+   * Cancel it when you are done. A reader that falls behind misses changes, and never slows the job.
+   *
+   * @example
+   * for await (const { sink, json } of job.tail()) console.log(sink, json);
+   */
+  tail(): ReadableStream<TailedChange>;
+}
+/**
+ * Starts the job that a file exports, with this thread as its coordinator.
+ *
+ * @example
+ * const job = runJob("jobs/order-details.ts", { params: { ORDERS_URL: url } });
+ * await job.stop();
+ */
+export declare function runJob(file: string | URL, options?: RunOptions): JobHandle;
+/**
+ * JSON as sinks write it: a `bigint` keeps every digit, bytes become base64, and numbers that JSON
+ * lacks become `"NaN"`, `"Infinity"` and `"-Infinity"`.
+ *
+ * @example
+ * toJson({ id: 9007199254740993n }); // {"id":9007199254740993}
+ */
+export declare function toJson(value: unknown): string;
+/**
+ * What a failure means for the job.
+ *
+ * - `settings`: the user must change a flag, a URL or a server. Exit status 2.
+ * - `transient`: a lost connection or a dead thread. Retried with back-off.
+ * - `fatal`: would happen again on a retry. Exit status 1, with all state kept.
+ */
+type ErrorKind = "settings" | "transient" | "fatal";
+/** What a failure may carry beside its message. */
+interface JobErrorOptions extends ErrorOptions {
+  readonly sql?: readonly string[] | undefined;
+}
+/** A failure whose message says what happened, where, and what to do. It is shown without a stack. */
+export declare class JobError extends Error {
+  readonly name = "JobError";
+  readonly kind: ErrorKind;
+  /** The statements that mend it when an administrator runs them, without their semicolons. */
+  readonly sql: readonly string[];
+  constructor(kind: ErrorKind, message: string, options?: JobErrorOptions);
+}
+/** Which time cuts the windows. */
+interface WindowTime {
+  /** `"event"`, the default, is the rows' own time. `"processing"` is the time at which they arrive. */
+  readonly time?: "event" | "processing";
+}
+/** The options of `tumbling` and `sliding`. */
+interface WindowOptions extends WindowTime {
+  /** Moves the windows' starts from multiples of their size: `"-8h"` makes days begin at midnight in UTC+8. */
+  readonly offset?: Duration;
+}
+/**
+ * Windows of one size that follow each other without overlap.
+ *
+ * @example
+ * tumbling("3s", { time: "processing" });
+ */
+export declare function tumbling(size: Duration, options?: WindowOptions): Windows;
+/** Windows of `size` that begin every `slide`. A row is in every window that covers its time. */
+export declare function sliding(size: Duration, slide: Duration, options?: WindowOptions): Windows;
+/** Windows that end when a key has had no row for longer than `gap`. */
+export declare function session(gap: Duration, options?: WindowTime): Windows;
+/**
+ * Inside a stream's `map`, `filter` or `flatMap`: sets the current row aside as unreadable. The row is
+ * counted and kept with `reason` in `rejected.jsonl`, and the job goes on.
+ *
+ * @example
+ * lines.map((line) => (line.includes(",") ? line.split(",") : reject("expected a comma")));
+ */
+export declare function reject(reason: string): never;
+/** Picks the rows that have these values in these columns. */
+type Where = Readonly<Row>;
+/** The options of `testJob`. */
+interface TestOptions {
+  /** The number of partitions, 1 by default. */
+  readonly parallelism?: number;
+  /** The time at which the test's clock starts, in epoch milliseconds. 0 by default. */
+  readonly time?: number;
+  /** What a database would tell of a table's columns, such as `{ orders: { id: "number", price: "decimal" } }`. */
+  readonly columns?: Readonly<Record<string, Readonly<Record<string, ValueKind>>>>;
+  /** A source of numbers in [0, 1), which varies the order in which partitions work. */
+  readonly random?: () => number;
+}
+/**
+ * Runs a job inside a unit test, with no servers and no threads. Parameters with `URL` in their name need not be given.
+ *
+ * @example
+ * const test = testJob(job);
+ * test.insert("products", { id: 101, name: "ball" }).insert("orders", { order_id: 1, product_id: 101 });
+ * expect(test.rows("order_details")).toEqual([{ order_id: 1, product_id: 101, product_name: "ball" }]);
+ */
+export declare function testJob(job: Job | JobFunction, params?: Readonly<Record<string, string>>, options?: TestOptions): JobTest;
+/**
+ * A job under test. Sources go by their table's name, path, `host:port` or custom name, and outputs by their
+ * label, table or path. All changes up to the next read, `commit` or `advance` are one epoch.
+ */
+declare class JobTest {
+  #private;
+  constructor(plan: Plan, options: TestOptions);
+  /** Gives a table the rows that it has when the job starts. Call it before anything else. */
+  snapshot(table: string, ...rows: object[]): this;
+  insert(table: string, ...rows: object[]): this;
+  /** Sets `changes` in the rows that have the values in `where`. */
+  update(table: string, where: Where, changes: Readonly<Row>): this;
+  /** Deletes the rows that have the values in `where`. */
+  delete(table: string, where: Where): this;
+  /** Adds events to a stream. */
+  push(stream: string, ...events: unknown[]): this;
+  /** Ends the named sources, or all. Their watermark becomes infinite. */
+  end(...sources: string[]): this;
+  /** Commits, then moves the clock: processing time, `ts_ms`, and with it the tables' watermarks. */
+  advance(duration: Duration): this;
+  /** Ends the epoch, so that watermarks move and results come out. */
+  commit(): this;
+  /** Commits, then starts again from the stored state, as after a crash. */
+  restart(parallelism?: number): this;
+  /** A table's current rows, or all of a stream's events so far. A job with one output need not name it. */
+  rows<T = Row>(output?: string): T[];
+  /** Every change that an output has been given. */
+  changes<T = Row>(output?: string): RowChange<T>[];
+  /** The rows that were late or unreadable, with the reasons. */
+  rejected(): Rejected[];
+  /** The number of entries that the job's joins and aggregates hold. */
+  stateSize(): number;
+}
+export type { CustomSinkOptions, Database, DatabaseOptions, Destination, Duration, Envelope, EpochPart, FlatEvent, Job, JobContext, JobHandle, JobStatus, JobTest, Output, RowChange, RunOptions, SinkOptions, SourceGenerator, SourceItem, Stream, Table, TableOptions, TestOptions, TimedStream, TlsOptions, Windows };

@@ -1,0 +1,24 @@
+import type { Software } from "../../jobs/demo/servers/install/software.ts";
+
+/** The browser that the page is tested in. */
+export const CHROMIUM: Software = {
+  name: "Chromium",
+  programs: ["chromium"],
+  folders: ["/usr/bin"],
+  packages: { "apt-get": ["chromium"], dnf: ["chromium"], pacman: ["chromium"], brew: ["chromium"] },
+};
+
+/** Prometheus's own checker of metrics. */
+export const PROMTOOL: Software = {
+  name: "promtool",
+  programs: ["promtool"],
+  folders: ["/usr/bin"],
+  packages: { "apt-get": ["prometheus"], dnf: ["prometheus"], pacman: ["prometheus"], brew: ["prometheus"] },
+  // Debian's package would start a Prometheus server, so only the one program is taken out of it.
+  aptScript: `
+    cd "$(mktemp -d)"
+    trap 'rm -rf "$PWD"' EXIT
+    apt-get download -qq "$@"
+    dpkg-deb --extract ./*.deb .
+    install usr/bin/promtool /usr/local/bin/`,
+};
