@@ -22,6 +22,9 @@ type Reading<Value = number> = (status: JobStatus) => readonly Sample<Value>[];
 
 type Metrics<Value = number> = Readonly<Record<string, readonly [help: string, read: Reading<Value>]>>;
 
+/** The media type of `metricsText`. */
+export const METRICS_CONTENT_TYPE: string = Registry.PROMETHEUS_CONTENT_TYPE;
+
 const STATES = ["starting", "loading", "running", "restarting", "stopped", "failed"] as const;
 
 const COUNTERS: Metrics = {
@@ -130,15 +133,13 @@ const HISTOGRAMS: Metrics<Histogram> = {
 };
 
 /** The metrics of some jobs, in Prometheus's text format. */
-export function metricsOf(
-  jobs: readonly { readonly id: string; readonly status: JobStatus }[],
-): Promise<string> {
+export function metricsText(jobs: readonly (readonly [id: string, status: JobStatus])[]): Promise<string> {
   const registry = new Registry();
 
   function* seriesOf<Value>(metrics: Metrics<Value>) {
     for (const [name, [help, read]] of Object.entries(metrics)) {
       // Prometheus gives the label `job` to every target itself.
-      const series = jobs.flatMap(({ id, status }) =>
+      const series = jobs.flatMap(([id, status]) =>
         read(status).flatMap(([labels, value]) =>
           value === null ? [] : [{ labels: { job_id: id, ...labels }, value }],
         ),
