@@ -1,6 +1,7 @@
 import type { Emit, Pace, Work } from "../data/change.ts";
 import type { EventView } from "../data/event.ts";
 import type { Shape } from "../data/schema.ts";
+import type { Splits } from "../exchange/splits.ts";
 import type { Store } from "../state/store.ts";
 
 /** Who is connecting. Defaults such as slot names derive from it, so that jobs never collide. */
@@ -82,12 +83,15 @@ export interface SourceProgress {
     readonly watermark?: number | undefined;
   }[];
   /** The tables that it is loading. */
-  readonly snapshots?: readonly {
-    readonly table: string;
-    readonly rows: number;
-    readonly estimatedRows?: number | undefined;
-    readonly done: boolean;
-  }[];
+  readonly snapshots?: readonly SnapshotProgress[];
+}
+
+/** How far one table's snapshot has got. */
+export interface SnapshotProgress {
+  readonly table: string;
+  readonly rows: number;
+  readonly estimatedRows?: number | undefined;
+  readonly done: boolean;
 }
 
 /**
@@ -103,6 +107,8 @@ export interface SourceContext<Position = unknown> {
   readonly pace: Pace;
   /** State that commits together with the position. */
   readonly store: Store;
+  /** For a source whose parts are read apart, so that each needs a watermark of its own. */
+  readonly splits: Splits;
   /** Whether the job's first rows have been emitted. */
   readonly started: boolean;
   /** The last value given to `advance`, in this run or an earlier one. */

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { JobError } from "../errors.ts";
 import { bytesOf } from "../exchange/host.ts";
 import { Topology } from "../exchange/topology.ts";
@@ -8,14 +9,16 @@ import { StagingLimit } from "../threads/staging-limit.ts";
 import { type Admission, adopt } from "./admission.ts";
 import { Coordinator, type CoordinatorOptions } from "./coordinator.ts";
 import type { LoadedJob, RunSettings } from "./settings.ts";
+import type { Tails } from "./tails.ts";
 import { spawnThreads, type WorkerThread } from "./threads.ts";
 
 /** What an attempt works with. */
-export interface AttemptOptions extends Pick<CoordinatorOptions, "onCommit"> {
+export interface AttemptOptions extends Pick<CoordinatorOptions, "monitor" | "onCommit"> {
   readonly job: LoadedJob;
   readonly settings: RunSettings;
   readonly state: StateFolder;
   readonly admission: Admission;
+  readonly tails: Tails;
   readonly owner: string;
   readonly patience: number;
   /** Asks for an orderly stop. */
@@ -29,7 +32,7 @@ export interface AttemptOptions extends Pick<CoordinatorOptions, "onCommit"> {
  * is checked before any of them changes anything, so bad settings leave servers and state as they were.
  */
 export async function runAttempt(options: AttemptOptions): Promise<void> {
-  const { job, settings, state, admission, signal } = options;
+  const { job, settings, state, admission, monitor, tails, signal } = options;
   const topology = new Topology(job.plan, settings.parallelism);
   const outcome = Promise.withResolvers<void>();
   const staging = new StagingLimit();
@@ -62,8 +65,10 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
       throw new JobError(notice.failure.kind, notice.failure.message);
     }
     if (notice.type === "log") {
-      settings.log(notice.message);
-    } else {
+      settings[notice.level](notice.message);
+    } else if (notice.type === "tailed") {
+      tails.publish(notice.changes);
+    } else if (notice.type !== "vitals") {
       coordinator?.hear(notice);
     }
     if (notice.type === "staged" || notice.type === "rejected") {
@@ -86,6 +91,11 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
   }
 
   function start(shapes: Shapes): void {
+    tails.watch((wanted) => {
+      for (const thread of withRole(over ? [] : threads, "sink")) {
+        thread.tell("tap", wanted);
+      }
+    });
     for (const thread of threads.filter(({ role }) => role !== "partition")) {
       thread.tell("start", shapes);
     }
@@ -94,12 +104,15 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
       threads,
       state,
       settings,
+      monitor,
       guard,
       onCommit: options.onCommit,
       onFinish: end,
     });
+    monitor.started(coordinator);
   }
 
+  monitor.attempting(topology, admission.commit, state.path);
   const { name, stateId, rebuilt } = admission.record;
   const threads = spawnThreads(
     topology,
@@ -117,7 +130,10 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
       commit: admission.commit,
       patience: options.patience,
     },
-    (notice) => guard(() => hear(notice)),
+    (notice) => {
+      monitor.hear(notice);
+      guard(() => hear(notice));
+    },
   );
   const interrupt = (): void => guard(() => (coordinator === undefined ? end() : coordinator.interrupt()));
 
@@ -128,6 +144,8 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
   } finally {
     signal.removeEventListener("abort", interrupt);
     await Promise.all(threads.map((thread) => thread.stop()));
+    // The threads' last vitals are handled in the next turn.
+    await nextTurn();
   }
 }
 

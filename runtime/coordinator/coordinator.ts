@@ -1,11 +1,13 @@
+import type { Barrier } from "../exchange/barrier.ts";
 import type { TaskReport } from "../exchange/host.ts";
 import type { Topology } from "../exchange/topology.ts";
+import type { PlannedSource } from "../job/plan.ts";
 import type { StateFolder } from "../state/folder.ts";
-import type { CommitRecord } from "../state/records.ts";
 import type { Notice } from "../threads/protocol.ts";
 import { Alarm } from "./alarm.ts";
 import { Committer } from "./committer.ts";
 import { EpochClock } from "./epochs.ts";
+import type { Monitor, Steering } from "./monitor/monitor.ts";
 import { Outboxes } from "./outboxes.ts";
 import { announcingKeeper } from "./rejections.ts";
 import type { RunSettings } from "./settings.ts";
@@ -26,7 +28,8 @@ export interface CoordinatorOptions {
   readonly threads: readonly WorkerThread[];
   readonly state: StateFolder;
   readonly settings: RunSettings;
-  onCommit(record: CommitRecord, reports: readonly TaskReport[]): void;
+  readonly monitor: Monitor;
+  onCommit(reports: readonly TaskReport[]): void;
   /** The job has come to an orderly end. */
   onFinish(): void;
   /** Runs what a timer starts, so that its failure is the job's. */
@@ -48,6 +51,8 @@ export class Coordinator {
   #lastEpoch: number | undefined;
   #interrupted = false;
   #toldOfPause = false;
+  /** The sources that are paused because they have run ahead of a watermark. */
+  #ahead: readonly PlannedSource[] = [];
 
   constructor(options: CoordinatorOptions) {
     const { topology, threads, state, settings, guard } = options;
@@ -60,7 +65,7 @@ export class Coordinator {
     this.#clock = new EpochClock(topology.plan, this.#sources, commit.barrier);
     this.#committer = new Committer(
       state.log,
-      announcingKeeper(state.rejected, settings.log),
+      announcingKeeper(state.rejected, settings.warn),
       topology.taskCount,
       commit,
     );
@@ -86,11 +91,14 @@ export class Coordinator {
         this.#sources.find(({ planned }) => planned.name === notice.source)?.hear(notice.event);
         break;
       case "delivered":
-        this.#outboxes.delivered(notice);
+        this.#options.monitor.delivered(notice.sink, this.#outboxes.delivered(notice));
         this.#toldOfPause &&= this.#outboxes.full;
         this.#recording.setBy(Date.now() + RECORD_DELAY_MS);
         break;
-      case "undeliverable":
+      case "retrying":
+        if (this.#sources.some(({ planned }) => planned.name === notice.node)) {
+          return;
+        }
         if (this.#interrupted && this.#hasCommittedAll()) {
           this.#finish();
           return;
@@ -106,6 +114,18 @@ export class Coordinator {
     this.#interrupted = true;
     this.#stopTimeout.setBy(Date.now() + STOP_TIMEOUT_MS);
     this.#steer();
+  }
+
+  /** What holds the job up at present, for its status. */
+  steering(): Steering {
+    const clock = this.#clock;
+    return {
+      pausedFor: (source) =>
+        this.#outboxes.full ? "sink" : this.#ahead.includes(source) ? "watermark" : null,
+      backlog: (sink) => this.#outboxes.backlog(sink),
+      closingMs:
+        clock.closing && clock.committed.phase !== "loading" ? performance.now() - clock.closedAt : 0,
+    };
   }
 
   /** Stops all timers. */
@@ -130,11 +150,16 @@ export class Coordinator {
     for (const thread of this.#options.threads.filter(({ role }) => role !== "partition")) {
       thread.tell("committed", notice.epoch);
     }
-    this.#outboxes.committed(notice.epoch);
-    this.#clock.finish(this.#committer.record.barrier, reports);
-    this.#options.onCommit(this.#committer.record, reports);
+
+    const { record } = this.#committer;
+    this.#outboxes.committed(notice.epoch, originOf(record.barrier, reports));
+    this.#clock.finish(record.barrier, reports);
+
+    const waits = this.#clock.alignment.waits();
+    this.#options.monitor.committed(record, reports, waits, performance.now() - this.#clock.closedAt);
+    this.#options.onCommit(reports);
     this.#shrinking.setBy(Date.now() + SHRINK_DELAY_MS);
-    this.#waitNotice.update(this.#clock.alignment.waits());
+    this.#waitNotice.update(waits);
     this.#steer();
   }
 
@@ -142,11 +167,11 @@ export class Coordinator {
   #steer(): void {
     const ending = this.#lastEpoch !== undefined || this.#interrupted || this.#hasReadAll();
     const { untilCaughtUp } = this.#options.settings;
-    const ahead = this.#clock.alignment.ahead(
+    this.#ahead = this.#clock.alignment.ahead(
       (planned) => !(untilCaughtUp && this.#sources.find((source) => source.planned === planned)?.caughtUp),
     );
     for (const source of this.#sources) {
-      source.setPaused(ending || this.#outboxes.full || ahead.includes(source.planned));
+      source.setPaused(ending || this.#outboxes.full || this.#ahead.includes(source.planned));
     }
 
     if (ending && this.#lastEpoch === undefined) {
@@ -183,7 +208,7 @@ export class Coordinator {
 
   #finish(): void {
     if (this.#outboxes.bytes > 0) {
-      this.#options.settings.log(
+      this.#options.settings.warn(
         "Some output has not been delivered. It is kept, and goes out at the next start.",
       );
     }
@@ -194,9 +219,14 @@ export class Coordinator {
   #explainPause(): void {
     if (this.#outboxes.full && !this.#toldOfPause) {
       this.#toldOfPause = true;
-      this.#options.settings.log(
+      this.#options.settings.warn(
         "The sources are paused until a sink takes the output that is waiting for it.",
       );
     }
   }
+}
+
+/** When an epoch's oldest row came to be. An epoch without rows was made by a timer, and a snapshot has no age. */
+function originOf({ phase, time }: Barrier, reports: readonly TaskReport[]): number | undefined {
+  return phase === "live" ? Math.min(time, ...reports.map(({ origin }) => origin ?? time)) : undefined;
 }

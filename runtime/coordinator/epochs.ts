@@ -17,6 +17,8 @@ export class EpochClock {
   readonly alignment: Alignment;
   /** The barrier of the last commit. */
   committed: Barrier;
+  /** When the last epoch was asked to close, by `performance.now`. */
+  closedAt = 0;
 
   readonly #sources: readonly SourceControl[];
   readonly #alarm = new Alarm(() => this.poll());
@@ -101,6 +103,7 @@ export class EpochClock {
   #close(details: Pick<Barrier, "phase" | "time" | "idle">): void {
     const barrier: Barrier = { ...details, epoch: this.openEpoch, watermarks: this.committed.watermarks };
     this.#closing = true;
+    this.closedAt = performance.now();
     for (const { thread } of this.#sources) {
       thread.tell("close", barrier);
     }

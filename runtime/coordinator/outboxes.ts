@@ -7,20 +7,27 @@ const FULL_BYTES = 64 * 1024 * 1024;
 /** Small epochs cost memory too, in every thread that lists them. */
 const BYTES_PER_EPOCH = 1024;
 
+/** One epoch's output for one sink. */
+interface Output {
+  bytes: number;
+  /** Undefined while it is only staged. */
+  committedAt?: number;
+  /** When its oldest row came to be. Not known for a snapshot, or for what an earlier run left. */
+  origin?: number | undefined;
+}
+
 /** Keeps count of the committed output that has not been delivered. */
 export class Outboxes {
   readonly #log: CommitLog;
   /** By sink, then by epoch in order. */
-  readonly #sizes = new Map<string, Map<number, number>>();
-  /** Of the epochs that are not committed yet. */
-  readonly #staged = new Map<number, number>();
+  readonly #outputs = new Map<string, Map<number, Output>>();
   #bytes = 0;
 
   constructor(log: CommitLog) {
     this.#log = log;
     for (const { sink, epoch, bytes } of log.outboxSizes()) {
       this.staged(sink, epoch, bytes);
-      this.committed(epoch);
+      this.committed(epoch, undefined);
     }
   }
 
@@ -33,30 +40,51 @@ export class Outboxes {
   }
 
   staged(sink: string, epoch: number, bytes: number): void {
-    const sizes = this.#sizes.get(sink) ?? new Map<number, number>();
-    const cost = bytes + (sizes.has(epoch) ? 0 : BYTES_PER_EPOCH);
+    const outputs = this.#outputs.get(sink) ?? new Map<number, Output>();
+    const output = outputs.get(epoch) ?? { bytes: 0 };
 
-    this.#sizes.set(sink, sizes.set(epoch, (sizes.get(epoch) ?? 0) + cost));
-    this.#staged.set(epoch, (this.#staged.get(epoch) ?? 0) + cost);
+    output.bytes += bytes;
+    this.#outputs.set(sink, outputs.set(epoch, output));
   }
 
-  committed(epoch: number): void {
-    this.#bytes += this.#staged.get(epoch) ?? 0;
-    this.#staged.delete(epoch);
+  committed(epoch: number, origin: number | undefined): void {
+    for (const outputs of this.#outputs.values()) {
+      const output = outputs.get(epoch);
+      if (output !== undefined && output.committedAt === undefined) {
+        output.committedAt = Date.now();
+        output.origin = origin;
+        this.#bytes += output.bytes + BYTES_PER_EPOCH;
+      }
+    }
   }
 
-  /** Records a delivery with the next sync. If a crash comes first, the sink finds out from its target. */
-  delivered({ sink, delivery }: Extract<Notice, { type: "delivered" }>): void {
+  /**
+   * Records a delivery with the next sync. If a crash comes first, the sink finds out from its target.
+   * Gives the origins of the delivered epochs.
+   */
+  delivered({ sink, delivery }: Extract<Notice, { type: "delivered" }>): number[] {
     this.#log.setRecord(deliveryRecord(sink), delivery);
     this.#log.trimOutbox(sink, delivery.epoch);
 
-    const sizes = this.#sizes.get(sink) ?? new Map<number, number>();
-    for (const [epoch, bytes] of sizes) {
+    const outputs = this.#outputs.get(sink) ?? new Map<number, Output>();
+    const origins: number[] = [];
+    for (const [epoch, { bytes, origin }] of outputs) {
       if (epoch > delivery.epoch) {
         break;
       }
-      sizes.delete(epoch);
-      this.#bytes -= bytes;
+      outputs.delete(epoch);
+      this.#bytes -= bytes + BYTES_PER_EPOCH;
+      if (origin !== undefined) {
+        origins.push(origin);
+      }
     }
+    return origins;
+  }
+
+  /** What waits for one sink, and since when. */
+  backlog(sink: string): { readonly bytes: number; readonly since: number | undefined } {
+    const outputs = [...(this.#outputs.get(sink)?.values() ?? [])];
+    const waiting = outputs.filter(({ committedAt }) => committedAt !== undefined);
+    return { bytes: waiting.reduce((sum, { bytes }) => sum + bytes, 0), since: waiting[0]?.committedAt };
   }
 }

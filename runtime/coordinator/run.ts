@@ -7,6 +7,7 @@ import { importJob, type Job } from "../job/define.ts";
 import { StateFolder } from "../state/folder.ts";
 import { admit } from "./admission.ts";
 import { runAttempt } from "./attempt.ts";
+import { Monitor } from "./monitor/monitor.ts";
 import {
   type LoadedJob,
   loadJob,
@@ -16,7 +17,7 @@ import {
   withoutPasswords,
 } from "./settings.ts";
 import { hasEnded } from "./sources.ts";
-import { afterCommit, type JobStatus, STARTING } from "./status.ts";
+import type { JobStatus } from "./status.ts";
 import { type TailedChange, Tails } from "./tails.ts";
 
 /** With `--until-caught-up`, an outage this long ends the job, so that runs from cron do not pile up. */
@@ -75,7 +76,7 @@ export function launch(job: Job | Promise<Job>, options: RunOptions | undefined)
       run.stopper.abort();
       return done;
     },
-    status: () => run.status,
+    status: () => run.monitor.status(),
     tail: () => run.tails.open(),
   };
 }
@@ -84,7 +85,7 @@ export function launch(job: Job | Promise<Job>, options: RunOptions | undefined)
 class Run {
   readonly stopper = new AbortController();
   readonly tails = new Tails();
-  status = STARTING;
+  readonly monitor = new Monitor();
 
   async perform(importing: Job | Promise<Job>, options: RunOptions | undefined): Promise<void> {
     try {
@@ -98,10 +99,10 @@ class Run {
 
       using state = new StateFolder(settings.state);
       await this.#attemptUntilDone(loaded, settings, state);
-      this.status = { ...this.status, state: "stopped" };
+      this.monitor.stopped();
     } catch (cause) {
       const { kind, message } = toFailure(cause);
-      this.status = { ...this.status, state: "failed", lastError: withoutPasswords(message) };
+      this.monitor.failed(message);
       throw new JobError(kind, withoutPasswords(message));
     }
   }
@@ -130,8 +131,7 @@ class Run {
           checked = true;
           settings = { ...launched, rebuild: false, keepState: false };
         };
-        const onCommit: Parameters<typeof runAttempt>[0]["onCommit"] = (record, reports) => {
-          this.status = afterCommit(this.status, record, reports);
+        const onCommit: Parameters<typeof runAttempt>[0]["onCommit"] = (reports) => {
           if (reports.some(({ rows }) => rows > 0)) {
             backoff.progressed();
           }
@@ -141,6 +141,8 @@ class Run {
           settings,
           state,
           admission,
+          monitor: this.monitor,
+          tails: this.tails,
           owner,
           patience,
           signal,
@@ -155,8 +157,7 @@ class Run {
           throw new JobError("settings", error.message, { cause: error });
         }
 
-        const lastError = withoutPasswords(error.message);
-        this.status = { ...this.status, state: "restarting", restarts: this.status.restarts + 1, lastError };
+        this.monitor.restarting(error.message);
         await backoff.wait(error, signal);
       }
     }

@@ -1,10 +1,6 @@
 // What a job says of itself. All of it is plain data that survives JSON: no number is infinite, and what is
 // not known is null. Times are epoch milliseconds. Counters run from the launch, through restarts.
 
-import { type Barrier, watermarkIn } from "../exchange/barrier.ts";
-import type { TaskReport } from "../exchange/host.ts";
-import type { CommitRecord } from "../state/records.ts";
-
 /** How a job is doing. Its figures are at most about a second old. */
 export interface JobStatus {
   /** `loading` is the time of the first snapshots. */
@@ -174,39 +170,3 @@ export const STARTING: JobStatus = {
   lastError: null,
   lastErrorAt: null,
 };
-
-/** The status after a commit. */
-export function afterCommit(
-  status: JobStatus,
-  record: CommitRecord,
-  reports: readonly TaskReport[],
-): JobStatus {
-  const { barrier, rejected } = record;
-  return {
-    ...status,
-    state: barrier.phase === "loading" ? "loading" : "running",
-    epoch: barrier.epoch,
-    lateRows: rejected.late,
-    unreadableRows: rejected.unreadable,
-    nodes: sumReports(status.nodes, reports, barrier),
-  };
-}
-
-function sumReports(
-  before: JobStatus["nodes"],
-  reports: readonly TaskReport[],
-  barrier: Barrier,
-): JobStatus["nodes"] {
-  const nodes: Record<string, NodeStatus> = {};
-  for (const { task, rows, stateSize } of reports) {
-    const sum = nodes[task] ?? { rows: before[task]?.rows ?? 0, stateSize: 0 };
-    nodes[task] = {
-      rows: sum.rows + rows,
-      stateSize: sum.stateSize + stateSize,
-      watermark: watermarkIn(barrier, task),
-      backPressureSeconds: 0,
-      partitions: [],
-    };
-  }
-  return nodes;
-}

@@ -20,7 +20,7 @@ export class WaitNotice {
 
   /** Takes the waits as of a commit. */
   update(waits: readonly Wait[]): void {
-    const messages = waits.map(describe);
+    const messages = waits.map((wait) => `${wait.operator}: ${describeWait(wait)}`);
     if (messages.join() !== this.#messages.join()) {
       this.#messages = messages;
       this.#dueAt = messages.length === 0 ? Number.POSITIVE_INFINITY : Date.now() + DELAY_MS;
@@ -37,13 +37,16 @@ export class WaitNotice {
 
   #tell(): void {
     this.clear();
-    this.#messages.forEach(this.#log);
+    for (const message of this.#messages) {
+      this.#log(message);
+    }
   }
 }
 
-function describe({ operator, due, watermark, holder }: Wait): string {
+/** Says what an operator waits for, and who holds it up. */
+export function describeWait({ due, watermark, holder }: Wait): string {
   const held = Number.isFinite(watermark)
     ? `holds it at ${formatTime(watermark)}`
     : "holds it: it has sent no row yet";
-  return `${operator}: results are waiting for the watermark to reach ${formatTime(due)}. ${holder} ${held}.`;
+  return `results are waiting for the watermark to reach ${formatTime(due)}. ${holder} ${held}.`;
 }

@@ -30,7 +30,7 @@ export function decoding(operator: Operator): Receiver {
 
 /** Feeds an operator or a sink from its inbox, one step at a time. */
 export class ConsumerTask {
-  readonly #task: Task;
+  readonly task: Task;
   readonly #node: Consumer;
   readonly #receiver: Receiver;
   readonly #inbox: Inbox;
@@ -40,7 +40,7 @@ export class ConsumerTask {
     const { topology, thread, mesh } = task.host;
     const channels = topology.channelsInto(node).filter((channel) => channel.to === thread);
 
-    this.#task = task;
+    this.task = task;
     this.#node = node;
     this.#receiver = receiver;
     this.#inbox = new Inbox(channels, mesh);
@@ -48,7 +48,7 @@ export class ConsumerTask {
 
   /** Does a bounded piece of work. Gives false if it must wait for input or for credit. */
   step(): boolean {
-    if (this.#task.blocked) {
+    if (this.task.blocked) {
       return false;
     }
 
@@ -67,12 +67,13 @@ export class ConsumerTask {
     if (arrival === undefined || "barrier" in arrival) {
       return arrival && this.#close(arrival.barrier);
     }
-    this.#task.rows += arrival.parcel.rows;
+    this.task.rows += arrival.parcel.rows;
+    this.task.meter.rowsIn += arrival.parcel.rows;
     return this.#receiver.receive(arrival.side, arrival.parcel);
   }
 
   *#close(barrier: Barrier): Work {
-    const task = this.#task;
+    const { task } = this;
     const node = this.#node;
     const watermark =
       node.role === "sink"

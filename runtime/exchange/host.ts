@@ -30,6 +30,8 @@ export interface TaskReport {
   readonly due?: number | undefined;
   /** A source's position. */
   readonly position?: unknown;
+  /** When the oldest of a source's rows came to be, by this machine's clock. */
+  readonly origin?: number | undefined;
 }
 
 /** What tasks hand to the coordinator for an epoch's commit. */

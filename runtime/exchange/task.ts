@@ -1,8 +1,8 @@
 import { BatchSize } from "../data/batch.ts";
-import type { Pace } from "../data/change.ts";
+import type { Emit, Pace } from "../data/change.ts";
 import { encode } from "../data/codec.ts";
 import type { GroupRange } from "../data/key.ts";
-import type { PlanNode } from "../job/node.ts";
+import type { DataNode, PlanNode } from "../job/node.ts";
 import type { RowContext } from "../operators/operator.ts";
 import { Sightings } from "../operators/sightings.ts";
 import type { Staged } from "../state/blob.ts";
@@ -10,6 +10,8 @@ import { Store } from "../state/store.ts";
 import { type Barrier, mergeBarriers } from "./barrier.ts";
 import type { Host, Rejected, TaskReport } from "./host.ts";
 import { Lane } from "./lane.ts";
+import { Meter } from "./meter.ts";
+import { Splits } from "./splits.ts";
 import type { Channel } from "./topology.ts";
 
 /** Work yields after this many steps even if nothing blocks it. */
@@ -23,6 +25,8 @@ export class Task implements Pace {
   readonly host: Host;
   readonly name: string;
   readonly store: Store;
+  readonly splits: Splits;
+  readonly meter = new Meter();
   /** The barrier of the last epoch that it finished. */
   previous: Barrier;
   /** The rows taken in during this epoch. */
@@ -47,6 +51,7 @@ export class Task implements Pace {
       nextId: host.nextId,
       stage: (staged) => this.stage(staged),
     });
+    this.splits = new Splits(host.topology.plan, this.store);
   }
 
   /** The epoch that it is in. */
@@ -69,9 +74,15 @@ export class Task implements Pace {
     return { ...topology.plan.siteOf(node, shapes), sightings: this.#sightings, nextId };
   }
 
+  /** Gives `emit` back, counting the rows as those that `node` gives. */
+  counting(node: DataNode, emit: Emit): Emit {
+    return this.meter.counting(this.host.topology.plan.nameOf(node), emit);
+  }
+
   openLane(channel: Channel): Lane {
     const lane = new Lane(channel, this.host.mesh, (change) => {
       this.#blockedLanes += change;
+      this.meter.setBlocked(this.blocked);
     });
     this.#lanes.push(lane);
     return lane;
@@ -81,9 +92,9 @@ export class Task implements Pace {
   clock(name: string): (watermark: number) => void {
     const clock = this.#clocks.get(name) ?? { watermark: Number.NEGATIVE_INFINITY };
     this.#clocks.set(name, clock);
-    return (watermark) => {
+    return this.splits.gate(name, (watermark) => {
       clock.watermark = Math.max(clock.watermark, watermark);
-    };
+    });
   }
 
   stage(staged: Staged): void {
@@ -97,7 +108,7 @@ export class Task implements Pace {
   }
 
   /** Passes the barrier on with this task's watermarks, stages its state, and reports. */
-  finishEpoch(arrived: Barrier, details: Pick<TaskReport, "due" | "position">): void {
+  finishEpoch(arrived: Barrier, details: Pick<TaskReport, "due" | "position" | "origin">): void {
     const watermarks = this.#takeWatermarks();
     const active = Object.keys(watermarks);
     const idle = arrived.idle.filter((name) => !active.includes(name));

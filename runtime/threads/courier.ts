@@ -8,6 +8,7 @@ import { failurePoint } from "../failure-points.ts";
 import type { SinkNode } from "../job/node.ts";
 import type { Shapes } from "../job/plan.ts";
 import { deliveryRecord } from "../state/records.ts";
+import { Tap } from "./tap.ts";
 import { notify, type Thread } from "./thread.ts";
 
 /** A sink that has fallen behind catches up by taking this many epochs in one delivery. */
@@ -27,6 +28,8 @@ export class Courier {
   #delivered: SinkHistory["delivered"];
   #committed: number;
   #arrival = Promise.withResolvers<void>();
+  #tap: Tap | undefined;
+  #retrying = false;
 
   /** Makes the sink and checks its target. */
   static async create(thread: Thread, node: SinkNode, shapes: Shapes): Promise<Courier> {
@@ -79,10 +82,15 @@ export class Courier {
     this.#arrival.resolve();
   }
 
+  /** Starts or stops sampling what is delivered. */
+  tap(wanted: boolean): void {
+    this.#tap = wanted ? new Tap(this.#name) : undefined;
+  }
+
   /** Delivers until the thread stops. */
   async run(): Promise<void> {
-    const { signal, log, setup } = this.#thread;
-    const backoff = new Backoff(log, setup.patience);
+    const { signal, warn, setup } = this.#thread;
+    const backoff = new Backoff(warn, setup.patience);
 
     while (!signal.aborted) {
       try {
@@ -91,7 +99,8 @@ export class Courier {
         if (!isTransient(error)) {
           throw error;
         }
-        notify({ type: "undeliverable" });
+        this.#retrying = true;
+        notify({ type: "retrying", node: this.#name, message: error.message });
         await backoff.wait(error, signal);
       }
     }
@@ -104,6 +113,7 @@ export class Courier {
       while (!this.#thread.signal.aborted) {
         const epochs = this.#pending(MOST_EPOCHS);
         if (epochs.length === 0) {
+          this.#recover();
           this.#arrival = Promise.withResolvers();
           await this.#arrival.promise;
           continue;
@@ -112,11 +122,28 @@ export class Courier {
         failurePoint("before-delivery");
         const receipt = await this.#sink.deliver(epochs);
         failurePoint("after-delivery");
+        this.#show(epochs);
         this.#record(epochs.length, receipt);
+        this.#recover();
         backoff.progressed();
       }
     } finally {
       await this.#sink.close?.();
+    }
+  }
+
+  /** It must come before the delivery is recorded, which removes the output. */
+  #show(epochs: readonly EpochOutput[]): void {
+    const changes = this.#tap?.sample(epochs) ?? [];
+    if (changes.length > 0) {
+      notify({ type: "tailed", changes });
+    }
+  }
+
+  #recover(): void {
+    if (this.#retrying) {
+      this.#retrying = false;
+      notify({ type: "recovered", node: this.#name });
     }
   }
 

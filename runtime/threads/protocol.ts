@@ -1,13 +1,15 @@
-// What the coordinator and the worker threads say to each other. Rows never pass this way.
+// What the coordinator and the worker threads say to each other. No row passes this way to be processed.
 
 import type { Commit } from "../connectors/sink.ts";
 import type { JobIdentity } from "../connectors/source.ts";
+import type { TailedChange } from "../coordinator/tails.ts";
 import type { Shape } from "../data/schema.ts";
 import type { Failure } from "../errors.ts";
 import type { Barrier } from "../exchange/barrier.ts";
 import type { Contribution } from "../exchange/host.ts";
 import type { Shapes } from "../job/plan.ts";
 import type { CommitRecord } from "../state/records.ts";
+import type { Vitals } from "./vitals.ts";
 
 /** All that a thread needs to build the plan and find its place in it. */
 export interface ThreadSetup {
@@ -43,6 +45,8 @@ export interface Commands {
   close(barrier: Barrier): void;
   pause(paused: boolean): void;
   committed(epoch: number): void;
+  /** Says whether anyone reads a tail of the output. */
+  tap(wanted: boolean): void;
   /** Closes all connections. */
   stop(): Promise<void>;
 }
@@ -60,7 +64,13 @@ export type Notice =
   | Contribution
   | { readonly type: "reply"; readonly command: keyof Commands; readonly value: unknown }
   | { readonly type: "failed"; readonly failure: Failure }
-  | { readonly type: "log"; readonly message: string }
+  | { readonly type: "log"; readonly level: "log" | "warn"; readonly message: string }
+  | { readonly type: "vitals"; readonly thread: number; readonly vitals: Vitals }
+  | { readonly type: "tailed"; readonly changes: readonly TailedChange[] }
+  /** A source or a sink has failed, and will try again. */
+  | { readonly type: "retrying"; readonly node: string; readonly message: string }
+  /** A sink that was retrying works again. */
+  | { readonly type: "recovered"; readonly node: string }
   /** A source has something for `epoch` to commit: rows if `urgent`, and otherwise only its position. */
   | { readonly type: "dirty"; readonly epoch: number; readonly urgent: boolean }
   | { readonly type: "source"; readonly source: string; readonly event: SourceEvent }
@@ -68,5 +78,4 @@ export type Notice =
       readonly type: "delivered";
       readonly sink: string;
       readonly delivery: Commit & { readonly receipt: unknown };
-    }
-  | { readonly type: "undeliverable" };
+    };

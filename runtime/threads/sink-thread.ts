@@ -29,6 +29,11 @@ export function sinkThread(thread: Thread): Partial<Commands> {
         courier.committed(epoch);
       }
     },
+    tap(wanted): void {
+      for (const courier of couriers) {
+        courier.tap(wanted);
+      }
+    },
     stop: () => thread.stop(delivering),
   };
 }

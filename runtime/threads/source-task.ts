@@ -1,9 +1,10 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { SourceContext } from "../connectors/source.ts";
+import type { SourceContext, SourceProgress } from "../connectors/source.ts";
 import type { Emit, Pace, Work } from "../data/change.ts";
 import { ALL_GROUPS } from "../data/key.ts";
 import { type Barrier, watermarkIn } from "../exchange/barrier.ts";
 import type { Host } from "../exchange/host.ts";
+import type { Splits } from "../exchange/splits.ts";
 import { Task } from "../exchange/task.ts";
 import { Wiring } from "../exchange/wiring.ts";
 import { failurePoint } from "../failure-points.ts";
@@ -12,6 +13,7 @@ import { inNextTurn } from "../next-turn.ts";
 import type { Store } from "../state/store.ts";
 import type { SourceEvent } from "./protocol.ts";
 import { notify, type Thread, TIME_SLICE_MS } from "./thread.ts";
+import { type SourceVitals, type Vitals, vitalsOf } from "./vitals.ts";
 
 /** `ready` is called for every row, and reading the clock costs as much as emitting one. */
 const CALLS_PER_CLOCK_READ = 16;
@@ -22,6 +24,7 @@ export class SourceTask implements SourceContext {
   readonly outputs: readonly Emit[];
   readonly pace: Pace;
   readonly store: Store;
+  readonly splits: Splits;
   readonly log: (message: string) => void;
 
   started: boolean;
@@ -44,6 +47,12 @@ export class SourceTask implements SourceContext {
   #changed = Promise.withResolvers<void>();
   #calls = 0;
   #sliceEnd = 0;
+  #loaded = false;
+  #connected = false;
+  /** As of the last vitals. */
+  #lagMs = 0;
+  /** When the epoch's first transaction was read, less the lag at that time. */
+  #origin: number | undefined;
 
   constructor(thread: Thread, host: Host, planned: PlannedSource) {
     const task = new Task(host, planned.name, ALL_GROUPS);
@@ -57,6 +66,7 @@ export class SourceTask implements SourceContext {
     this.log = thread.log;
     this.pace = task;
     this.store = task.store;
+    this.splits = task.splits;
     this.started = host.committed.phase !== "loading";
     this.watermark = watermarkIn(host.committed, planned.name);
     this.position = thread.setup.commit.positions[planned.name];
@@ -80,13 +90,15 @@ export class SourceTask implements SourceContext {
     if (!this.started) {
       failurePoint("snapshot-loaded");
       this.#publish = publish;
-      this.announce("loaded");
+      this.#loaded = true;
+      this.#announce("loaded");
       await this.#until(() => this.started);
     }
   }
 
   begin(): void {
     this.inTransaction = true;
+    this.#origin ??= Date.now() - this.#lagMs;
   }
 
   checkpoint(position: unknown): void {
@@ -119,11 +131,19 @@ export class SourceTask implements SourceContext {
   }
 
   caughtUp(): void {
-    this.announce("caught-up");
+    this.#announce("caught-up");
   }
 
   connected(): void {
-    this.announce("connected");
+    this.#connected = true;
+    this.#announce("connected");
+  }
+
+  /** The source has failed between two transactions, and will be run again. */
+  disconnected(message: string): void {
+    this.#connected = false;
+    this.#announce("disconnected");
+    notify({ type: "retrying", node: this.#task.name, message });
   }
 
   reject(row: unknown, reason: string): void {
@@ -137,8 +157,13 @@ export class SourceTask implements SourceContext {
     this.checkpoint(this.position);
   }
 
-  announce(event: SourceEvent): void {
-    notify({ type: "source", source: this.#task.name, event });
+  vitals(progress: SourceProgress): Vitals {
+    const { name } = this.#task;
+    this.#lagMs = (progress.lagSeconds ?? 0) * 1000;
+    return {
+      tasks: [vitalsOf(this.#task)],
+      source: { name, state: this.#state(progress), watermark: this.watermark, progress },
+    };
   }
 
   pause(paused: boolean): void {
@@ -153,6 +178,23 @@ export class SourceTask implements SourceContext {
       this.#closing = barrier;
       this.#closeIfAsked();
     }
+  }
+
+  #state({ snapshots = [] }: SourceProgress): SourceVitals["state"] {
+    if (this.ended) {
+      return "ended";
+    }
+    if (this.#loaded && !this.started) {
+      return this.inTransaction ? "loading" : "waiting";
+    }
+    if (snapshots.length > 0) {
+      return "loading";
+    }
+    return this.#connected ? "reading" : "connecting";
+  }
+
+  #announce(event: SourceEvent): void {
+    notify({ type: "source", source: this.#task.name, event });
   }
 
   async #emitSnapshots(barrier: Barrier): Promise<void> {
@@ -182,7 +224,8 @@ export class SourceTask implements SourceContext {
     this.#announced = "nothing";
     this.closedPosition = this.position;
     this.#task.clock(this.#task.name)(this.watermark);
-    this.#task.finishEpoch(barrier, { position: this.position });
+    this.#task.finishEpoch(barrier, { position: this.position, origin: this.#origin });
+    this.#origin = undefined;
   }
 
   #markDirty(urgent: boolean): void {

@@ -24,6 +24,7 @@ export function sourceThread(thread: Thread): Partial<Commands> {
     },
     start(shapes): void {
       task = new SourceTask(thread, thread.hostFor(shapes), planned);
+      thread.report(() => task.vitals(source.progress?.(task.position) ?? {}));
       reading = read(thread, source, task).catch(thread.fail);
     },
     close: (barrier) => task.requestClose(barrier),
@@ -43,7 +44,7 @@ export function sourceThread(thread: Thread): Partial<Commands> {
  * it has already left this thread, so the whole job must start again from its last commit.
  */
 async function read(thread: Thread, source: Source, task: SourceTask): Promise<void> {
-  const backoff = new Backoff(thread.log, thread.setup.patience);
+  const backoff = new Backoff(thread.warn, thread.setup.patience);
 
   while (!thread.signal.aborted && !task.ended) {
     const from = task.position;
@@ -59,7 +60,7 @@ async function read(thread: Thread, source: Source, task: SourceTask): Promise<v
       if (task.position !== from) {
         backoff.progressed();
       }
-      task.announce("disconnected");
+      task.disconnected(error.message);
       await backoff.wait(error, thread.signal);
     }
   }

@@ -10,6 +10,7 @@ import { CommitReader } from "../state/commit-reader.ts";
 import { Database } from "../state/database.ts";
 import type { Commands, Notice, Order, ThreadSetup } from "./protocol.ts";
 import { StagingLimit } from "./staging-limit.ts";
+import { VITALS_INTERVAL_MS, type Vitals, vitalsOf } from "./vitals.ts";
 
 /** The longest that a thread works before it looks at its messages. */
 export const TIME_SLICE_MS = 4;
@@ -87,9 +88,30 @@ export class Thread {
       }
     });
     this.listen(resume);
+    this.report(() => ({ tasks: tasks.map(({ task }) => vitalsOf(task)) }));
   }
 
-  readonly log = (message: string): void => notify({ type: "log", message });
+  /** Sends the coordinator what `read` gives: now, at intervals, and when the thread stops. */
+  report(read: () => Vitals): void {
+    const send = (): void => {
+      try {
+        notify({ type: "vitals", thread: this.setup.thread, vitals: read() });
+      } catch (error) {
+        this.fail(error);
+      }
+    };
+
+    const timer = setInterval(send, VITALS_INTERVAL_MS);
+    this.signal.addEventListener("abort", () => {
+      clearInterval(timer);
+      send();
+    });
+    send();
+  }
+
+  readonly log = (message: string): void => notify({ type: "log", level: "log", message });
+
+  readonly warn = (message: string): void => notify({ type: "log", level: "warn", message });
 
   readonly fail = (error: unknown): void => {
     if (!this.signal.aborted) {

@@ -129,6 +129,9 @@ test(
       publish: async () => controller.abort(),
       caughtUp() {},
       quiet() {},
+      behind() {},
+      estimate() {},
+      loaded() {},
     };
     const requests = [{ table: "t", columns: undefined, from: "snapshot" }];
     await createReader(parseSettings("mysql", site.database.url, {}), requests, site.identity).run(

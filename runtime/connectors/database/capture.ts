@@ -1,7 +1,8 @@
 import type { Work } from "../../data/change.ts";
 import { failurePoint } from "../../failure-points.ts";
 import type { ValueState } from "../../state/value-state.ts";
-import type { SourceContext } from "../source.ts";
+import type { SourceContext, SourceProgress } from "../source.ts";
+import { Lag } from "./lag.ts";
 import { LogCursor } from "./log-cursor.ts";
 import { Progress } from "./progress.ts";
 import type { Bridge, Capture, CapturedTable, TableSchema, Transaction } from "./reader.ts";
@@ -20,6 +21,7 @@ export class DatabaseCapture implements Capture {
   /** All repairs are one transaction, so that no epoch shows some tables before it and some after. */
   readonly #repairs = new Map<string, Repair>();
   readonly #progress: Progress;
+  readonly #lag = new Lag();
   #position: unknown;
 
   constructor(context: SourceContext, dialect: Dialect, uses: readonly TableUse[]) {
@@ -107,7 +109,7 @@ export class DatabaseCapture implements Capture {
     this.#position = position;
     if (this.#repairs.size === 0) {
       // The next transaction may have the same time.
-      this.quiet(this.#cursor.time);
+      this.#advance(this.#cursor.time);
       this.#context.checkpoint(position);
     }
   }
@@ -118,9 +120,8 @@ export class DatabaseCapture implements Capture {
   }
 
   quiet(time: number): void {
-    if (this.#context.started && this.#repairs.size === 0) {
-      this.#context.advance(Math.floor(time) - 1);
-    }
+    this.#lag.confirmed(time);
+    this.#advance(time);
   }
 
   caughtUp(): void {
@@ -129,6 +130,33 @@ export class DatabaseCapture implements Capture {
 
   log(message: string): void {
     this.#context.log(message);
+  }
+
+  behind(bytes: number, time: number): void {
+    this.#lag.measured(bytes, time);
+  }
+
+  estimate(table: CapturedTable, rows: number): void {
+    this.#progress.estimate(table, rows);
+  }
+
+  loaded(table: CapturedTable): void {
+    this.#progress.loaded(table);
+  }
+
+  /** The lag, and the snapshots that are under way. */
+  progress(): SourceProgress {
+    const loading = [...this.#copies.values()].filter((copy) => !copy.published);
+    return {
+      ...(this.#context.started && this.#lag.of(this.#context.watermark)),
+      snapshots: loading.map((copy) => this.#progress.describe(copy)),
+    };
+  }
+
+  #advance(time: number): void {
+    if (this.#context.started && this.#repairs.size === 0) {
+      this.#context.advance(Math.floor(time) - 1);
+    }
   }
 
   #hold(record: TableRecord, published: boolean): RowCopy {

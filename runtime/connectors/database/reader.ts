@@ -126,6 +126,13 @@ export interface Capture<Position = unknown, Definition = unknown> {
   /** All that the log held when this reader was created has been read and checkpointed. */
   caughtUp(): void;
   log(message: string): void;
+
+  /** For the status: the log ends `bytes` after what has been read, and the server's clock says `time`. */
+  behind(bytes: number, time: number): void;
+  /** For the status: the server's statistics give a table that is being loaded about this many rows. */
+  estimate(table: CapturedTable<Definition>, rows: number): void;
+  /** For the status: a table's snapshot has been read to its end. */
+  loaded(table: CapturedTable<Definition>): void;
 }
 
 /** Reads one database: snapshots, then its log. Failures are `JobError`s, as for any `Source`. */
@@ -139,6 +146,8 @@ export interface DatabaseReader<Position = unknown, Definition = unknown> {
   run(capture: Capture<Position, Definition>, position: Position | undefined): Promise<void>;
   /** The position is durable. The last call comes just before the abort, and should still reach the server. */
   acknowledge?(position: Position): void;
+  /** A position as the server's own tools write it, if it is a place in the log. */
+  describe(position: Position): string | undefined;
   /** Removes what the reader keeps on the server for this job. */
   drop?(): Promise<void>;
 }

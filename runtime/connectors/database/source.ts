@@ -68,6 +68,10 @@ export function databaseSource(
       return reader.run(capture, position);
     },
     acknowledge: (position) => reader.acknowledge?.(position),
+    progress: (position) => ({
+      ...capture?.progress(),
+      position: position === undefined ? undefined : reader.describe(position),
+    }),
     drop: async () => await reader.drop?.(),
   };
 }

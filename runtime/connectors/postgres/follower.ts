@@ -1,3 +1,4 @@
+import { measuringDuring } from "../database/lag.ts";
 import type { Applier, OpenTransaction } from "./applier.ts";
 import type { LogStream } from "./log-stream.ts";
 import type { Mirror } from "./mirror.ts";
@@ -70,7 +71,7 @@ export class Follower {
 
         const pause = this.#capture.ready();
         if (pause !== undefined) {
-          await pause;
+          await measuringDuring(pause, () => this.#watch.measure(this.#stream.received));
         }
       }
     }
@@ -166,7 +167,7 @@ export class Follower {
   }
 
   async #look(): Promise<void> {
-    await this.#watch.look();
+    await this.#watch.look(this.#stream.received);
     this.#applier.router.forget();
 
     // Writes to other tables move the position too. Recording that lets the server discard their log.

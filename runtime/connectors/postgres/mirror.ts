@@ -166,7 +166,11 @@ export class Mirror {
       }
     };
     for (const { plan, table } of begun) {
+      this.#capture.estimate(table, await snapshot.estimate(plan));
+    }
+    for (const { plan, table } of begun) {
       await this.#loader.fill(table, plan, snapshot, checkpoint);
+      this.#capture.loaded(table);
     }
     return snapshot.lsn;
   }

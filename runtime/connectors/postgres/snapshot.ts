@@ -35,6 +35,11 @@ const COUNT_PAGES = `
   SELECT coalesce(max(pg_relation_size(member)) / current_setting('block_size')::int, 0)::float8 AS pages
   FROM unnest($2::oid[]) member WHERE has_table_privilege($1::oid, 'SELECT')`;
 
+// The count of live rows is the more current, but a crash or a restore sets it back to zero.
+const ESTIMATE_ROWS = `
+  SELECT coalesce(sum(greatest(pg_stat_get_live_tuples(oid), reltuples)), 0)::float8 AS rows
+  FROM pg_class WHERE oid = ANY($1::oid[]) AND relkind = 'r'`;
+
 /**
  * The database as it was at one exact place in the log: it shows every commit before `lsn`, and none after.
  *
@@ -93,6 +98,12 @@ export class Snapshot implements AsyncDisposable {
       }
       throw error;
     }
+  }
+
+  /** About how many rows a table has, by the server's statistics. */
+  async estimate({ entry }: TablePlan): Promise<number> {
+    const members = entry.members.map((member) => member.oid);
+    return (await this.#connection.queryRow<{ rows: number }>(ESTIMATE_ROWS, [members])).rows;
   }
 
   /** The table from `firstPage` on. Each chunk must be read to its end before the next is asked for. */

@@ -38,15 +38,22 @@ export class Watch {
   }
 
   /** Marks the end of the log, and reviews the catalog unless no transaction has ended since last time. */
-  async look(): Promise<void> {
+  async look(received: Lsn): Promise<void> {
     this.#lookedAt = performance.now();
     const isWaitedFor = !this.#caughtUp || this.#awaited !== undefined;
     const mark = await takeMark(this.#connection, isWaitedFor);
     this.#awaited ??= mark;
+    this.#capture.behind(mark.lsn - received, mark.time);
 
     if (mark.visibility !== this.#reviewed?.visibility) {
       await this.#review(mark);
     }
+  }
+
+  /** Only tells the runtime how far the log has grown past `received`. */
+  async measure(received: Lsn): Promise<void> {
+    const { lsn, time } = await takeMark(this.#connection, false);
+    this.#capture.behind(lsn - received, time);
   }
 
   /** Reviews the catalog, unless that was done after the commit at `commitLsn`. */

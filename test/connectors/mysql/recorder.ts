@@ -162,6 +162,12 @@ export class Recorder {
     return this.pause;
   }
 
+  behind() {}
+
+  estimate() {}
+
+  loaded() {}
+
   quiet(time) {
     this.quietTimes.push(time);
   }

@@ -135,6 +135,12 @@ export class Recorder {
     return this.pause;
   }
 
+  behind() {}
+
+  estimate() {}
+
+  loaded() {}
+
   quiet(time) {
     this.quietTimes.push(time);
   }

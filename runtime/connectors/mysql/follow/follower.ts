@@ -1,3 +1,4 @@
+import { measuringDuring } from "../../database/lag.ts";
 import { EVENT, EventReader } from "../binlog/event.ts";
 import { streamLog } from "../binlog/stream.ts";
 import { type Cursor, Malformed } from "../cursor.ts";
@@ -57,7 +58,7 @@ class Follower {
     this.#tables = tables;
     this.#log = streamLog(source.server.settings, from, serverId, source.capture.signal);
     this.#transactions = new Transactions(source, tables, place);
-    this.#progress = new Progress(source, backlogEnd);
+    this.#progress = new Progress(source, place, backlogEnd);
   }
 
   async run(): Promise<void> {
@@ -94,16 +95,21 @@ class Follower {
     const { capture } = this.#source;
     const position = this.#transactions.position();
 
-    if (position === undefined) return capture.ready();
+    if (position === undefined) return this.#ready();
     if (!this.#tables.isSettled) {
       if (this.#tables.reach(position)) return this.#publish(position);
-      return this.#tables.needsSnapshot ? this.#finish(this.#repair()) : capture.ready();
+      return this.#tables.needsSnapshot ? this.#finish(this.#repair()) : this.#ready();
     }
 
     // Other tables' transactions move the position too, so a quiet table does not fall off the log.
     capture.checkpoint(position);
     this.#progress.reach(position);
-    return capture.ready();
+    return this.#ready();
+  }
+
+  #ready(): Promise<void> | undefined {
+    const pause = this.#source.capture.ready();
+    return pause && measuringDuring(pause, () => this.#progress.probe());
   }
 
   async #repair(): Promise<void> {

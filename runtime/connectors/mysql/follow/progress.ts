@@ -10,22 +10,27 @@ const PROBE_INTERVAL_MS = 900;
  */
 export class Progress {
   readonly #source: Source;
+  /** Where the reader is. It moves inside a transaction too. */
+  readonly #place: Mark;
   #backlogEnd: Mark | undefined;
   #probe: { readonly time: number; readonly end: Mark } | undefined;
   #probedAt = Number.NEGATIVE_INFINITY;
 
-  constructor(source: Source, backlogEnd: Mark) {
+  constructor(source: Source, place: Mark, backlogEnd: Mark) {
+    this.#place = place;
     this.#source = source;
     this.#backlogEnd = backlogEnd;
   }
 
-  /** Asks the server, unless the last answer is recent or has not been reached. */
+  /** Asks the server, unless the last answer is recent. The oldest answer that is not reached stays awaited. */
   async probe(): Promise<void> {
-    if (this.#probe !== undefined || performance.now() - this.#probedAt < PROBE_INTERVAL_MS) return;
+    if (performance.now() - this.#probedAt < PROBE_INTERVAL_MS) return;
 
-    const { server } = this.#source;
+    const { server, capture } = this.#source;
     this.#probedAt = performance.now();
-    this.#probe = { time: await server.now(), end: await server.logEnd() };
+    const probe = { time: await server.now(), end: await server.logEnd() };
+    this.#probe ??= probe;
+    capture.behind(await this.#bytesUpTo(probe.end), probe.time);
   }
 
   /** All before `mark` has been emitted and checkpointed. */
@@ -40,5 +45,12 @@ export class Progress {
       capture.quiet(this.#probe.time);
       this.#probe = undefined;
     }
+  }
+
+  async #bytesUpTo(end: Mark): Promise<number> {
+    const { file, offset } = this.#place;
+    const files = file === end.file ? [end] : await this.#source.server.logFiles();
+    const unread = files.filter((fileEnd) => !isBefore(fileEnd, { file, offset: 0 }));
+    return unread.reduce((sum, fileEnd) => sum + fileEnd.offset, 0) - offset;
   }
 }

@@ -45,6 +45,15 @@ export async function* scanTable(
   await connection.query("SET character_set_results = utf8mb4");
 }
 
+/** About how many rows a table has, by the server's statistics. */
+export async function estimateRows({ connection }: Server, { database, table }: Schema): Promise<number> {
+  const [row] = await connection.query(
+    "SELECT table_rows AS estimate FROM information_schema.tables WHERE table_schema = ? AND table_name = ?",
+    [database, table],
+  );
+  return Number(row?.estimate ?? 0);
+}
+
 /** Fills in the labels that the catalog left in doubt, from rows that use them. */
 export async function learnLabels(connection: Connection, schema: Schema): Promise<Schema> {
   const columns: ColumnDefinition[] = [];

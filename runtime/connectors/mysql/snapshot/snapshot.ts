@@ -4,7 +4,7 @@ import type { Anchor, Mark, UnfinishedTable } from "../position.ts";
 import { type Source, sourceFields } from "../source.ts";
 import { isPageable } from "./pages.ts";
 import { Recount } from "./recount.ts";
-import { scanTable } from "./rows.ts";
+import { estimateRows, scanTable } from "./rows.ts";
 import { type Described, openTargets, type Target } from "./targets.ts";
 import type { View } from "./view.ts";
 
@@ -45,6 +45,11 @@ export async function takeSnapshot(
   const begun = targets.map((target) => ({ target, table: begin(source, target, view) }));
   const waiting = begun.filter(({ target }) => hasRowsToRead(target));
 
+  for (const { target, table } of begun) {
+    if (hasRowsToRead(target)) capture.estimate(table.rows, await estimateRows(server, target.schema));
+    else capture.loaded(table.rows);
+  }
+
   for (const [index, { target, table }] of waiting.entries()) {
     const later = waiting
       .slice(index + 1)
@@ -55,6 +60,7 @@ export async function takeSnapshot(
         since === undefined ? { phase: "snapshot" } : { phase: "snapshot", since, unfinished },
       );
     });
+    capture.loaded(table.rows);
     if (since !== undefined) capture.checkpoint({ phase: "snapshot", since, unfinished: later });
   }
 

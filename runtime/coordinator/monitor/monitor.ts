@@ -1,0 +1,207 @@
+import { statSync } from "node:fs";
+import type { TaskReport } from "../../exchange/host.ts";
+import type { Topology } from "../../exchange/topology.ts";
+import type { PlannedSource } from "../../job/plan.ts";
+import { databasePath } from "../../state/folder.ts";
+import { type CommitRecord, NO_COMMIT } from "../../state/records.ts";
+import type { Notice } from "../../threads/protocol.ts";
+import type { Vitals } from "../../threads/vitals.ts";
+import type { Wait } from "../alignment.ts";
+import { withoutPasswords } from "../settings.ts";
+import { type JobStatus, type SourceStatus, STARTING } from "../status.ts";
+import { Durations } from "./durations.ts";
+import { describeParts } from "./parts.ts";
+import { problemsOf, type Stall } from "./problems.ts";
+import { Tally } from "./tally.ts";
+
+/** What only the coordinator knows. */
+export interface Steering {
+  pausedFor(source: PlannedSource): SourceStatus["pausedFor"];
+  backlog(sink: string): { readonly bytes: number; readonly since: number | undefined };
+  /** How long an epoch after the first has been on its way to its commit. */
+  readonly closingMs: number;
+}
+
+/**
+ * Keeps what a job's threads and its coordinator report, through all restarts. It only adds up as it hears,
+ * and builds a status when one is asked for.
+ */
+export class Monitor {
+  readonly #launchedAt = Date.now();
+  readonly #tallies = new Map<string, Tally>();
+  readonly #commitTimes = new Durations();
+  /** When each thread last reported. */
+  readonly #heardAt = new Map<number, number>();
+  #state: JobStatus["state"] = "starting";
+  #restarts = 0;
+  #lastError: { readonly message: string; readonly time: number } | undefined;
+  #record = NO_COMMIT;
+  #rejectedAt = Number.NEGATIVE_INFINITY;
+  #stalls: readonly Stall[] = [];
+  #attempt: { readonly topology: Topology; readonly folder: string } | undefined;
+  #coordinator: { steering(): Steering } | undefined;
+
+  /** New threads are about to start from `record`. */
+  attempting(topology: Topology, record: CommitRecord, folder: string): void {
+    this.#attempt = { topology, folder };
+    this.#record = record;
+  }
+
+  /** The threads have passed their checks, and work. */
+  started(coordinator: { steering(): Steering }): void {
+    this.#coordinator = coordinator;
+    if (this.#state === "starting" && this.#record.barrier.phase === "loading") {
+      this.#state = "loading";
+    }
+  }
+
+  hear(notice: Notice): void {
+    if (notice.type === "vitals") {
+      this.#add(notice.thread, notice.vitals);
+    } else if (notice.type === "retrying") {
+      const tally = this.#tallyOf(notice.node);
+      tally.error = this.#noteError(notice.message);
+      tally.retries++;
+    } else if (notice.type === "recovered") {
+      this.#tallyOf(notice.node).error = null;
+    } else if (notice.type === "source" && notice.event === "connected") {
+      this.#tallyOf(notice.source).error = null;
+    }
+  }
+
+  /** An epoch has been committed, `millis` after it was asked to close. */
+  committed(
+    record: CommitRecord,
+    reports: readonly TaskReport[],
+    waits: readonly Wait[],
+    millis: number,
+  ): void {
+    const now = Date.now();
+    const before = this.#record.rejected;
+    if (record.rejected.late + record.rejected.unreadable > before.late + before.unreadable) {
+      this.#rejectedAt = now;
+    }
+
+    this.#record = record;
+    this.#state = record.barrier.phase === "loading" ? "loading" : "running";
+    this.#commitTimes.add(millis);
+    this.#stalls = waits.map((wait) => {
+      const same = this.#stalls.find(
+        (one) => one.operator === wait.operator && one.watermark === wait.watermark,
+      );
+      return { ...wait, since: same?.since ?? now };
+    });
+
+    for (const { task } of reports) {
+      this.#tallyOf(task).committedSize = 0;
+    }
+    for (const { task, rows, stateSize } of reports) {
+      const tally = this.#tallyOf(task);
+      tally.committedRows += rows;
+      tally.committedSize += stateSize;
+    }
+  }
+
+  /** A sink has delivered epochs whose oldest rows date from `origins`. */
+  delivered(sink: string, origins: readonly number[]): void {
+    const now = Date.now();
+    for (const origin of origins) {
+      this.#tallyOf(sink).latency.add(now - origin);
+    }
+  }
+
+  restarting(message: string): void {
+    this.#restarts++;
+    this.#noteError(message);
+    this.#threadsEnded("restarting");
+  }
+
+  stopped(): void {
+    this.#threadsEnded("stopped");
+  }
+
+  failed(message: string): void {
+    this.#noteError(message);
+    this.#threadsEnded("failed");
+  }
+
+  status(): JobStatus {
+    const time = Date.now();
+    const { barrier, rejected } = this.#record;
+    const attempt = this.#attempt;
+    const steering = this.#coordinator?.steering();
+    const tallyOf = (name: string): Tally => this.#tallyOf(name);
+    const state = this.#state;
+
+    const status: JobStatus = {
+      ...STARTING,
+      ...(attempt && describeParts({ topology: attempt.topology, state, time, barrier, steering, tallyOf })),
+      state,
+      time,
+      launchedAt: this.#launchedAt,
+      epoch: barrier.epoch,
+      restarts: this.#restarts,
+      lateRows: rejected.late,
+      unreadableRows: rejected.unreadable,
+      stateBytes: attempt === undefined ? 0 : bytesIn(attempt.folder),
+      commitSeconds: this.#commitTimes.histogram(),
+      lastError: this.#lastError?.message ?? null,
+      lastErrorAt: this.#lastError?.time ?? null,
+    };
+    const problems = problemsOf(status, {
+      stalls: this.#stalls,
+      rejectedAt: this.#rejectedAt,
+      closingMs: steering?.closingMs ?? 0,
+      threads: [...this.#heardAt].map(([thread, heardAt]) => ({
+        ...attempt?.topology.threads[thread],
+        heardAt,
+      })),
+    });
+    return { ...status, problems };
+  }
+
+  #add(thread: number, { tasks, source }: Vitals): void {
+    this.#heardAt.set(thread, Date.now());
+    for (const { name, rowsIn, rowsOut, blockedMs, stateSize, watermark } of tasks) {
+      const instance = this.#tallyOf(name).instanceIn(thread);
+      instance.rowsIn += rowsIn;
+      instance.blockedMs += blockedMs;
+      instance.stateSize = stateSize;
+      instance.watermark = watermark;
+
+      for (const [vertex, rows] of Object.entries(rowsOut)) {
+        this.#tallyOf(vertex).rowsOut += rows;
+      }
+    }
+
+    if (source !== undefined) {
+      this.#tallyOf(source.name).source = source;
+    }
+  }
+
+  #threadsEnded(state: JobStatus["state"]): void {
+    this.#state = state;
+    this.#heardAt.clear();
+    for (const tally of this.#tallies.values()) {
+      tally.error = null;
+    }
+  }
+
+  #noteError(text: string): string {
+    this.#lastError = { message: withoutPasswords(text), time: Date.now() };
+    return this.#lastError.message;
+  }
+
+  #tallyOf(name: string): Tally {
+    const tally = this.#tallies.get(name) ?? new Tally();
+    this.#tallies.set(name, tally);
+    return tally;
+  }
+}
+
+function bytesIn(folder: string): number {
+  const database = databasePath(folder);
+  return [database, `${database}-wal`]
+    .map((path) => statSync(path, { throwIfNoEntry: false })?.size ?? 0)
+    .reduce((sum, size) => sum + size);
+}

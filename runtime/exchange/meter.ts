@@ -1,0 +1,50 @@
+import type { Emit } from "../data/change.ts";
+
+/** What a task has done since its meter was last read. */
+export interface MeterReading {
+  readonly rowsIn: number;
+  /** By the name of each table and stream that is made in this task. */
+  readonly rowsOut: Readonly<Record<string, number>>;
+  /** How long some of its output has waited for credit. */
+  readonly blockedMs: number;
+}
+
+/** Counts for the status. Unlike a task's report it can be read at any time, however long an epoch takes. */
+export class Meter {
+  rowsIn = 0;
+
+  readonly #outputs = new Map<string, { rows: number }>();
+  #blockedMs = 0;
+  #blockedSince: number | undefined;
+
+  /** Gives `emit` back, counting the rows as those of `name`. */
+  counting(name: string, emit: Emit): Emit {
+    const output = { rows: 0 };
+    this.#outputs.set(name, output);
+    return (row, time, version, weight) => {
+      output.rows++;
+      emit(row, time, version, weight);
+    };
+  }
+
+  setBlocked(blocked: boolean): void {
+    const now = performance.now();
+    this.#blockedMs += now - (this.#blockedSince ?? now);
+    this.#blockedSince = blocked ? now : undefined;
+  }
+
+  /** Reads the counts and starts them again. */
+  take(): MeterReading {
+    this.setBlocked(this.#blockedSince !== undefined);
+    const rowsOut: Record<string, number> = {};
+    for (const [name, output] of this.#outputs) {
+      rowsOut[name] = output.rows;
+      output.rows = 0;
+    }
+
+    const reading = { rowsIn: this.rowsIn, rowsOut, blockedMs: this.#blockedMs };
+    this.rowsIn = 0;
+    this.#blockedMs = 0;
+    return reading;
+  }
+}
