@@ -1,0 +1,58 @@
+// The HTTP code is loaded only by the commands that listen.
+
+import { type Command, InvalidArgumentError } from "commander";
+import type { JobHandle } from "../coordinator/run.ts";
+import type { Address } from "../http/listener.ts";
+import type { ServerOptions } from "../http/server.ts";
+import type { SingleJob } from "../http/single-job.ts";
+
+export type { Address };
+
+const LOOPBACK = "127.0.0.1";
+const DEFAULT_PORT = 8080;
+const HIGHEST_PORT = 65_535;
+/** No job's name starts with a dot, so no job that is run by itself has this folder. */
+const DEFAULT_STATE = ".livejoin/.server";
+
+/** Adds `livejoin serve`. */
+export function addServeCommand(program: Command): void {
+  program
+    .command("serve")
+    .description("run jobs that are submitted over HTTP")
+    .option("--jobs <dir>", "the folder of job files", "jobs")
+    .option("--state <dir>", "where submitted jobs and their state live", DEFAULT_STATE)
+    .option("--port <n>", "the port; 0 takes a free one", parsePort, DEFAULT_PORT)
+    .option("--host <host>", "the address to listen on", parseHost, LOOPBACK)
+    .addHelpText("after", "\nRequests need the token in LIVEJOIN_TOKEN. Without it, one is made and printed.")
+    .action(async (options: ServerOptions) => (await import("../http/server.ts")).serve(options));
+}
+
+/** For `--http`: binds the port, starts the job, and serves it until it ends. */
+export async function serveJob(start: () => JobHandle, job: SingleJob): Promise<JobHandle> {
+  return (await import("../http/single-job.ts")).serveSingleJob(start, job);
+}
+
+/** Reads the value of `--http`: a port, or a host and a port. */
+export function parseAddress(text: string): Address {
+  const colon = text.lastIndexOf(":");
+  return {
+    host: colon < 0 ? LOOPBACK : parseHost(text.slice(0, colon)),
+    port: parsePort(text.slice(colon + 1)),
+  };
+}
+
+function parsePort(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > HIGHEST_PORT) {
+    throw new InvalidArgumentError(`A port is a number from 0 to ${HIGHEST_PORT}.`);
+  }
+  return Number(text);
+}
+
+/** An empty host would mean every interface, which an unset variable must not bring about. */
+function parseHost(text: string): string {
+  const host = text.replace(/^\[(.*)\]$/, "$1");
+  if (host.trim() === "") {
+    throw new InvalidArgumentError("Name a host, such as 0.0.0.0 for every interface.");
+  }
+  return host;
+}

@@ -1,0 +1,95 @@
+import { type Context, Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { streamSSE } from "hono/streaming";
+import { withoutPasswords } from "../coordinator/settings.ts";
+import { messageOf } from "../errors.ts";
+import { METRICS_CONTENT_TYPE, metricsText } from "./metrics.ts";
+import description from "./openapi.json" with { type: "json" };
+import { sendOutput } from "./output-events.ts";
+import { page } from "./page/routes.ts";
+import { noSuchJob, Refusal } from "./refusal.ts";
+import { DELETE, MOST_BODY_BYTES, parseBody, parseFields, START, SUBMIT } from "./requests.ts";
+import { type ServedJob, viewOf } from "./served-job.ts";
+import type { Supervisor } from "./supervisor.ts";
+import type { Token } from "./token.ts";
+
+/** What an app serves. */
+export interface Served {
+  readonly jobs: ReadonlyMap<string, ServedJob>;
+  /** Without one, jobs can be watched and stopped, but not submitted, started or deleted. */
+  readonly supervisor?: Supervisor;
+}
+
+/** The routes that openapi.json describes. Streams end when `closing` aborts. */
+export function createApp({ jobs, supervisor }: Served, token: Token, closing: AbortSignal): Hono {
+  const app = new Hono();
+
+  app.get("/health", (c) => c.json({ status: "ok" }));
+  app.get("/openapi.json", (c) => c.json(description));
+  app.route("/", page);
+
+  app.use(async (c, next) => {
+    c.header("Cache-Control", "no-store");
+    if (!token.isIn(c.req.header("Authorization"))) {
+      c.header("WWW-Authenticate", "Bearer");
+      throw new Refusal("unauthorized", "Send the server's token, as Authorization: Bearer TOKEN.");
+    }
+    await next();
+  });
+  app.use(bodyLimit({ maxSize: MOST_BODY_BYTES, onError: refuseLargeBody }));
+
+  app.get("/metrics", async (c) => {
+    const text = await metricsText([...jobs].map(([id, job]) => [id, job.status()] as const));
+    return c.body(text, 200, { "Content-Type": METRICS_CONTENT_TYPE });
+  });
+  app.get("/jobs", (c) => c.json([...jobs.values()].map(viewOf)));
+  app.get("/jobs/:id", (c) => c.json(viewOf(named(c, jobs))));
+  app.get("/jobs/:id/output", (c) => {
+    const job = named(c, jobs);
+    const isOpen = (): boolean => !closing.aborted && jobs.get(job.id) === job;
+    return streamSSE(c, (stream) => sendOutput(stream, job.output, isOpen));
+  });
+  app.post("/jobs/:id/stop", async (c) => {
+    const job = named(c, jobs);
+    await job.stop();
+    return c.json(viewOf(job));
+  });
+
+  if (supervisor !== undefined) {
+    app.get("/files", (c) => c.json(supervisor.files.list()));
+    app.post("/jobs", async (c) => {
+      const job = supervisor.submit(parseBody(SUBMIT, await c.req.text()));
+      return c.json(viewOf(job), 201, { Location: `/jobs/${job.id}` });
+    });
+    app.post("/jobs/:id/start", async (c) => {
+      const job = named(c, supervisor.jobs);
+      await job.start(parseBody(START, await c.req.text()));
+      return c.json(viewOf(job));
+    });
+    app.delete("/jobs/:id", async (c) => {
+      const job = named(c, supervisor.jobs);
+      const notes = await job.delete({ force: parseFields(DELETE, c.req.query()).force === "true" });
+      return c.json({ id: job.id, status: "deleted", notes });
+    });
+  }
+
+  app.notFound((c) => c.json({ error: "There is no such route here. GET /openapi.json lists them." }, 404));
+  app.onError((error, c) =>
+    c.json({ error: withoutPasswords(messageOf(error)) }, error instanceof Refusal ? error.status : 500),
+  );
+  return app;
+}
+
+function named<Job>(c: Context, jobs: ReadonlyMap<string, Job>): Job {
+  const job = jobs.get(c.req.param("id") ?? "");
+  if (job === undefined) {
+    throw noSuchJob();
+  }
+  return job;
+}
+
+function refuseLargeBody(c: Context): never {
+  // The rest of the body is not read, so the connection is of no further use.
+  c.header("Connection", "close");
+  throw new Refusal("tooLarge", `A request's body may have at most ${MOST_BODY_BYTES} bytes.`);
+}

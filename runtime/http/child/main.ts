@@ -1,0 +1,83 @@
+// The process of one job under `livejoin serve`. Only here is a job's code imported.
+
+import { once } from "node:events";
+import process from "node:process";
+import { setTimeout as sleep } from "node:timers/promises";
+import { pathToFileURL } from "node:url";
+import { Worker } from "node:worker_threads";
+import { launch } from "../../coordinator/run.ts";
+import type { RunOptions } from "../../coordinator/settings.ts";
+import type { TailedChange } from "../../coordinator/tails.ts";
+import { describeThrown, JobError } from "../../errors.ts";
+import { importJob, type Job } from "../../job/define.ts";
+import { tryLock } from "../../state/lock.ts";
+import { TOKEN_VARIABLE } from "../token.ts";
+import type { Assignment, Order, Report } from "./protocol.ts";
+
+const REPORT_MS = 200;
+const LOCK_POLL_MS = 50;
+
+const stopping = Promise.withResolvers<void>();
+
+function report(message: Report): void {
+  process.send?.(message);
+}
+
+function fail(error: unknown): void {
+  report({ type: "ended", error: error instanceof JobError ? error.message : describeThrown(error) });
+}
+
+async function perform({ type, path, options, lock }: Assignment, server: number): Promise<void> {
+  await once(new Worker(new URL("./watchdog.ts", import.meta.url), { workerData: server }), "message");
+  process.on("exit", await takeOver(lock));
+
+  const job = await importJob(pathToFileURL(path).href);
+  const logged: RunOptions = { ...options, log: (message) => report({ type: "log", message }) };
+  if (type === "run") {
+    await run(job, logged);
+  } else {
+    const { dropJob } = await import("../../coordinator/drop.ts");
+    await dropJob(job, logged);
+  }
+}
+
+/** The process that a killed server had for this job may take a moment to end. */
+async function takeOver(lock: string): Promise<() => void> {
+  for (;;) {
+    const unlock = tryLock(lock);
+    if (unlock !== undefined) {
+      return unlock;
+    }
+    await sleep(LOCK_POLL_MS);
+  }
+}
+
+async function run(job: Job, options: RunOptions): Promise<void> {
+  const handle = launch(job, options);
+  const output: TailedChange[] = [];
+  const tailed = handle.tail().pipeTo(new WritableStream({ write: (change) => void output.push(change) }));
+  const reportProgress = (): void =>
+    report({ type: "progress", status: handle.status(), output: output.splice(0) });
+
+  const timer = setInterval(reportProgress, REPORT_MS);
+  try {
+    await Promise.race([handle.done, stopping.promise.then(() => handle.stop())]);
+  } finally {
+    clearInterval(timer);
+    await tailed;
+    reportProgress();
+  }
+}
+
+delete process.env[TOKEN_VARIABLE];
+process.on("uncaughtException", fail);
+process.on("unhandledRejection", fail);
+// A service manager signals every process at once. It is for the server to stop its jobs, and to resume them.
+process.on("SIGTERM", () => undefined);
+process.on("message", (order: Order) => {
+  if (order.type === "stop") {
+    stopping.resolve();
+  } else {
+    perform(order, order.server).then(() => report({ type: "ended", error: null }), fail);
+  }
+});

@@ -1,0 +1,58 @@
+import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { join, resolve, sep } from "node:path";
+import { JobError } from "../errors.ts";
+import { Refusal } from "./refusal.ts";
+import { JOB_NAME } from "./requests.ts";
+
+const EXTENSIONS = [".ts", ".js", ".mts", ".mjs"];
+
+/** The folder whose files may be run. They are read as text here, and never imported. */
+export class JobFiles {
+  readonly #folder: string;
+
+  constructor(folder: string) {
+    this.#folder = resolve(folder);
+    if (!statSync(this.#folder, { throwIfNoEntry: false })?.isDirectory()) {
+      throw new JobError(
+        "settings",
+        `There is no folder ${this.#folder}. Name that of your jobs with --jobs.`,
+      );
+    }
+  }
+
+  /** The files that look like jobs, as opposed to the modules that they share. */
+  list(): string[] {
+    return readdirSync(this.#folder)
+      .filter((file) => {
+        const path = this.#realPath(file);
+        return path !== undefined && readFileSync(path, "utf8").includes("defineJob");
+      })
+      .sort();
+  }
+
+  /** The file that a name means, with or without its extension. */
+  find(name: string): { readonly file: string; readonly path: string } {
+    for (const file of [name, ...EXTENSIONS.map((extension) => name + extension)]) {
+      const path = this.#realPath(file);
+      if (path !== undefined) {
+        return { file, path };
+      }
+    }
+    throw new Refusal("missing", `The jobs folder has no job ${name}. GET /files lists them.`);
+  }
+
+  /** A link is followed only within the folder. The folder may be a link itself, which a deployment moves. */
+  #realPath(file: string): string | undefined {
+    if (!JOB_NAME.test(file) || !EXTENSIONS.some((extension) => file.endsWith(extension))) {
+      return undefined;
+    }
+    try {
+      const path = realpathSync(join(this.#folder, file));
+      return path.startsWith(join(realpathSync(this.#folder), sep)) && statSync(path).isFile()
+        ? path
+        : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,86 @@
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import * as v from "valibot";
+import { databasePath } from "../state/folder.ts";
+
+const SUBMISSION = v.object({
+  file: v.string(),
+  params: v.record(v.string(), v.string()),
+  parallelism: v.optional(v.number()),
+  /** What the job is to be when the server starts. */
+  state: v.picklist(["running", "stopped", "failed"]),
+  failure: v.optional(v.object({ error: v.string(), time: v.number() })),
+});
+
+/** What the server remembers of a job. */
+export type Submission = Readonly<v.InferOutput<typeof SUBMISSION>>;
+
+/** Where the server keeps one job: its submission, and its state. Only the owner can read either. */
+export class JobFolder {
+  readonly path: string;
+  readonly state: string;
+  /** Locked by the job's process. */
+  readonly lock: string;
+  readonly #submission: string;
+
+  constructor(path: string) {
+    this.path = path;
+    this.state = join(path, "state");
+    this.lock = join(path, "lock");
+    this.#submission = join(path, "job.json");
+  }
+
+  get hasSubmission(): boolean {
+    return existsSync(this.#submission);
+  }
+
+  get hasState(): boolean {
+    return existsSync(databasePath(this.state));
+  }
+
+  /** Undefined if the file is damaged. A parser's message is not passed on, since it quotes the text. */
+  read(): Submission | undefined {
+    const result = v.safeParse(
+      v.pipe(v.string(), v.parseJson(), SUBMISSION),
+      readFileSync(this.#submission, "utf8"),
+    );
+    return result.success ? result.output : undefined;
+  }
+
+  /** Replaces the submission in one step, and durably. */
+  write(submission: Submission): void {
+    const draft = `${this.#submission}.new`;
+    mkdirSync(this.path, { recursive: true, mode: 0o700 });
+    writeFileSync(draft, `${JSON.stringify(submission, null, 2)}\n`, { mode: 0o600 });
+    sync(draft);
+
+    renameSync(draft, this.#submission);
+    sync(this.path);
+    sync(dirname(this.path));
+  }
+
+  /** The state goes first, so that a crash leaves none for a later job with this id to find. */
+  remove(): void {
+    rmSync(this.state, { recursive: true, force: true });
+    rmSync(this.path, { recursive: true, force: true });
+  }
+}
+
+function sync(path: string): void {
+  const descriptor = openSync(path, "r");
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}

@@ -1,0 +1,64 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { type AddressInfo, isIPv6 } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { JobError, messageOf } from "../errors.ts";
+import { createApp, type Served } from "./app.ts";
+import { TOKEN_VARIABLE, Token } from "./token.ts";
+
+/** How long responses may take to end once the listener closes. */
+const CLOSE_PATIENCE_MS = 1000;
+const LOOPBACK_OF: Readonly<Record<string, string>> = { "0.0.0.0": "127.0.0.1", "::": "::1" };
+
+/** Where to listen. Port 0 takes a free one. */
+export interface Address {
+  readonly host: string;
+  readonly port: number;
+}
+
+/** A port that is being served. */
+export interface Listener {
+  /** Lines that tell the user how to reach it. */
+  readonly greeting: readonly string[];
+  close(): Promise<void>;
+}
+
+/** Serves jobs over HTTP. */
+export async function listen(served: Served, { host, port }: Address): Promise<Listener> {
+  const token = new Token();
+  const closer = new AbortController();
+  const app = createApp(served, token, closer.signal);
+  // A job may share this process, and its own code is to see the runtime's Request and Response.
+  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+
+  await once(server.listen(port, host), "listening").catch((cause: unknown) => {
+    const advice = "Choose another port or host.";
+    throw new JobError("settings", `Cannot listen on ${host}:${port}: ${messageOf(cause)}. ${advice}`, {
+      cause,
+    });
+  });
+
+  return {
+    greeting: greetingFor(server.address() as AddressInfo, token),
+    async close(): Promise<void> {
+      closer.abort();
+      await new Promise((resolve) => {
+        server.close(resolve);
+        setTimeout(resolve, CLOSE_PATIENCE_MS);
+      });
+      server.closeAllConnections();
+    },
+  };
+}
+
+function greetingFor({ address, port }: AddressInfo, { made }: Token): string[] {
+  const urlOf = (host: string): string => `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  const url = urlOf(LOOPBACK_OF[address] ?? address);
+
+  return [
+    `Listening on ${urlOf(address)}`,
+    // A browser sends no fragment, so the token in this link reaches no proxy's log.
+    `Page: ${url}/${made === undefined ? "" : `#token=${made}`}`,
+    `curl -H "Authorization: Bearer ${made ?? `$${TOKEN_VARIABLE}`}" ${url}/jobs`,
+  ];
+}

@@ -1,0 +1,66 @@
+import * as v from "valibot";
+import { MOST_PARTITIONS } from "../coordinator/settings.ts";
+import { messageOf } from "../errors.ts";
+import { parseOptions } from "../job/options.ts";
+import { Refusal } from "./refusal.ts";
+
+/** The largest request body. */
+export const MOST_BODY_BYTES = 64 * 1024;
+
+/** An id names a folder, and is part of URLs and of slots' names. */
+export const JOB_ID = /^[A-Za-z0-9][\w.-]{0,63}$/;
+/** The name of a job's file, which has no way to spell another folder. */
+export const JOB_NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_. -]{0,127}$/u;
+
+function matching(pattern: RegExp, requirement: string): v.GenericSchema<string> {
+  return v.custom<string>((text) => typeof text === "string" && pattern.test(text), requirement);
+}
+
+const isObject = (value: unknown): boolean =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+const SETTINGS = {
+  params: v.optional(
+    v.pipe(v.custom<Record<string, unknown>>(isObject, "an object"), v.record(v.string(), v.string())),
+  ),
+  parallelism: v.optional(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(MOST_PARTITIONS))),
+};
+
+/** The body of `POST /jobs`. */
+export const SUBMIT = {
+  job: matching(JOB_NAME, "the name of a file in the jobs folder, without any path"),
+  id: v.optional(
+    matching(JOB_ID, 'at most 64 letters, digits, ".", "_" or "-", with a letter or digit first'),
+  ),
+  ...SETTINGS,
+};
+
+/** The body of `POST /jobs/:id/start`. */
+export const START = { ...SETTINGS, rebuild: v.optional(v.boolean()), keepState: v.optional(v.boolean()) };
+
+/** The query of `DELETE /jobs/:id`. */
+export const DELETE = { force: v.optional(v.picklist(["true", "false"])) };
+
+/** A request's fields, once checked. */
+export type Fields<Entries extends v.ObjectEntries> = v.InferOutput<v.StrictObjectSchema<Entries, undefined>>;
+
+/** Checks a request's fields. No refusal repeats a value, since any may be a password. */
+export function parseFields<Entries extends v.ObjectEntries>(
+  entries: Entries,
+  given: unknown,
+): Fields<Entries> {
+  try {
+    return parseOptions("Invalid request", entries, given);
+  } catch (error) {
+    throw new Refusal("invalid", messageOf(error));
+  }
+}
+
+/** Checks a JSON body. An empty one has no fields. */
+export function parseBody<Entries extends v.ObjectEntries>(entries: Entries, text: string): Fields<Entries> {
+  const body = v.safeParse(v.pipe(v.string(), v.parseJson(), v.check(isObject)), text || "{}");
+  if (!body.success) {
+    throw new Refusal("invalid", "Invalid request: the body must be a JSON object.");
+  }
+  return parseFields(entries, body.output);
+}

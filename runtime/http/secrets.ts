@@ -1,0 +1,103 @@
+// A job's code and its libraries may quote anything that they were given, so text is searched for the values
+// themselves before it leaves the server.
+
+import process from "node:process";
+import { unescape as percentDecode } from "node:querystring";
+import { withoutPasswords } from "../coordinator/settings.ts";
+import type { JobStatus } from "../coordinator/status.ts";
+import type { TailedChange } from "../coordinator/tails.ts";
+
+const SECRET_NAME =
+  /password|passwd|passphrase|secret|token|credential|webhook|(api|access|private).?key|(^|[_.-])pass$|[_.-]pwd?$/i;
+const URL_PASSWORDS = [
+  /:\/\/[^:/@]*:(.+?)@/s,
+  /:\/\/[^:/@]*:(.+)@/s,
+  /[?&;][\w-]*(?:password|secret|token|key)=([^&;]+)/i,
+];
+/** A URL, a host with its port, or a file's path. Errors are of little use without these. */
+const ADDRESS = /^([\w:+]+:\/\/.*|[\w.[\]:-]+:\d+|\.{0,2}\/.*\.\w+)$/s;
+/** A shorter text turns up by chance, inside other words. */
+const DISTINCTIVE_LENGTH = 8;
+const HIDDEN = "***";
+
+/** Hides what a job was given: its parameters, and the environment that it shares with the server. */
+export class Secrets {
+  readonly #inRow: (text: string) => string;
+  readonly #inMessage: (text: string) => string;
+
+  constructor(params: Readonly<Record<string, string>>) {
+    const secrets = [...Object.entries(process.env), ...Object.entries(params)]
+      .flatMap(([name, value = ""]) => (SECRET_NAME.test(name) ? [value] : []).concat(passwordsIn(value)))
+      .map((secret): Replacement => [secret, HIDDEN]);
+    const others = Object.entries(params)
+      .filter(([, value]) => value.length >= DISTINCTIVE_LENGTH && !ADDRESS.test(value))
+      .map(([name, value]): Replacement => [value, `<${name}>`]);
+
+    this.#inRow = replacer(secrets);
+    this.#inMessage = replacer([...others, ...secrets]);
+  }
+
+  /** For output: hides the passwords of URLs, and values whose names say that they are secret. */
+  hideInRow(text: string): string {
+    return this.#inRow(text);
+  }
+
+  /** For errors and diagnostics: also names any other parameter instead of quoting it, since it may be secret. */
+  hideInMessage(text: string): string {
+    return withoutPasswords(this.#inMessage(text));
+  }
+
+  hideInStatus(status: JobStatus): JobStatus {
+    const hide = (error: string | null): string | null => error && this.hideInMessage(error);
+    return {
+      ...status,
+      lastError: hide(status.lastError),
+      problems: status.problems.map((problem) => ({
+        ...problem,
+        message: this.hideInMessage(problem.message),
+      })),
+      sources: status.sources.map((source) => ({ ...source, error: hide(source.error) })),
+      sinks: status.sinks.map((sink) => ({ ...sink, error: hide(sink.error) })),
+    };
+  }
+
+  hideInChange(change: TailedChange): TailedChange {
+    return { ...change, json: this.hideInRow(change.json) };
+  }
+}
+
+type Replacement = readonly [value: string, replacement: string];
+
+function passwordsIn(value: string): string[] {
+  return URL_PASSWORDS.flatMap((pattern) => pattern.exec(value)?.[1] ?? []).flatMap((password) => [
+    password,
+    percentDecode(password),
+  ]);
+}
+
+/** A value as it is, in a URL and in JSON. Logs go line by line, so each line of a key counts by itself. */
+function spellingsOf(value: string): string[] {
+  const lines = value.split(/\r?\n/).filter((line) => line.length >= DISTINCTIVE_LENGTH);
+  const encoded = [encodeURIComponent(value.toWellFormed()), JSON.stringify(value).slice(1, -1)];
+  return value.trim() === "" ? [] : [value, value.trim(), ...encoded, ...lines];
+}
+
+function replacer(replacements: readonly Replacement[]): (text: string) => string {
+  const bySpelling = new Map(
+    replacements.flatMap(([value, by]) => spellingsOf(value).map((spelling) => [spelling, by] as const)),
+  );
+  if (bySpelling.size === 0) {
+    return (text) => text;
+  }
+
+  // The longest first, so that a secret that contains another is hidden whole.
+  const patterns = [...bySpelling.keys()]
+    .sort((a, b) => b.length - a.length)
+    .map((spelling) =>
+      spelling.length >= DISTINCTIVE_LENGTH
+        ? RegExp.escape(spelling)
+        : `(?<![A-Za-z0-9])${RegExp.escape(spelling)}(?![A-Za-z0-9])`,
+    );
+  const pattern = new RegExp(patterns.join("|"), "g");
+  return (text) => text.replace(pattern, (found) => bySpelling.get(found) ?? HIDDEN);
+}

@@ -1,0 +1,239 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { JobStatus } from "../coordinator/status.ts";
+import { messageOf } from "../errors.ts";
+import { inJobProcess, type Outcome, type Watcher } from "./child/job-process.ts";
+import type { Assignment } from "./child/protocol.ts";
+import type { JobFiles } from "./job-files.ts";
+import type { JobFolder, Submission } from "./job-folder.ts";
+import { JobMonitor } from "./job-monitor.ts";
+import { log } from "./log.ts";
+import { RecentOutput } from "./recent-output.ts";
+import { noSuchJob, Refusal } from "./refusal.ts";
+import type { Fields, START } from "./requests.ts";
+import { Secrets } from "./secrets.ts";
+import type { ServedJob } from "./served-job.ts";
+
+const DROP_PATIENCE_MS = 30_000;
+/** A job whose process is killed this often within the period has failed, and no longer starves the others. */
+const DEATHS = { most: 3, periodMs: 10 * 60_000, pauseMs: 1000 };
+
+/** What a job needs of its server. */
+export interface Surroundings {
+  readonly folder: JobFolder;
+  readonly files: JobFiles;
+  /** Stops the job, but leaves it stored as running. */
+  readonly closing: AbortSignal;
+  onDeleted(): void;
+}
+
+type StartFlags = Pick<Fields<typeof START>, "rebuild" | "keepState">;
+
+/** A submitted job, through any number of processes. Requests that change it take turns, in order of arrival. */
+export class SupervisedJob implements ServedJob {
+  readonly id: string;
+  readonly output = new RecentOutput();
+  readonly #monitor = new JobMonitor();
+  readonly #surroundings: Surroundings;
+  #submission: Submission;
+  #run: { readonly stopper: AbortController; readonly ended: Promise<void> } | undefined;
+  #turn: Promise<unknown> = Promise.resolve();
+  #deleted = false;
+
+  constructor(id: string, submission: Submission, surroundings: Surroundings) {
+    const { state, failure } = submission;
+    this.id = id;
+    this.#surroundings = surroundings;
+    this.#submission = submission;
+    if (state !== "running") {
+      this.#monitor.ended(state, failure?.error ?? null, failure?.time);
+    }
+  }
+
+  get file(): string {
+    return this.#submission.file;
+  }
+
+  /** Resolves once the job has no process, and no request is changing it. */
+  get ended(): Promise<unknown> {
+    return Promise.all([this.#run?.ended, this.#turn]);
+  }
+
+  status(): JobStatus {
+    return this.#monitor.status;
+  }
+
+  /** Launches the job if it is stored as running. */
+  resume(flags: StartFlags = {}): void {
+    if (this.#submission.state !== "running") {
+      return;
+    }
+
+    const stopper = new AbortController();
+    const signal = AbortSignal.any([stopper.signal, this.#surroundings.closing]);
+    this.#monitor.launched();
+    this.#run = { stopper, ended: this.#supervise(flags, signal).then((error) => this.#end(error, signal)) };
+  }
+
+  /** Starts a job that has stopped or failed. Parameters are merged into the stored ones. */
+  start({
+    params,
+    parallelism = this.#submission.parallelism,
+    ...flags
+  }: Fields<typeof START>): Promise<void> {
+    return this.#inTurn(async () => {
+      if (flags.rebuild && flags.keepState) {
+        throw new Refusal("invalid", "rebuild discards the state that keepState keeps. Give only one.");
+      }
+      if (this.#run !== undefined) {
+        throw new Refusal("conflict", `The job ${this.id} is running already. Stop it first.`);
+      }
+      this.#store({
+        params: { ...this.#submission.params, ...params },
+        parallelism,
+        state: "running",
+        failure: undefined,
+      });
+      this.resume(flags);
+    });
+  }
+
+  stop(): Promise<void> {
+    return this.#inTurn(() => this.#stop());
+  }
+
+  /** Stops the job and removes all that it has made. With `force`, it goes even if its servers keep something. */
+  delete({ force }: { readonly force: boolean }): Promise<string[]> {
+    return this.#inTurn(async () => {
+      await this.#stop();
+
+      const notes: string[] = [];
+      const error = await this.#drop((note) => notes.push(note));
+      if (error !== null) {
+        const problem = `What the job keeps on its servers, such as slots and publications, could not be removed: ${error}`;
+        if (!force || this.#surroundings.closing.aborted) {
+          const waysOn =
+            "The job is stopped and kept. Try again, or add ?force=true and remove those by hand.";
+          throw new Refusal("conflict", `${problem}\n${waysOn}`);
+        }
+        notes.push(problem);
+      }
+
+      this.#surroundings.folder.remove();
+      this.#deleted = true;
+      this.#surroundings.onDeleted();
+      log(this.id, [...notes, "Deleted."].join("\n"));
+      return notes;
+    });
+  }
+
+  #inTurn<Result>(action: () => Promise<Result>): Promise<Result> {
+    const result = this.#turn.then(() => {
+      if (this.#deleted) {
+        throw noSuchJob();
+      }
+      return action();
+    });
+    this.#turn = result.catch(() => undefined);
+    return result;
+  }
+
+  async #stop(): Promise<void> {
+    // Stored first, so that a server that is killed meanwhile does not resume the job.
+    if (this.#submission.state === "running") {
+      this.#store({ state: "stopped" });
+    }
+    this.#run?.stopper.abort();
+    await this.#run?.ended;
+  }
+
+  /** Runs the job until it ends, in a new process whenever one is killed. Gives the error that ended it. */
+  async #supervise(launchFlags: StartFlags, signal: AbortSignal): Promise<string | null> {
+    let flags = launchFlags;
+    let deaths: number[] = [];
+
+    while (!signal.aborted) {
+      const outcome = await this.#inProcess("run", flags, {
+        signal,
+        onLog: (message) => log(this.id, message),
+        onProgress: ({ status, output }) => {
+          flags = status.state === "loading" || status.state === "running" ? {} : flags;
+          this.#monitor.reported(status);
+          for (const change of output) {
+            this.output.add(change);
+          }
+        },
+      });
+      if (outcome.type !== "signalled") {
+        return outcome.type === "done" ? null : outcome.error;
+      }
+      if (signal.aborted) {
+        break;
+      }
+
+      deaths = [...deaths.filter((time) => performance.now() - time < DEATHS.periodMs), performance.now()];
+      if (deaths.length >= DEATHS.most) {
+        return `${outcome.error} That has happened ${deaths.length} times, so it is not restarted.`;
+      }
+      log(this.id, `${outcome.error} Restarting.`);
+      this.#monitor.restarting(outcome.error);
+      await sleep(DEATHS.pauseMs, undefined, { signal }).catch(() => undefined);
+    }
+    return null;
+  }
+
+  #end(error: string | null, signal: AbortSignal): void {
+    const state = error === null || signal.aborted ? "stopped" : "failed";
+    this.#run = undefined;
+    this.#monitor.ended(state, error);
+    log(this.id, error ?? "Stopped.");
+
+    try {
+      if (!signal.aborted) {
+        this.#store({ state, failure: error === null ? undefined : { error, time: Date.now() } });
+      }
+    } catch (cause) {
+      log(
+        this.id,
+        `The job's end could not be stored, so the next server will start it: ${messageOf(cause)}`,
+      );
+    }
+  }
+
+  /** Gives the error, if there was one. A job without state has made nothing, so its code need not even load. */
+  async #drop(onLog: Watcher["onLog"]): Promise<string | null> {
+    if (!this.#surroundings.folder.hasState) {
+      return null;
+    }
+
+    const signal = AbortSignal.any([AbortSignal.timeout(DROP_PATIENCE_MS), this.#surroundings.closing]);
+    const outcome = await this.#inProcess("drop", {}, { signal, onLog, onProgress: () => undefined });
+    if (outcome.type === "done") {
+      return null;
+    }
+    return signal.aborted ? "It did not end in time." : outcome.error;
+  }
+
+  async #inProcess(
+    type: Assignment["type"],
+    flags: StartFlags,
+    watcher: Omit<Watcher, "id" | "secrets">,
+  ): Promise<Outcome> {
+    const { folder, files } = this.#surroundings;
+    const { file, params, parallelism } = this.#submission;
+    const options = { ...flags, params, parallelism, name: this.id, state: folder.state };
+
+    try {
+      watcher.signal.throwIfAborted();
+      const assignment = { type, path: files.find(file).path, options, lock: folder.lock };
+      return await inJobProcess(assignment, { ...watcher, id: this.id, secrets: new Secrets(params) });
+    } catch (error) {
+      return { type: "failed", error: messageOf(error) };
+    }
+  }
+
+  #store(changes: Partial<Submission>): void {
+    const submission = { ...this.#submission, ...changes };
+    this.#surroundings.folder.write(submission);
+    this.#submission = submission;
+  }
+}

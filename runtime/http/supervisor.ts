@@ -1,0 +1,121 @@
+import { mkdirSync, readdirSync } from "node:fs";
+import { join, parse, resolve } from "node:path";
+import { JobError } from "../errors.ts";
+import { unwritable } from "../state/database.ts";
+import { tryLock } from "../state/lock.ts";
+import { JobFiles } from "./job-files.ts";
+import { JobFolder, type Submission } from "./job-folder.ts";
+import { log } from "./log.ts";
+import { Refusal } from "./refusal.ts";
+import { type Fields, JOB_ID, type SUBMIT } from "./requests.ts";
+import { SupervisedJob } from "./supervised-job.ts";
+
+/** Leaves room in an id for a number after the name. */
+const LONGEST_DEFAULT_ID = 56;
+
+/** All jobs of a server. It holds the lock on their folder. */
+export class Supervisor {
+  readonly files: JobFiles;
+  readonly jobs = new Map<string, SupervisedJob>();
+  readonly #folder: string;
+  readonly #unlock: () => void;
+  readonly #closer = new AbortController();
+
+  /** Reads the stored jobs, and starts none of them yet. */
+  constructor(folders: { readonly jobs: string; readonly state: string }) {
+    this.files = new JobFiles(folders.jobs);
+    this.#folder = resolve(folders.state, "jobs");
+    try {
+      mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    } catch (cause) {
+      throw unwritable(this.#folder, cause);
+    }
+
+    const unlock = tryLock(resolve(folders.state, "lock"));
+    if (unlock === undefined) {
+      throw new JobError(
+        "fatal",
+        `Another server is running on ${folders.state}. Stop it, or give another --state.`,
+      );
+    }
+    this.#unlock = unlock;
+
+    for (const id of readdirSync(this.#folder).sort()) {
+      this.#load(id);
+    }
+  }
+
+  /** Starts the jobs that were running when the last server ended. */
+  resume(): void {
+    for (const job of this.jobs.values()) {
+      job.resume();
+    }
+  }
+
+  /** Stores and starts a new job. It waits for nothing, so of two requests for one id exactly one wins. */
+  submit({ job: name, id: chosen, params = {}, parallelism }: Fields<typeof SUBMIT>): SupervisedJob {
+    const { file } = this.files.find(name);
+    const id = chosen ?? this.#freeId(file);
+    const folder = this.#folderOf(id);
+    if (folder.hasSubmission) {
+      throw new Refusal("conflict", `There is a job ${id} already. Delete it, or give another id.`);
+    }
+
+    const submission: Submission = { file, params, parallelism, state: "running" };
+    folder.write(submission);
+    const job = this.#add(id, folder, submission);
+    job.resume();
+    return job;
+  }
+
+  /** Stops all jobs, and leaves them to be resumed. */
+  async close(): Promise<void> {
+    this.#closer.abort();
+    await Promise.all([...this.jobs.values()].map((job) => job.ended));
+    this.#unlock();
+  }
+
+  #load(id: string): void {
+    const folder = this.#folderOf(id);
+    if (!JOB_ID.test(id) || !folder.hasSubmission) {
+      return;
+    }
+
+    const submission = folder.read();
+    if (submission === undefined) {
+      log(
+        id,
+        `The job is left out, because job.json in ${folder.path} is damaged. Mend or remove that file.`,
+      );
+    } else {
+      this.#add(id, folder, submission);
+    }
+  }
+
+  #add(id: string, folder: JobFolder, submission: Submission): SupervisedJob {
+    const onDeleted = (): void => void this.jobs.delete(id);
+    const job = new SupervisedJob(id, submission, {
+      folder,
+      files: this.files,
+      closing: this.#closer.signal,
+      onDeleted,
+    });
+    this.jobs.set(id, job);
+    return job;
+  }
+
+  /** The file's name, and then that name with 2, 3 and so on. */
+  #freeId(file: string): string {
+    const words = parse(file).name.match(/[A-Za-z0-9][\w.-]*/g) ?? ["job"];
+    const name = words.join("-").slice(0, LONGEST_DEFAULT_ID);
+    let id = name;
+    for (let number = 2; this.#folderOf(id).hasSubmission; number++) {
+      id = `${name}-${number}`;
+    }
+    return id;
+  }
+
+  #folderOf(id: string): JobFolder {
+    return new JobFolder(join(this.#folder, id));
+  }
+}

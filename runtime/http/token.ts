@@ -1,0 +1,34 @@
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import process from "node:process";
+import { JobError } from "../errors.ts";
+
+/** The environment variable that holds the user's own token. */
+export const TOKEN_VARIABLE = "LIVEJOIN_TOKEN";
+
+/** The bearer token: the user's, or else one made for this run. */
+export class Token {
+  /** The token, if it was made here. One that the user gave is never shown. */
+  readonly made: string | undefined;
+  readonly #digest: Uint8Array;
+
+  constructor() {
+    const given = process.env[TOKEN_VARIABLE];
+    if (given && !/^[!-~]+$/.test(given)) {
+      throw new JobError("settings", `${TOKEN_VARIABLE} goes into a header. Use ASCII without spaces.`);
+    }
+
+    const token = given || randomBytes(24).toString("hex");
+    this.made = given ? undefined : token;
+    this.#digest = digestOf(token);
+  }
+
+  /** Whether an `Authorization` header bears it. Digests are compared, so not even its length shows in the time. */
+  isIn(header: string | undefined): boolean {
+    const [, offered = ""] = /^Bearer +(\S+)$/i.exec(header ?? "") ?? [];
+    return timingSafeEqual(digestOf(offered), this.#digest);
+  }
+}
+
+function digestOf(text: string): Uint8Array {
+  return createHash("sha256").update(text).digest();
+}
