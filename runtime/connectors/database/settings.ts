@@ -60,6 +60,7 @@ const DIALECTS = {
   postgres: { schemes: ["postgres", "postgresql"], port: 5432, user: "postgres" },
 } as const;
 
+const URL_PARTS = /^(?:jdbc:)?(\w+):\/\/(.*)$/s;
 const TLS_PARAMETERS = ["sslmode", "sslrootcert", "sslcert", "sslkey"];
 /** As JDBC and MySQL's own client spell them. */
 const TLS_SYNONYMS: Record<string, string> = {
@@ -70,6 +71,18 @@ const TLS_SYNONYMS: Record<string, string> = {
 };
 const PLAIN_MODES = ["disable", "disabled"];
 const VERIFIED_MODES = ["require", "required", "verify-ca", "verify-full", "verify-identity"];
+
+/** The kind of database that a URL names. */
+export function dialectOf(text: string): Dialect {
+  const scheme = URL_PARTS.exec(text.trim())?.[1]?.toLowerCase();
+  const dialect = (["mysql", "postgres"] as const).find((one) =>
+    DIALECTS[one].schemes.some((known) => known === scheme),
+  );
+  if (dialect === undefined) {
+    throw new JobError("settings", "The URL must start with mysql:// or postgres://.");
+  }
+  return dialect;
+}
 
 /** Reads a connection URL. No message repeats the URL, since it may hold a password. */
 export function parseSettings(dialect: Dialect, text: string, options: DatabaseOptions): DatabaseSettings {
@@ -102,7 +115,7 @@ export function parseSettings(dialect: Dialect, text: string, options: DatabaseO
 
 /** People paste passwords with `#`, `/` or `@` unescaped, so credentials run to the last `@` before the query. */
 function splitUrl(dialect: Dialect, text: string): { url: URL; user: string; password: string } {
-  const [, scheme = "", rest = ""] = /^(?:jdbc:)?(\w+):\/\/(.*)$/s.exec(String(text).trim()) ?? [];
+  const [, scheme = "", rest = ""] = URL_PARTS.exec(String(text).trim()) ?? [];
   if (!DIALECTS[dialect].schemes.some((known) => known === scheme.toLowerCase())) {
     throw badUrl(dialect, `it does not start with ${dialect}://`);
   }

@@ -5,6 +5,7 @@ import { toJson } from "../../data/json.ts";
 import { JobError, messageOf } from "../../errors.ts";
 import { failurePoint } from "../../failure-points.ts";
 import { tryLock } from "../../state/lock.ts";
+import { requireWritable } from "../../writable.ts";
 import type { EpochOutput, Sink, SinkContext, SinkHistory } from "../sink.ts";
 import { type Edge, edgeAt, hasEdge, readAt } from "./edge.ts";
 
@@ -36,13 +37,18 @@ export class FileSink implements Sink<Edge> {
         `${this.#path} is not a regular file. For standard output, use print().`,
       );
     }
+    requireWritable(this.#path, "file", "Give the sink another path.");
     if (delivered === undefined && rebuilt) {
       return;
     }
 
     const size = found?.size ?? 0;
     const committed = delivered?.receipt.length ?? 0;
-    if (delivered !== undefined && !(size >= committed && (await this.#endsAsDelivered(delivered.receipt)))) {
+    if (
+      delivered !== undefined &&
+      committed > 0 &&
+      !(size >= committed && (await this.#endsAsDelivered(delivered.receipt)))
+    ) {
       throw this.#foreign("no longer holds what this job wrote");
     }
     if (size > committed && !(await this.#isStartOf(pending, committed, size))) {
@@ -127,7 +133,7 @@ export class FileSink implements Sink<Edge> {
   }
 
   async #endsAsDelivered(edge: Edge): Promise<boolean> {
-    await using file = await open(this.#path, "a+");
+    await using file = await open(this.#path, "r");
     return hasEdge(file, edge);
   }
 

@@ -23,6 +23,8 @@ const READ_AHEAD_BYTES = 256 * 1024;
 export interface ConnectionOptions {
   /** Lets `execute` send several statements at once. */
   readonly multipleStatements?: boolean;
+  /** Enters no database, which lets in a user who has no grant in the URL's. */
+  readonly isOutside?: boolean;
 }
 
 /** One connection to MySQL or MariaDB. Every failure is a `JobError`. */
@@ -80,7 +82,7 @@ export class Connection {
       host: name,
       user,
       password,
-      database,
+      database: options.isOutside ? undefined : database,
       ssl: tls && { ca: tls.ca, cert: tls.cert, key: tls.key, rejectUnauthorized: true },
       // MySQL's default login cannot work without TLS otherwise. Such a connection trusts the network anyway.
       allowPublicKeyRetrieval: true,
@@ -102,6 +104,13 @@ export class Connection {
     return this.#wait(QUERY_TIMEOUT_MS, (resolve, reject) =>
       this.#driver.query(sql, parameters, (error, rows) => (error ? reject(error) : resolve(rows as Row[]))),
     );
+  }
+
+  /** The account that the login matched, as GRANT names it. Its host may be any pattern. */
+  async account(): Promise<string> {
+    const [row] = await this.query<{ account: string }>("SELECT CURRENT_USER() AS account");
+    const parts = (row?.account ?? "").split(/@(?=[^@]*$)/);
+    return parts.map((part) => escapeValue(part)).join("@");
   }
 
   /** Runs statements in one round trip, up to the first that fails, however long they take. */

@@ -68,11 +68,6 @@ export function errnoOf(error: unknown): number | undefined {
   return fromServer ? Number(error.errno) : undefined;
 }
 
-/** The user, as an example of GRANT should name it. */
-export function account({ user }: DatabaseSettings): string {
-  return `'${user.replaceAll("'", "''")}'@'%'`;
-}
-
 /** A connection that is still open, but on which nothing arrives. */
 export function silent(settings: DatabaseSettings, timeout: number): JobError {
   const message = `${settings.server} has sent nothing for ${timeout / 1000} s, so the connection counts as lost.`;
@@ -112,7 +107,7 @@ function explainServer(errno: number, said: string, settings: DatabaseSettings):
       return [
         "settings",
         `"${user}" may not use the database "${database}" on ${server}, or it does not exist. ` +
-          `Check the name, and GRANT the job's tables TO ${account(settings)}.`,
+          "Check the name, and grant the job's tables to that user.",
       ];
     case ERRNO.hostDenied:
     case ERRNO.hostBlocked:

@@ -7,14 +7,11 @@ import { createHash } from "node:crypto";
 import type { Capture, CreateReader, DatabaseReader, TableRequest } from "../database/reader.ts";
 import type { DatabaseSettings } from "../database/settings.ts";
 import type { JobIdentity } from "../source.ts";
-import { readFileCreated } from "./binlog/stream.ts";
 import type { Definition, Schema } from "./catalog/definition.ts";
-import { describeTable } from "./catalog/describe.ts";
-import { findTables, noMatch } from "./catalog/names.ts";
+import { checkSource } from "./check.ts";
 import { follow } from "./follow/follower.ts";
-import type { Mark, Position } from "./position.ts";
-import { requireLogged, requireRowLog } from "./requirements.ts";
-import { requireRelated } from "./resume.ts";
+import { formatMark, type Mark, type Position } from "./position.ts";
+import { requireRowLog } from "./requirements.ts";
 import { Server } from "./server.ts";
 
 /** People number their servers from 1, so derived ids start well above that. */
@@ -38,21 +35,12 @@ class MySqlReader implements DatabaseReader<Position, Definition> {
     this.#serverId = settings.options.serverId ?? deriveServerId(settings, job);
   }
 
-  async check(position: Position | undefined): Promise<Schema[][]> {
-    const server = await Server.open(this.#settings);
-    try {
-      await requireRowLog(server);
-      await readFileCreated(this.#settings, (await server.logEnd()).file);
-      if (position?.phase === "log") await requireRelated(server, position);
+  check(position: Position | undefined): Promise<Schema[][]> {
+    return checkSource(this.#settings, this.#requests, position);
+  }
 
-      const schemas: Schema[][] = [];
-      for (const request of this.#requests) {
-        schemas.push(await describeRequest(server, request));
-      }
-      return schemas;
-    } finally {
-      server.connection.close();
-    }
+  describe(position: Position): string | undefined {
+    return position.phase === "log" ? formatMark(position) : undefined;
   }
 
   async run(capture: Capture<Position, Definition>, position: Position | undefined): Promise<void> {
@@ -72,18 +60,6 @@ class MySqlReader implements DatabaseReader<Position, Definition> {
       server?.connection.close();
     }
   }
-}
-
-async function describeRequest(server: Server, request: TableRequest): Promise<Schema[]> {
-  const names = await findTables(server, request);
-  if (names.length === 0) throw noMatch(server, request);
-  await requireLogged(server, [...new Set(names.map(({ database }) => database))]);
-
-  const schemas: Schema[] = [];
-  for (const name of names) {
-    schemas.push(await describeTable(server, name, request.columns));
-  }
-  return schemas;
 }
 
 /** Two readers with one id evict each other. A job has one source for each database. */

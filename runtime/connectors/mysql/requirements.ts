@@ -1,3 +1,5 @@
+import { JobError } from "../../errors.ts";
+import { Problems } from "../../problems.ts";
 import { failure } from "./errors.ts";
 import { type Server, show } from "./server.ts";
 
@@ -10,10 +12,12 @@ const REQUIRED_VALUES = [
 /** Refuses a server whose log would not show every change as whole rows. */
 export async function requireRowLog(server: Server): Promise<void> {
   const { variables, settings } = server;
-  const refuse = (message: string): Error => failure("settings", settings, message);
+  const problems = new Problems();
+  const refuse = (message: string, ...sql: string[]): void =>
+    problems.add(new JobError("settings", `${settings.database}: ${message}`, { sql }));
 
   if (variables.log_bin !== "ON") {
-    throw refuse(
+    refuse(
       `the binlog is off on ${settings.server}. ` +
         "Set log_bin = binlog and binlog_format = ROW in its configuration, then restart it.",
     );
@@ -22,20 +26,20 @@ export async function requireRowLog(server: Server): Promise<void> {
   for (const [name, required] of REQUIRED_VALUES) {
     const value = variables[name] ?? required;
     if (value !== required) {
-      const fix = server.isMariaDb
-        ? `SET GLOBAL ${name} = '${required}', set the same in its configuration`
-        : `SET PERSIST ${name} = '${required}'`;
-      throw refuse(`${name} is "${value}" on ${settings.server}. Run ${fix}, and reconnect its writers.`);
+      const change = `SET ${server.isMariaDb ? "GLOBAL" : "PERSIST"} ${name} = '${required}'`;
+      const fix = server.isMariaDb ? `${change}, set the same in its configuration` : change;
+      refuse(`${name} is "${value}" on ${settings.server}. Run ${fix}, and reconnect its writers.`, change);
     }
   }
 
   const logsReplicated = (variables.log_replica_updates ?? variables.log_slave_updates) === "ON";
-  if (!logsReplicated && (await isReplica(server))) {
-    throw refuse(
+  if (!logsReplicated && (await problems.attempt(() => isReplica(server)))) {
+    refuse(
       `${settings.server} is a replica that does not log what it replicates. ` +
         "Set log_slave_updates = ON in its configuration and restart it, or read from the primary.",
     );
   }
+  problems.throwIfAny();
 }
 
 /** Refuses databases that the server keeps out of its log. */

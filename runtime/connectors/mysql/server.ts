@@ -1,6 +1,8 @@
+import type { JobError } from "../../errors.ts";
+import { mendable } from "../../problems.ts";
 import type { DatabaseSettings } from "../database/settings.ts";
 import { Connection, type ConnectionOptions } from "./connection.ts";
-import { account, ERRNO, errnoOf, failure } from "./errors.ts";
+import { ERRNO, errnoOf } from "./errors.ts";
 import type { Mark } from "./position.ts";
 import { CharacterSets } from "./values/character-sets.ts";
 
@@ -117,7 +119,8 @@ export class Server {
     try {
       return await this.connection.query(sql, parameters);
     } catch (error) {
-      throw errnoOf(error) === ERRNO.privilegeMissing ? missingReplicationGrants(this.settings) : error;
+      if (errnoOf(error) !== ERRNO.privilegeMissing) throw error;
+      throw missingReplicationGrants(this.settings, await this.connection.account());
     }
   }
 
@@ -162,11 +165,9 @@ export async function show<Name extends string>(
 }
 
 /** The failure of a user who may not read the binlog or its position. */
-export function missingReplicationGrants(settings: DatabaseSettings): Error {
-  return failure(
-    "settings",
-    settings,
-    `"${settings.user}" may not read the binlog of ${settings.server}. ` +
-      `Run GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO ${account(settings)}.`,
+export function missingReplicationGrants({ user, server }: DatabaseSettings, account: string): JobError {
+  return mendable(
+    `"${user}" may not read the binlog of ${server}.`,
+    `GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO ${account}`,
   );
 }

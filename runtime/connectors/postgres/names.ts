@@ -7,6 +7,8 @@ import type { JobIdentity } from "../source.ts";
 export interface Names {
   readonly slot: string;
   readonly publication: string;
+  /** The publication that an administrator may make for the job. It is known before there is a state folder. */
+  readonly sharedPublication: string;
   /** How the default names start, for this job and database and any state folder. */
   readonly prefix: string;
   /** The comment that marks a publication as made by this job, and so as ours to change and to drop. */
@@ -28,7 +30,9 @@ export function namesOf({ database, options }: DatabaseSettings, job: JobIdentit
 
   // A job may read one database through several named slots, each with tables of its own.
   const { slot = standard } = options;
-  const { publication = slot === standard ? standard : standard + hashOf(slot, 4) } = options;
+  const ofSlot = slot === standard ? "" : hashOf(slot, 4);
+  const publication = options.publication ?? standard + ofSlot;
+  const sharedPublication = options.publication ?? `${prefix}shared${ofSlot}`;
 
   if (!SLOT_NAME.test(slot)) {
     throw new JobError(
@@ -39,7 +43,7 @@ export function namesOf({ database, options }: DatabaseSettings, job: JobIdentit
   if (publication === "" || Buffer.byteLength(publication) > MAX_NAME_BYTES) {
     throw new JobError("settings", `"${publication}" cannot name a publication. Use 1 to 63 bytes.`);
   }
-  return { slot, publication, prefix, ownerMark: `Made by livejoin for ${standard}` };
+  return { slot, publication, sharedPublication, prefix, ownerMark: `Made by livejoin for ${standard}` };
 }
 
 function hashOf(text: string, digits: number): string {

@@ -1,7 +1,8 @@
 import { JobError } from "../../errors.ts";
+import { mendable, Problems } from "../../problems.ts";
 import { fullName } from "./catalog/matching.ts";
 import type { TablePlan } from "./catalog/plan.ts";
-import { findGap, listingOf, type PublicationEntry, readPublication } from "./catalog/publications.ts";
+import { findGaps, listingOf, type PublicationEntry, readPublication } from "./catalog/publications.ts";
 import { GENERATED_COLUMNS_SINCE } from "./catalog/refusals.ts";
 import type { Connection } from "./connection.ts";
 import type { Names } from "./names.ts";
@@ -26,34 +27,38 @@ export class Publication {
       return entry;
     }
 
+    const problems = new Problems();
     for (const plan of plans) {
-      const gap = findGap(entry, plan);
-      if (gap !== undefined) {
-        throw this.#refusal(plan, `the publication ${this.#name} ${gap.problem}. Run ${gap.fix}.`);
+      for (const { problem, sql } of findGaps(entry, plan)) {
+        const message = `${this.#place(plan)}: the publication ${this.#name} ${problem}.`;
+        problems.add(sql.length > 0 ? mendable(message, ...sql) : new JobError("settings", message));
       }
     }
+    problems.throwIfAny();
     return entry;
   }
 
   /** Throws unless the user is allowed to do what `cover` would. */
   async check(plans: readonly TablePlan[]): Promise<void> {
     const entry = await this.read(plans);
-    const user = quoteName(this.#connection.settings.user);
-    const alternative = `have an administrator run ${this.#creation("livejoin", plans)}, and give the option publication: "livejoin".`;
+    const { user, database } = this.#connection.settings;
 
     const unlisted = plans.filter((plan) => entry === undefined || listingOf(entry, plan) === "");
     const foreign = unlisted.find((plan) => !plan.entry.owned);
     if (foreign !== undefined) {
-      throw this.#refusal(
-        foreign,
-        `${user} does not own the table, so cannot publish it. Use its owner, or ${alternative}`,
+      throw mendable(
+        `${this.#place(foreign)}: ${quoteName(user)} does not own the table, so an administrator must publish it.`,
+        ...(entry === undefined ? [] : [`DROP PUBLICATION ${this.#name}`]),
+        this.#creation(quoteName(this.#names.sharedPublication), plans),
       );
     }
 
     const [first] = unlisted;
     if (first !== undefined && entry === undefined && !(await this.#mayCreate())) {
-      const grant = `GRANT CREATE ON DATABASE ${quoteName(this.#connection.settings.database)} TO ${user}`;
-      throw this.#refusal(first, `${user} may not create a publication. Run ${grant}, or ${alternative}`);
+      throw mendable(
+        `${this.#place(first)}: ${quoteName(user)} may not create a publication.`,
+        `GRANT CREATE ON DATABASE ${quoteName(database)} TO ${quoteName(user)}`,
+      );
     }
   }
 
@@ -86,8 +91,8 @@ export class Publication {
     }
   }
 
-  #isOurs({ comment }: PublicationEntry): boolean {
-    return comment === this.#names.ownerMark || this.#connection.settings.options.publication === undefined;
+  #isOurs({ name, comment }: PublicationEntry): boolean {
+    return comment === this.#names.ownerMark || name !== this.#names.sharedPublication;
   }
 
   async #mayCreate(): Promise<boolean> {
@@ -103,9 +108,17 @@ export class Publication {
     return `CREATE PUBLICATION ${name} FOR TABLE ${tableList(plans)} WITH (${options})`;
   }
 
-  #refusal({ entry }: TablePlan, problem: string): JobError {
-    return new JobError("settings", `${fullName(entry)} on ${this.#connection.settings.server}: ${problem}`);
+  #place({ entry }: TablePlan): string {
+    return `${fullName(entry)} on ${this.#connection.settings.server}`;
   }
+}
+
+/** The names to use on this server: the administrator's publication stands in for one that the job has not made. */
+export async function withPublicationFound(connection: Connection, names: Names): Promise<Names> {
+  const exists = async (name: string): Promise<boolean> =>
+    (await readPublication(connection, name)) !== undefined;
+  const isShared = (await exists(names.sharedPublication)) && !(await exists(names.publication));
+  return isShared ? { ...names, publication: names.sharedPublication } : names;
 }
 
 function tableList(plans: readonly TablePlan[]): string {

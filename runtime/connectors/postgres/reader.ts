@@ -14,10 +14,11 @@ import { LogStream } from "./log-stream.ts";
 import { Mirror } from "./mirror.ts";
 import { type Names, namesOf } from "./names.ts";
 import { chooseStart, type Position, type PostgresCapture } from "./position.ts";
+import { withPublicationFound } from "./publication.ts";
 import { openSender } from "./server.ts";
 import { Site } from "./site.ts";
 import { Watch } from "./watch.ts";
-import type { Lsn } from "./wire/lsn.ts";
+import { formatLsn, type Lsn } from "./wire/lsn.ts";
 
 /** Catalog queries are quick. One that is not has lost its server, or waits for a lock and can be retried. */
 const CONTROL_TIMEOUT_SECONDS = 30;
@@ -40,7 +41,7 @@ class PostgresReader implements DatabaseReader<Position, Definition> {
 
   async check(position: Position | undefined): Promise<TableSchema<Definition>[][]> {
     await using connection = await this.#connect();
-    const { tables } = await new Site(connection, this.#names, this.#requests).check(position);
+    const { tables } = await (await this.#siteOn(connection)).check(position);
 
     return this.#requests.map((_, index) =>
       tables.filter(({ requestIndex }) => requestIndex === index).map(({ schema }) => schema),
@@ -50,7 +51,7 @@ class PostgresReader implements DatabaseReader<Position, Definition> {
   async run(capture: PostgresCapture, position: Position | undefined): Promise<void> {
     try {
       await using connection = await this.#connect(capture.signal);
-      await this.#read(new Site(connection, this.#names, this.#requests), capture, position);
+      await this.#read(await this.#siteOn(connection), capture, position);
     } catch (error) {
       // An abort interrupts whatever was being waited for.
       if (!capture.signal.aborted) {
@@ -63,9 +64,13 @@ class PostgresReader implements DatabaseReader<Position, Definition> {
     this.#stream?.acknowledge(lsn);
   }
 
+  describe({ lsn }: Position): string {
+    return formatLsn(lsn);
+  }
+
   async drop(): Promise<void> {
     await using connection = await this.#connect();
-    const site = new Site(connection, this.#names, this.#requests);
+    const site = await this.#siteOn(connection);
 
     await site.slot.drop();
     await site.publication.drop();
@@ -92,7 +97,7 @@ class PostgresReader implements DatabaseReader<Position, Definition> {
 
   async #follow(site: Site, mirror: Mirror, capture: PostgresCapture, from: Lsn): Promise<void> {
     await using sender = await openSender(site.connection, capture.signal);
-    await using stream = await LogStream.start(sender, this.#names, from, capture.signal);
+    await using stream = await LogStream.start(sender, site.names, from, capture.signal);
 
     // Only now is the slot ours alone, and the server does not say when it starts later than it was asked to.
     const slot = await site.slot.read();
@@ -109,6 +114,10 @@ class PostgresReader implements DatabaseReader<Position, Definition> {
     } finally {
       this.#stream = undefined;
     }
+  }
+
+  async #siteOn(connection: Connection): Promise<Site> {
+    return new Site(connection, await withPublicationFound(connection, this.#names), this.#requests);
   }
 
   #connect(signal?: AbortSignal): Promise<Connection> {

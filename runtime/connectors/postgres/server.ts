@@ -1,4 +1,6 @@
-import { JobError } from "../../errors.ts";
+import { JobError, messageOf } from "../../errors.ts";
+import type { Problems } from "../../problems.ts";
+import type { DatabaseSettings } from "../database/settings.ts";
 import { Connection } from "./connection.ts";
 import { SQL_STATE, sqlState } from "./errors.ts";
 import { quoteName } from "./quoting.ts";
@@ -23,11 +25,21 @@ export interface Mark {
   readonly visibility: string;
 }
 
+interface ServerSettings {
+  readonly level: string;
+  readonly senders: number;
+  readonly standby: boolean;
+  /** By the role's attributes. A managed server has other ways to allow it. */
+  readonly replicates: boolean;
+}
+
 const OLDEST_VERSION = 14;
+const SPARE_SENDERS = 10;
 
 const READ_SETTINGS = `
   SELECT current_setting('wal_level') AS level, current_setting('max_wal_senders')::int AS senders,
-    pg_is_in_recovery() AS standby`;
+    pg_is_in_recovery() AS standby,
+    (SELECT rolreplication OR rolsuper FROM pg_roles WHERE rolname = session_user) AS replicates`;
 
 // Only flushed log is streamed, and a tail that holds no commit can stay unflushed for many seconds.
 // Taking a transaction id puts a commit after it.
@@ -38,32 +50,41 @@ const TAKE_MARK = `
     CASE WHEN $1::boolean AND pg_current_wal_insert_lsn() > pg_current_wal_flush_lsn()
       THEN pg_current_xact_id()::text END AS flusher`;
 
-/** Checks that the server can stream its log to this user. */
-export async function checkServer(connection: Connection, signal?: AbortSignal): Promise<ServerIdentity> {
-  await checkSettings(connection);
+/** Checks that the server can stream its log to this user. Throws for a server that is not worth a closer look. */
+export async function checkServer(
+  connection: Connection,
+  problems: Problems,
+  signal?: AbortSignal,
+): Promise<ServerIdentity | undefined> {
+  const { settings } = connection;
+  const { level, senders, replicates } = await readSettings(connection);
 
-  await using sender = await openSender(connection, signal);
-  const row = await sender.queryRow<{ systemid: string; timeline: unknown; xlogpos: string }>(
-    "IDENTIFY_SYSTEM",
+  if (level !== "logical") {
+    problems.add(needsRestart(`wal_level is "${level}" on ${settings.server}`, "wal_level = logical"));
+  }
+  if (senders > 0) {
+    return await problems.attempt(() => identify(connection, signal));
+  }
+
+  problems.add(
+    needsRestart(`max_wal_senders is 0 on ${settings.server}`, `max_wal_senders = ${SPARE_SENDERS}`),
   );
-  return { system: row.systemid, timeline: Number(row.timeline), end: parseLsn(row.xlogpos) };
+  if (!replicates) {
+    problems.add(mayNotReplicate(settings));
+  }
+  return undefined;
 }
 
 /** Opens a replication connection beside an ordinary one. */
-export async function openSender({ settings }: Connection, signal?: AbortSignal): Promise<Connection> {
+export async function openSender(connection: Connection, signal?: AbortSignal): Promise<Connection> {
+  const { settings } = connection;
   try {
     return await Connection.open(settings, { replication: true, signal });
   } catch (cause) {
-    if (sqlState(cause) !== SQL_STATE.insufficientPrivilege) {
-      throw cause;
+    if (sqlState(cause) === SQL_STATE.insufficientPrivilege) {
+      throw mayNotReplicate(settings, cause);
     }
-    const user = quoteName(settings.user);
-    throw new JobError(
-      "settings",
-      `${user} may not read the log on ${settings.server}. Run ALTER ROLE ${user} REPLICATION, ` +
-        "or on a managed server grant its replication role.",
-      { cause },
-    );
+    throw messageOf(cause).includes("max_wal_senders") ? await noFreeSender(connection, cause) : cause;
   }
 }
 
@@ -74,7 +95,7 @@ export async function takeMark(connection: Connection, flush: boolean): Promise<
   return { lsn: parseLsn(lsn), time, visibility };
 }
 
-async function checkSettings(connection: Connection): Promise<void> {
+async function readSettings(connection: Connection): Promise<ServerSettings> {
   const { server } = connection.settings;
   if (connection.version < OLDEST_VERSION) {
     throw new JobError(
@@ -83,20 +104,43 @@ async function checkSettings(connection: Connection): Promise<void> {
     );
   }
 
-  type Row = { level: string; senders: number; standby: boolean };
-  const { level, senders, standby } = await connection.queryRow<Row>(READ_SETTINGS);
-  if (standby) {
+  const found = await connection.queryRow<ServerSettings>(READ_SETTINGS);
+  if (found.standby) {
     // During a failover it is about to be promoted. A job that has never run does not wait for that.
     throw new JobError("transient", `PostgreSQL on ${server} is a standby. Connect to its primary.`);
   }
-  if (level !== "logical") {
-    throw needsRestart(`wal_level is "${level}" on ${server}`, "wal_level = logical");
-  }
-  if (senders === 0) {
-    throw needsRestart(`max_wal_senders is 0 on ${server}`, "max_wal_senders = 10");
-  }
+  return found;
+}
+
+async function identify(connection: Connection, signal?: AbortSignal): Promise<ServerIdentity> {
+  await using sender = await openSender(connection, signal);
+  const row = await sender.queryRow<{ systemid: string; timeline: unknown; xlogpos: string }>(
+    "IDENTIFY_SYSTEM",
+  );
+  return { system: row.systemid, timeline: Number(row.timeline), end: parseLsn(row.xlogpos) };
+}
+
+function mayNotReplicate({ user, server }: DatabaseSettings, cause?: unknown): JobError {
+  const grant = `ALTER ROLE ${quoteName(user)} REPLICATION`;
+  return new JobError(
+    "settings",
+    `${quoteName(user)} may not read the log on ${server}. Run ${grant}, ` +
+      "or on a managed server grant its replication role.",
+    { cause, sql: [grant] },
+  );
+}
+
+/** Transient, because the sender of a connection that was lost a moment ago is still counted. */
+async function noFreeSender(connection: Connection, cause: unknown): Promise<JobError> {
+  const { senders } = await readSettings(connection);
+  const { message, sql } = needsRestart(
+    `No WAL sender is free on ${connection.settings.server}: max_wal_senders is ${senders}`,
+    `max_wal_senders = ${senders + SPARE_SENDERS}`,
+  );
+  return new JobError("transient", message, { cause, sql });
 }
 
 function needsRestart(problem: string, setting: string): JobError {
-  return new JobError("settings", `${problem}. Run ALTER SYSTEM SET ${setting}, then restart PostgreSQL.`);
+  const change = `ALTER SYSTEM SET ${setting}`;
+  return new JobError("settings", `${problem}. Run ${change}, then restart PostgreSQL.`, { sql: [change] });
 }

@@ -1,14 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import { JobError } from "../../errors.ts";
+import { Problems } from "../../problems.ts";
 import type { TableRequest } from "../database/reader.ts";
 import { type Fingerprint, fingerprintOf } from "./catalog/drift.ts";
 import type { TablePlan } from "./catalog/plan.ts";
-import { surveyTables } from "./catalog/survey.ts";
+import { examineTables, surveyTables } from "./catalog/survey.ts";
 import type { Connection } from "./connection.ts";
 import type { Names } from "./names.ts";
 import { type Found, type Position, type PostgresCapture, refuseOtherServer } from "./position.ts";
 import { Publication } from "./publication.ts";
-import { checkServer } from "./server.ts";
+import { checkServer, type ServerIdentity } from "./server.ts";
 import { Slot } from "./slot.ts";
 import { Snapshot } from "./snapshot.ts";
 
@@ -28,12 +29,14 @@ const SNAPSHOT_ATTEMPTS = 5;
 /** All that a job has to do with on the server: its tables, its publication and its slot. */
 export class Site {
   readonly connection: Connection;
+  readonly names: Names;
   readonly slot: Slot;
   readonly publication: Publication;
   readonly requests: readonly TableRequest[];
 
   constructor(connection: Connection, names: Names, requests: readonly TableRequest[]) {
     this.connection = connection;
+    this.names = names;
     this.slot = new Slot(connection, names);
     this.publication = new Publication(connection, names);
     this.requests = requests;
@@ -41,22 +44,32 @@ export class Site {
 
   /** Tests all that a run needs, and changes nothing. */
   async check(position: Position | undefined, signal?: AbortSignal): Promise<Found & Survey> {
-    const server = await checkServer(this.connection, signal);
-    refuseOtherServer(position, server, this.connection.settings.server);
+    const { connection } = this;
+    const problems = new Problems();
 
-    const survey = await this.survey();
-    await this.publication.check(survey.tables);
-
-    const slot = await this.slot.read();
-    if (slot === undefined) {
-      await this.slot.checkRoom();
+    const server = await checkServer(connection, problems, signal);
+    if (server !== undefined) {
+      refuseOtherServer(position, server, connection.settings.server);
     }
-    return { ...survey, server, slot };
+
+    const plans = await examineTables(connection, this.requests, problems);
+    await problems.attempt(() => this.publication.check(plans));
+
+    const slot = await problems.attempt(() => this.slot.read());
+    if (slot === undefined) {
+      await problems.attempt(() => this.slot.checkRoom());
+    }
+
+    problems.throwIfAny();
+    return { ...(await this.#surveyOf(plans)), server: server as ServerIdentity, slot };
   }
 
   /** Reads the catalog. Throws if a table is missing or cannot be captured. */
   async survey(): Promise<Survey> {
-    const plans = await surveyTables(this.connection, this.requests);
+    return await this.#surveyOf(await surveyTables(this.connection, this.requests));
+  }
+
+  async #surveyOf(plans: readonly TablePlan[]): Promise<Survey> {
     const publication = await this.publication.read(plans);
 
     const tables = plans.map((plan) => ({

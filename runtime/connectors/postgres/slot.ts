@@ -86,11 +86,12 @@ export class Slot {
     );
 
     if (used >= most) {
+      const raise = `ALTER SYSTEM SET max_replication_slots = ${most + 10}`;
       throw new JobError(
         "settings",
         `No replication slot is free on ${this.#connection.settings.server}: ${used} of ${most} are taken. ` +
-          "Drop one that is unused with pg_drop_replication_slot, " +
-          `or run ALTER SYSTEM SET max_replication_slots = ${most + 10}, then restart PostgreSQL.`,
+          `Drop one that is unused with pg_drop_replication_slot, or run ${raise}, then restart PostgreSQL.`,
+        { sql: [raise] },
       );
     }
   }

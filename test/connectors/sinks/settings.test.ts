@@ -84,11 +84,10 @@ describe.each(DIALECTS)("%s", (dialect) => {
     expect(refused).not.toContain("hunter2");
 
     await using sink = await handSink(site, { url: urlWith("sesame") });
-    for (const problem of [/^settings: .*may not write it/, /^settings: .*may not create or use/]) {
-      const [message, fix] = (await sink.refusal([create({ id: 1 })])).split(/run:\n/i);
-      expect(message).toMatch(problem);
-      await site.query(fix);
-    }
+    const refusal = await sink.refusal([create({ id: 1 })]);
+    expect(refusal).toMatch(/^settings: .*may not write it.*may not create or use/s);
+    for (const statement of refusal.match(/^(GRANT|CREATE) .*?;/gms)) await site.query(statement);
+
     await sink.deliver([create({ id: 1 })]);
     expect(await site.rows()).toEqual([[1, null]]);
   });

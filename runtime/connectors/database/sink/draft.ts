@@ -23,8 +23,15 @@ export interface Evidence {
   readonly epochs: readonly EpochOutput[];
 }
 
-/** The statement, with a comment wherever the user has something to add. */
-export function draftTable({ syntax, table }: Target, { shape, key, needsKey, epochs }: Evidence): string {
+/** A CREATE TABLE, with a comment wherever the user has something to add. */
+export interface Draft {
+  readonly statement: string;
+  /** Whether it has no such comment, and so can be run as it is. */
+  readonly isComplete: boolean;
+}
+
+/** Drafts the target's table. */
+export function draftTable({ syntax, table }: Target, { shape, key, needsKey, epochs }: Evidence): Draft {
   const rows = [...rowsOf(epochs).take(SAMPLE_ROWS)];
   const isGuess = !shape.exact && rows.length === 0;
   const seen = shape.exact || isGuess ? shape.columns.map(({ name }) => name) : rows.flatMap(Object.keys);
@@ -36,12 +43,16 @@ export function draftTable({ syntax, table }: Target, { shape, key, needsKey, ep
   });
   if (key !== undefined) lines.push(`PRIMARY KEY (${key.map(syntax.name).join(", ")})`);
 
+  const lacksKey = needsKey && key === undefined;
   const body = [
     isGuess && "-- No row has been seen yet, so make these the columns that the job gives.",
     lines.join(",\n  "),
-    needsKey && key === undefined && "-- Add a PRIMARY KEY: the columns that identify a row.",
+    lacksKey && "-- Add a PRIMARY KEY: the columns that identify a row.",
   ];
-  return `CREATE TABLE ${table} (\n  ${body.filter(Boolean).join("\n  ")}\n)${syntax.tableOptions};`;
+  return {
+    statement: `CREATE TABLE ${table} (\n  ${body.filter(Boolean).join("\n  ")}\n)${syntax.tableOptions}`,
+    isComplete: !isGuess && !lacksKey,
+  };
 }
 
 function* rowsOf(epochs: readonly EpochOutput[]): Generator<Row> {

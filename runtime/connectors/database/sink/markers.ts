@@ -1,5 +1,5 @@
 import type { Commit } from "../../sink.ts";
-import { grantOn } from "./requirements.ts";
+import { ALL_WRITES, grantOn, planWrites } from "./requirements.ts";
 import type { Session } from "./session.ts";
 import type { Result } from "./target.ts";
 
@@ -48,6 +48,16 @@ export class Markers {
   /** The marker as last committed, if there is one. Not for use inside a transaction. */
   async read(): Promise<Marker | undefined> {
     return markerOf((await this.#lookUp()) ?? []);
+  }
+
+  /** Refuses a user who could not keep a marker. It creates no table. */
+  async requireGrants(): Promise<void> {
+    const exists = (await this.#lookUp()) !== undefined;
+    await this.#explained(planWrites(this.#session, this.#table, "epoch", ALL_WRITES));
+
+    if (!exists && !(await this.#session.watch(() => this.#session.target.mayCreate(this.#definition())))) {
+      throw this.#denial("it does not exist yet");
+    }
   }
 
   /** Makes sure that the row exists, so that there is something to lock. */
@@ -108,15 +118,25 @@ export class Markers {
   }
 
   #query(statement: string): Promise<Result["rows"]> {
-    return this.#session.query(statement).catch((error: unknown) => {
-      if (this.#session.target.faultOf(error) !== "denied") throw error;
+    return this.#explained(this.#session.query(statement));
+  }
 
-      throw this.#session.failure(
-        "settings",
-        `the job records its deliveries in ${MARKER_TABLE}, and may not create or use that table ` +
-          `(${this.#session.reasonOf(error)}). Run:\n\n${this.#definition()};\n${grantOn(this.#session.target, this.#table)}`,
-      );
+  #explained<T>(answer: Promise<T>): Promise<T> {
+    return answer.catch((error: unknown) => {
+      throw this.#session.target.faultOf(error) === "denied"
+        ? this.#denial(this.#session.reasonOf(error))
+        : error;
     });
+  }
+
+  #denial(reason: string): Error {
+    const sql = [this.#definition(), grantOn(this.#session.target, this.#table)];
+    return this.#session.failure(
+      "settings",
+      `the job records its deliveries in ${MARKER_TABLE}, and may not create or use that table ` +
+        `(${reason}). Run:\n\n${sql.join(";\n")};`,
+      sql,
+    );
   }
 }
 

@@ -1,8 +1,15 @@
 /** What a table must be like for a job to write it. */
 
+import type { JobError } from "../../../errors.ts";
 import type { SinkContext } from "../../sink.ts";
 import type { Session } from "./session.ts";
 import type { Target, TargetColumn, TargetTable, UniqueIndex } from "./target.ts";
+
+/** A kind of write, which needs a grant of its own. */
+export type Verb = (typeof ALL_WRITES)[number];
+
+/** What it takes to keep a table by its key. */
+export const ALL_WRITES = ["insert", "update", "delete"] as const;
 
 /** The columns by which rows are found. There are none for a stream that appends. */
 export function keyOf(
@@ -32,10 +39,11 @@ export function keyOf(
 
   if (key.length > 0 && !table.uniqueIndexes.some((index) => servesKey(index, key))) {
     const { target } = session;
+    const addition = `ALTER TABLE ${target.table} ADD UNIQUE (${names.map(target.syntax.name).join(", ")})`;
     throw session.failure(
       "settings",
-      `no unique index covers the key (${names.join(", ")}), so every update would scan the table. ` +
-        `Run ALTER TABLE ${target.table} ADD UNIQUE (${names.map(target.syntax.name).join(", ")});`,
+      `no unique index covers the key (${names.join(", ")}), so every update would scan the table. Run ${addition};`,
+      [addition],
     );
   }
   return key;
@@ -46,49 +54,72 @@ export function servesKey(index: UniqueIndex, key: readonly TargetColumn[]): boo
   return index.isPlain && index.columns.every((name) => key.some((column) => column.name === name));
 }
 
-/** Refuses a table that lacks a column which the rows are known to have. */
-export function requireColumns(session: Session, table: TargetTable, { shape }: SinkContext): void {
-  const extra = shape.columns.find(
-    ({ name }) => shape.exact && !table.columns.some((one) => one.name === name),
-  );
-  if (extra !== undefined)
-    throw session.failure("settings", noSuchColumn(table, extra.name, "the rows have"));
+/** A refusal for each column that the table lacks, and the rows are known to have. */
+export function missingColumns(session: Session, table: TargetTable, { shape }: SinkContext): JobError[] {
+  const { syntax, table: name } = session.target;
+  const has = (column: string): boolean => table.columns.some((one) => one.name === column);
+
+  return (shape.exact ? shape.columns : [])
+    .filter((column) => !has(column.name))
+    .map((column) => {
+      const type = syntax.draftType({ kind: column.kind, isArray: column.array ?? false, isKey: false });
+      const addition = `ALTER TABLE ${name} ADD COLUMN ${syntax.name(column.name)} ${type}`;
+      const sql = similarColumn(table, column.name) === undefined ? [addition] : [];
+      return session.failure("settings", noSuchColumn(table, column.name, "the rows have"), sql);
+    });
 }
 
-/** Has the server plan each kind of write, which tests the grants before a snapshot is spent on finding out. */
+/** Tests the grants on the job's table, before a snapshot is spent on finding out. */
 export async function requireGrants(
   session: Session,
   { columns }: TargetTable,
-  isKeyed: boolean,
+  verbs: readonly Verb[],
 ): Promise<void> {
   const { target } = session;
   const writable = columns.find((column) => !column.isGenerated && column.counter !== "fixed");
-  if (writable === undefined) return;
+  if (writable !== undefined)
+    await planWrites(session, target.table, target.syntax.name(writable.name), verbs);
+}
 
-  const column = target.syntax.name(writable.name);
-  const insert = `INSERT INTO ${target.table} (${column}) SELECT ${column} FROM ${target.table}`;
-  const changes = [`UPDATE ${target.table} SET ${column} = ${column}`, `DELETE FROM ${target.table}`];
+/** Has the server plan each kind of write, which fails without its grant, and changes nothing. */
+export async function planWrites(
+  session: Session,
+  table: string,
+  column: string,
+  verbs: readonly Verb[],
+): Promise<void> {
+  const statements = {
+    insert: `INSERT INTO ${table} (${column}) SELECT ${column} FROM ${table}`,
+    update: `UPDATE ${table} SET ${column} = ${column}`,
+    delete: `DELETE FROM ${table}`,
+  };
 
-  for (const statement of isKeyed ? [insert, ...changes] : [insert]) {
-    await session.query(`EXPLAIN ${statement} WHERE 1 = 0`).catch((error: unknown) => {
-      // MySQL also minds that these leave out columns which have no default.
-      if (target.faultOf(error) !== "refused") throw error;
+  for (const verb of verbs) {
+    await session.query(`EXPLAIN ${statements[verb]} WHERE 1 = 0`).catch((error: unknown) => {
+      // MySQL also minds that these leave out columns which have no default. It tests grants first.
+      const fault = session.target.faultOf(error);
+      if (fault !== "refused" && fault !== "missing") throw error;
     });
   }
 }
 
 /** The statement that lets the job's user write a table. */
 export function grantOn({ syntax }: Target, table: string): string {
-  return `GRANT SELECT, INSERT, UPDATE, DELETE ON ${table} TO ${syntax.account};`;
+  return `GRANT SELECT, INSERT, UPDATE, DELETE ON ${table} TO ${syntax.account}`;
 }
 
 /** Says that the table lacks a column. `subject` is what wants it. */
-export function noSuchColumn({ columns }: TargetTable, name: string, subject: string): string {
-  const similar = columns.find((column) => column.name.toLowerCase() === name.toLowerCase());
+export function noSuchColumn(table: TargetTable, name: string, subject: string): string {
+  const { columns } = table;
+  const similar = similarColumn(table, name);
   const fix = similar
     ? `Names must match in case, and the table has "${similar.name}".`
     : `Add it to the table, or leave it out with map(). The table has ${columns.map((one) => one.name).join(", ")}.`;
   return `${subject} the column "${name}", which the table lacks. ${fix}`;
+}
+
+function similarColumn({ columns }: TargetTable, name: string): TargetColumn | undefined {
+  return columns.find((column) => column.name.toLowerCase() === name.toLowerCase());
 }
 
 /** Says that a row has no value for a part of the key. */

@@ -80,9 +80,9 @@ export class Session implements AsyncDisposable {
   }
 
   /** A failure that names the table and its server. It has no cause, so `faultOf` does not judge it again. */
-  failure(kind: JobError["kind"], message: string): JobError {
+  failure(kind: JobError["kind"], message: string, sql?: readonly string[]): JobError {
     const { table, settings } = this.address;
-    return new JobError(kind, `${table} on ${settings.server}: ${message}`);
+    return new JobError(kind, `${table} on ${settings.server}: ${message}`, { sql });
   }
 
   /** What the server said, without the names that `failure` adds anyway. */

@@ -1,19 +1,10 @@
-import type { JobError } from "../../../errors.ts";
 import type { EpochOutput, Sink, SinkContext, SinkHistory } from "../../sink.ts";
-import { draftTable } from "./draft.ts";
-import { Entries } from "./entries.ts";
+import { examine, type SinkRequest } from "./examination.ts";
+import { explained } from "./explained.ts";
 import { lockTable } from "./lock.ts";
-import { MARKER_TABLE, Markers } from "./markers.ts";
-import { grantOn, keyOf, requireColumns, requireGrants } from "./requirements.ts";
+import { Markers } from "./markers.ts";
 import { type Address, Session } from "./session.ts";
-import { REBUILD } from "./standing.ts";
-import { Tenancy } from "./tenancy.ts";
-
-/** The options of `database.sink`, checked. */
-export interface SinkRequest {
-  readonly key: readonly string[] | undefined;
-  readonly existing: "refuse" | "replace";
-}
+import type { Tenancy } from "./tenancy.ts";
 
 /**
  * Keeps a table in PostgreSQL or MySQL equal to a job's output, exactly once. A delivery is one transaction,
@@ -37,7 +28,7 @@ export class DatabaseSink implements Sink<null> {
     await using session = await Session.open(this.#address);
 
     return await explained(session, async () => {
-      const tenancy = await this.#examine(session, history);
+      const tenancy = await this.#occupy(session, history);
       if (tenancy === undefined) {
         const { table, settings } = this.#address;
         this.#context.log(
@@ -50,13 +41,28 @@ export class DatabaseSink implements Sink<null> {
     });
   }
 
+  async inspect(history: SinkHistory | undefined): Promise<void> {
+    await using session = await Session.open(this.#address);
+
+    await explained(session, async () => {
+      const tenancy = await examine({
+        ...this.#request,
+        session,
+        context: this.#context,
+        history,
+        isStrict: true,
+      });
+      if (history !== undefined) await tenancy?.inspect(history);
+    });
+  }
+
   async open(history: SinkHistory): Promise<number> {
     await this.close();
     const session = await Session.open(this.#address);
     this.#session = session;
 
     return await explained(session, async () => {
-      this.#tenancy = await this.#examine(session, history);
+      this.#tenancy = await this.#occupy(session, history);
       return (await this.#tenancy?.claim(history)) ?? 0;
     });
   }
@@ -82,78 +88,11 @@ export class DatabaseSink implements Sink<null> {
   }
 
   /** Tests all that does not depend on the marker, and takes the table's lock. */
-  async #examine(session: Session, history: SinkHistory): Promise<Tenancy | undefined> {
-    const { target } = session;
+  async #occupy(session: Session, history: SinkHistory): Promise<Tenancy | undefined> {
     const context = this.#context;
+    const tenancy = await examine({ ...this.#request, session, context, history, isStrict: false });
 
-    // Read first, so that a change in between shows as one later.
-    const pinned = await session
-      .run(["BEGIN", ...target.pinDefinition, "ROLLBACK"])
-      .catch((error: unknown) => {
-        const fault = target.faultOf(error);
-        if (fault !== "missing" && fault !== "refused") throw error;
-        return session.run(["ROLLBACK"]);
-      });
-    const table = await session.watch(() => target.describe());
-    if (table === undefined) {
-      if (this.#awaitsRows(history)) return undefined;
-      throw this.#missingTable(session, history);
-    }
-
-    const key = keyOf(session, table, context, this.#request.key);
-    requireColumns(session, table, context);
-    await requireGrants(session, table, key.length > 0);
-    await lockTable(session, context.owner);
-
-    const definition = target.definitionOf(pinned.slice(1, -1));
-    const entries = new Entries(session, table, key);
-    return new Tenancy({ session, context, entries, definition, existing: this.#request.existing });
-  }
-
-  /**
-   * After a job's function, only the rows show their columns. But a table cannot start before its key is
-   * known, and a rebuild must not discard the old state for nothing.
-   */
-  #awaitsRows({ delivered, pending, rebuilt }: SinkHistory): boolean {
-    const { shape, input } = this.#context;
-    const canStart = input === "stream" || this.#request.key !== undefined;
-    return !shape.exact && canStart && !rebuilt && delivered === undefined && pending.length === 0;
-  }
-
-  #missingTable(session: Session, { delivered, pending }: SinkHistory): JobError {
-    const { shape, input } = this.#context;
-    const evidence = { shape, key: this.#request.key, needsKey: input === "table", epochs: pending };
-    const lost = delivered === undefined ? "" : ` The rows that this job wrote have gone with it. ${REBUILD}`;
-
-    return session.failure(
-      "settings",
-      `there is no such table in the database "${this.#address.settings.database}".${lost} ` +
-        `Check the name, or create it, for example as:\n\n${draftTable(session.target, evidence)}\n`,
-    );
-  }
-}
-
-/** Gives the failures that any statement may meet their kind and their fix. */
-async function explained<T>(session: Session, action: () => Promise<T>): Promise<T> {
-  const { target } = session;
-
-  try {
-    return await action();
-  } catch (error) {
-    const fault = target.faultOf(error);
-    const reason = session.reasonOf(error);
-
-    if (fault === "denied") {
-      const table = reason.includes(MARKER_TABLE) ? target.sibling(MARKER_TABLE) : target.table;
-      const fix = `Check that the table exists, and run:\n\n${grantOn(target, table)}`;
-      throw session.failure("settings", `the job may not write it (${reason}). ${fix}`);
-    }
-    if (fault === undefined) throw error;
-
-    // A table that has gone since the claim is explained by the next one.
-    throw session.failure(
-      fault === "missing" || fault === "unavailable" ? "transient" : "fatal",
-      `${reason}.`,
-    );
+    if (tenancy !== undefined) await lockTable(session, context.owner);
+    return tenancy;
   }
 }

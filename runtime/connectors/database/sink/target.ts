@@ -65,6 +65,12 @@ export interface Activity {
   readonly isWorking: boolean;
 }
 
+/** Something that keeps the job from writing, and the statements that remove it, if SQL can. */
+export interface Obstacle {
+  readonly problem: string;
+  readonly sql: readonly string[];
+}
+
 /** The server's reasons for failing a statement that the sink tells apart. */
 export type Fault = "duplicate" | "denied" | "missing" | "unavailable" | "refused";
 
@@ -102,6 +108,10 @@ export interface Target {
 
   /** Undefined if there is no such table. Refuses one that cannot take part in a transaction. */
   describe(): Promise<TargetTable | undefined>;
+  /** What would stop writes that the grants on the table allow. `defaulted` are the columns that rows leave out. */
+  obstacles(defaulted: readonly string[]): Promise<Obstacle[]>;
+  /** Whether the user may run this CREATE TABLE for a sibling. It creates nothing. */
+  mayCreate(statement: string): Promise<boolean>;
   /** Statements that keep the table's definition from changing until the transaction ends, and read it. */
   readonly pinDefinition: readonly string[];
   /** From the results of `pinDefinition`, text that changes when the table is altered or made anew. */

@@ -11,7 +11,7 @@ import type { Session } from "./session.ts";
 import { REBUILD, type Standing, standingOf } from "./standing.ts";
 import { Writer } from "./writer.ts";
 
-/** What a tenancy is made of. The session holds the table's lock. */
+/** What a tenancy is made of. To claim and deliver, the session must hold the table's lock. */
 export interface Terms {
   readonly session: Session;
   readonly context: SinkContext;
@@ -47,14 +47,20 @@ export class Tenancy {
     await this.#judge(history, await this.#markers.read());
   }
 
+  /** Like `check`, and refuses all that `claim` would. */
+  async inspect(history: SinkHistory): Promise<void> {
+    const marker = await this.#markers.read();
+    await this.#requireRowCount(await this.#judge(history, marker), marker);
+  }
+
   /** Becomes the marker's owner, and gives the number of pending epochs that the table holds. */
   async claim(history: SinkHistory): Promise<number> {
-    const { owner, input } = this.#terms.context;
+    const { owner } = this.#terms.context;
     await this.#markers.ensure(this.#markerAt({ epoch: 0, token: NO_TOKEN }, 0));
 
     const marker = await this.#begin();
     const standing = await this.#judge(history, marker);
-    if (standing.verdict === "resume" && input === "table") await this.#requireRowCount(marker);
+    await this.#requireRowCount(standing, marker);
 
     await this.#commit({ ...marker, owner });
     this.#verdict = standing.verdict;
@@ -134,7 +140,10 @@ export class Tenancy {
   }
 
   /** The marker survives when the table alone is restored or edited. Old events may be pruned, but rows not. */
-  async #requireRowCount({ rows }: Marker): Promise<void> {
+  async #requireRowCount({ verdict }: Standing, marker: Marker | undefined): Promise<void> {
+    if (verdict !== "resume" || this.#terms.context.input !== "table") return;
+
+    const rows = marker?.rows;
     const [counted] = await this.#session.query(
       `SELECT count(*) AS total FROM ${this.#session.target.table}`,
     );

@@ -25,8 +25,11 @@ export async function* streamLog(
   serverId: number,
   signal?: AbortSignal,
 ): AsyncGenerator<Cursor[], void> {
-  const connection = await Connection.open(settings, signal);
+  const connection = await Connection.open(settings, signal, { isOutside: true });
+  // Asked first, because a refused dump ends the connection.
+  let account = "";
   try {
+    account = await connection.account();
     // MySQL 8.4 knows only the names with "source", and MariaDB only those with "master".
     await connection.query(
       `SET @master_binlog_checksum = 'CRC32', @source_binlog_checksum = 'CRC32',
@@ -37,7 +40,9 @@ export async function* streamLog(
     yield* connection.stream({ payload: dumpCommand(from, serverId), hasColumns: false }, SILENCE_LIMIT_MS);
     throw failure("transient", settings, `${settings.server} stopped sending its binlog.`);
   } catch (error) {
-    throw explainDump(error, settings, serverId);
+    throw errnoOf(error) === ERRNO.privilegeMissing
+      ? missingReplicationGrants(settings, account)
+      : explainDump(error, settings, serverId);
   } finally {
     connection.close();
   }
@@ -83,7 +88,6 @@ function dumpCommand({ file, offset }: Mark, serverId: number): Buffer {
 
 function explainDump(error: unknown, settings: DatabaseSettings, serverId: number): unknown {
   const errno = errnoOf(error);
-  if (errno === ERRNO.privilegeMissing) return missingReplicationGrants(settings);
   if (errno !== ERRNO.binlogUnreadable && errno !== ERRNO.sameServerId) return error;
 
   const said = messageOf(error instanceof Error ? error.cause : error);

@@ -1,5 +1,6 @@
-import type { Column } from "../../../data/schema.ts";
+import type { Column, ValueKind } from "../../../data/schema.ts";
 import { JobError } from "../../../errors.ts";
+import { mendable } from "../../../problems.ts";
 import type { Server } from "../server.ts";
 import { columnType } from "../values/types.ts";
 import { findCascades, findReferringColumns } from "./cascades.ts";
@@ -87,10 +88,9 @@ async function requireInnoDb(server: Server, requested: TableName): Promise<Tabl
     throw refusal(name, `this is a ${type} table ${place}, which is not supported. Read an ordinary table.`);
   }
   if (engine !== "InnoDB") {
-    throw refusal(
-      name,
-      `this table uses ${engine} ${place}, which cannot give a consistent snapshot without a lock. ` +
-        `Run ALTER TABLE ${quoteName(name)} ENGINE = InnoDB.`,
+    throw mendable(
+      `${formatName(name)}: this table uses ${engine} ${place}, which cannot give a consistent snapshot without a lock.`,
+      `ALTER TABLE ${quoteName(name)} ENGINE = InnoDB`,
     );
   }
   return name;
@@ -113,10 +113,10 @@ function requireColumns(
 
   const old = all.find(({ declared }) => declared.includes(OLD_TIME_FORMAT));
   if (old !== undefined) {
-    throw refusal(
-      name,
-      `column "${old.name}" is in the time format of MariaDB 5.3, which cannot be read from the binlog. ` +
-        `Run ALTER TABLE ${quoteName(name)} FORCE, with mysql56_temporal_format = ON.`,
+    throw mendable(
+      `${formatName(name)}: column "${old.name}" is in the time format of MariaDB 5.3, which cannot be read from the binlog.`,
+      "SET GLOBAL mysql56_temporal_format = ON",
+      `ALTER TABLE ${quoteName(name)} FORCE`,
     );
   }
 }
@@ -124,19 +124,27 @@ function requireColumns(
 async function describeColumn(server: Server, name: TableName, column: ColumnDefinition): Promise<Column> {
   requireRepeatable(name, column);
 
-  const isCompressed = column.labels === undefined && column.declared.includes("COMPRESSED");
-  const isForeign = isCompressed || (server.isMariaDb && column.type === "vector");
-  const type = isForeign ? undefined : await columnType(column, server.characterSets);
-  if (type !== undefined) return { name: column.name, kind: type.kind };
+  const kind = await kindOfColumn(server, column);
+  if (kind !== undefined) return { name: column.name, kind };
 
   const [problem, fix] =
-    column.characterSet === null || isCompressed
+    column.characterSet === null || isCompressed(column)
       ? [`the type ${column.declared}`, "change its type"]
       : [`the character set ${column.characterSet}`, "convert it to utf8mb4"];
   throw refusal(
     name,
     `column "${column.name}" has ${problem}, which is not supported. Leave it out with the columns option, or ${fix}.`,
   );
+}
+
+/** The form of a column's values in a job, or undefined if its type or character set is not supported. */
+export async function kindOfColumn(server: Server, column: ColumnDefinition): Promise<ValueKind | undefined> {
+  const isForeign = isCompressed(column) || (server.isMariaDb && column.type === "vector");
+  return isForeign ? undefined : (await columnType(column, server.characterSets))?.kind;
+}
+
+function isCompressed({ labels, declared }: ColumnDefinition): boolean {
+  return labels === undefined && declared.includes("COMPRESSED");
 }
 
 /** The log has the value that the writer's session computed, and SELECT computes its own. */

@@ -2,7 +2,7 @@
 
 import { JobError } from "../../../errors.ts";
 import { quote } from "../connection.ts";
-import { account, ERRNO, errnoOf } from "../errors.ts";
+import { ERRNO, errnoOf } from "../errors.ts";
 import type { Server } from "../server.ts";
 import { tokenize } from "../statements/tokens.ts";
 import { type CatalogDefault, parseDefault } from "./defaults.ts";
@@ -26,8 +26,8 @@ export function isMissingTable(error: unknown): boolean {
 /** Opens a table for reading. Inside a transaction, that keeps its definition from changing until the end. */
 export async function openTable(server: Server, name: TableName, purpose: string = ""): Promise<void> {
   const { settings, connection } = server;
-  const refuse = (message: string, cause: unknown): Error =>
-    new JobError("settings", `${formatName(name)}: ${message}`, { cause });
+  const refuse = (message: string, cause: unknown, sql?: string[]): Error =>
+    new JobError("settings", `${formatName(name)}: ${message}`, { cause, sql });
 
   try {
     await connection.query(`SELECT 1 FROM ${quoteName(name)} LIMIT 1`);
@@ -41,10 +41,11 @@ export async function openTable(server: Server, name: TableName, purpose: string
     }
     if (errnoOf(error) !== ERRNO.tableDenied && errnoOf(error) !== ERRNO.columnDenied) throw error;
 
+    const grant = `GRANT SELECT ON ${quoteName(name)} TO ${await connection.account()}`;
     throw refuse(
-      `"${settings.user}" may not read this table on ${settings.server}${purpose}, or it does not exist. ` +
-        `Run GRANT SELECT ON ${quoteName(name)} TO ${account(settings)}.`,
+      `"${settings.user}" may not read this table on ${settings.server}${purpose}, or it does not exist. Run ${grant}.`,
       error,
+      [grant],
     );
   }
 }

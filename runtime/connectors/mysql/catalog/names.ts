@@ -1,3 +1,4 @@
+import type { JobError } from "../../../errors.ts";
 import type { TableRequest } from "../../database/reader.ts";
 import { quote } from "../connection.ts";
 import { failure } from "../errors.ts";
@@ -46,7 +47,7 @@ export async function findTables(server: Server, request: TableRequest): Promise
 }
 
 /** The failure of a pattern that means no table. */
-export function noMatch({ settings }: Server, { table }: TableRequest): Error {
+export function noMatch({ settings }: Server, { table }: TableRequest): JobError {
   return failure(
     "settings",
     settings,

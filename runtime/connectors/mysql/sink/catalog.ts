@@ -1,4 +1,5 @@
 import { JobError } from "../../../errors.ts";
+import { mendable } from "../../../problems.ts";
 import type { TargetColumn, TargetTable, UniqueIndex } from "../../database/sink/target.ts";
 import { lookUpColumns, lookUpTable } from "../catalog/lookup.ts";
 import { formatName, quoteName, type TableName } from "../catalog/names.ts";
@@ -20,12 +21,16 @@ export async function describeTarget(server: Server, name: TableName): Promise<T
 
   // The marker is in InnoDB, and a transaction is atomic only within one engine.
   if (engine !== "InnoDB") {
-    const problem =
-      engine === null
-        ? "this is a view, which cannot be written exactly once. Name an ordinary table."
-        : `this table uses ${engine}, so a crash could leave half of a delivery in it. ` +
-          `Run ALTER TABLE ${quoteName(name)} ENGINE = InnoDB.`;
-    throw new JobError("settings", `${formatName(name)} on ${server.settings.server}: ${problem}`);
+    const place = `${formatName(name)} on ${server.settings.server}`;
+    throw engine === null
+      ? new JobError(
+          "settings",
+          `${place}: this is a view, which cannot be written exactly once. Name an ordinary table.`,
+        )
+      : mendable(
+          `${place}: this table uses ${engine}, so a crash could leave half of a delivery in it.`,
+          `ALTER TABLE ${quoteName(name)} ENGINE = InnoDB`,
+        );
   }
 
   return {

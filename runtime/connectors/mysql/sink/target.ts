@@ -13,7 +13,7 @@ import {
 import { lookUpTable } from "../catalog/lookup.ts";
 import { parseName, quoteName, type TableName } from "../catalog/names.ts";
 import { quote } from "../connection.ts";
-import { account, ERRNO, errnoOf } from "../errors.ts";
+import { ERRNO, errnoOf } from "../errors.ts";
 import { Server } from "../server.ts";
 import { describeTarget } from "./catalog.ts";
 import { sessionsOf } from "./sessions.ts";
@@ -51,7 +51,13 @@ export async function connectTarget(
   name: string,
   signal: AbortSignal,
 ): Promise<Target> {
-  const server = await Server.open(settings, signal, { multipleStatements: true });
+  const options = { multipleStatements: true };
+  const server = await Server.open(settings, signal, options).catch((error: unknown) => {
+    if (errnoOf(error) !== ERRNO.databaseDenied || name.includes(".")) throw error;
+
+    // The table is in that database too, so it will be refused, with the grants that it needs.
+    return Server.open(settings, signal, { ...options, isOutside: true });
+  });
   try {
     await pinSession(server);
     return await targetOf(server, await lookUpTable(server, parseName(server, name)));
@@ -82,7 +88,7 @@ async function targetOf(server: Server, name: TableName): Promise<Target> {
 
   return {
     syntax: {
-      account: account(server.settings),
+      account: await server.connection.account(),
       tableOptions: TABLE_OPTIONS,
       name: (column) => quote(column),
       literal: (text) => quoteText(text),
@@ -93,6 +99,8 @@ async function targetOf(server: Server, name: TableName): Promise<Target> {
     table,
     sibling: (other) => quote(name.database, other),
     describe: () => describeTarget(server, name),
+    obstacles: async () => [],
+    mayCreate: (statement) => mayPrepare(server, statement),
     pinDefinition: [
       `SELECT 1 FROM ${table} LIMIT 0`,
       `SHOW CREATE TABLE ${table}`,
@@ -114,6 +122,20 @@ async function run(server: Server, statements: readonly string[], packetBytes: n
     throw new Oversized(`its statement has ${bytes} bytes, so raise max_allowed_packet from ${packetBytes}`);
   }
   return await server.connection.execute(statements);
+}
+
+/** The server tests the grants for a statement when it prepares it. */
+async function mayPrepare(server: Server, statement: string): Promise<boolean> {
+  try {
+    await server.connection.execute([
+      `PREPARE trial FROM ${quoteText(statement)}`,
+      "DEALLOCATE PREPARE trial",
+    ]);
+    return true;
+  } catch (error) {
+    if (faultOf(error) !== "denied") throw error;
+    return false;
+  }
 }
 
 function faultOf(error: unknown): Fault | undefined {

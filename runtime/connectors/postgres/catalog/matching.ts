@@ -7,7 +7,9 @@ export function matchTables<Name extends TableName>(wanted: string | RegExp, nam
   if (typeof wanted === "string") {
     const found =
       names.find((name) => name.visible && name.table === wanted) ??
-      names.find((name) => fullName(name) === wanted);
+      names.find((name) => fullName(name) === wanted) ??
+      // It is refused for that, with the grant that puts it on the default search path.
+      names.find((name) => name.schema === "public" && !name.schemaUsable && name.table === wanted);
     return found === undefined ? [] : [found];
   }
 

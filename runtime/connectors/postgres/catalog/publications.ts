@@ -25,10 +25,10 @@ interface Listing {
   readonly partial?: boolean;
 }
 
-/** What a publication leaves out, and the SQL that mends it. */
+/** What a publication leaves out, and the statements that mend it. Without any, the problem says what to do. */
 export interface Gap {
   readonly problem: string;
-  readonly fix: string;
+  readonly sql: readonly string[];
 }
 
 const SCHEMA_LISTINGS_SINCE = 15;
@@ -86,39 +86,39 @@ export function listsByName({ listings }: PublicationEntry, { entry }: TablePlan
   return listings.some(({ table }) => table === entry.oid);
 }
 
-/** Finds a kind of change to the table that the publication would not send under the table's name. */
-export function findGap(publication: PublicationEntry, plan: TablePlan): Gap | undefined {
+/** Finds the kinds of change to the table that the publication would not send under the table's name. */
+export function findGaps(publication: PublicationEntry, plan: TablePlan): Gap[] {
   const { entry, columns } = plan;
-  const alter = `ALTER PUBLICATION ${quoteName(publication.name)}`;
-  const add = `${alter} ADD TABLE ${quoteTable(entry)}`;
+  const table = quoteTable(entry);
   const listsAncestor = entry.ancestors.some(
     (ancestor) => publication.allTables || listingsFor(publication, ancestor).length > 0,
   );
 
+  const gaps: Gap[] = [];
+  const found = (problem: string, ...changes: string[]): void => {
+    const sql = changes.map((change) => `ALTER PUBLICATION ${quoteName(publication.name)} ${change}`);
+    gaps.push({ problem, sql });
+  };
+
   if (listingOf(publication, plan) === "") {
-    return { problem: "does not hold the table", fix: add };
+    found("does not hold the table", `ADD TABLE ${table}`);
   }
   if (listingsFor(publication, entry).some(({ partial }) => partial)) {
-    const fix = `${alter} DROP TABLE ${quoteTable(entry)}; ${add}`;
-    return { problem: "has a row filter or a column list for it", fix };
+    found("has a row filter or a column list for it", `DROP TABLE ${table}`, `ADD TABLE ${table}`);
   }
   if (!publication.allOperations) {
-    const fix = `${alter} SET (publish = 'insert, update, delete, truncate')`;
-    return { problem: "leaves out some operations", fix };
+    found("leaves out some operations", "SET (publish = 'insert, update, delete, truncate')");
   }
   if (entry.kind === KIND.partitioned && !publication.viaRoot) {
-    const fix = `${alter} SET (publish_via_partition_root = true)`;
-    return { problem: "sends its rows under the names of its partitions", fix };
+    found("sends its rows under the names of its partitions", "SET (publish_via_partition_root = true)");
   }
   if (listsAncestor && publication.viaRoot) {
-    const fix = `CREATE PUBLICATION for ${quoteTable(entry)} alone, or read the parent`;
-    return { problem: "sends its rows under the name of its parent", fix };
+    found(`sends its rows under the name of its parent. Publish ${table} alone, or read the parent`);
   }
   if (columns.some(({ generated }) => generated === GENERATED.stored) && !publication.generated) {
-    const fix = `${alter} SET (publish_generated_columns = stored)`;
-    return { problem: "leaves out its generated columns", fix };
+    found("leaves out its generated columns", "SET (publish_generated_columns = stored)");
   }
-  return undefined;
+  return gaps;
 }
 
 function listingsFor({ listings }: PublicationEntry, table: { oid: number; namespace: number }): Listing[] {

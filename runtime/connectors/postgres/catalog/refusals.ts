@@ -1,5 +1,6 @@
 /** The reasons not to capture a table. Each would fail later, hurt the application or give wrong rows. */
 import { JobError } from "../../../errors.ts";
+import { mendable } from "../../../problems.ts";
 import type { Connection } from "../connection.ts";
 import { quoteName, quoteTable } from "../quoting.ts";
 import { fullName } from "./matching.ts";
@@ -9,30 +10,34 @@ import { GENERATED, KIND, type Member } from "./tables.ts";
 /** The first version whose log can carry stored generated columns. */
 export const GENERATED_COLUMNS_SINCE = 18;
 
-/** Gives the problem and its fix, if there is one. */
-type Rule = (plan: TablePlan, connection: Connection, all: readonly TablePlan[]) => string | undefined;
+/** A problem and its fix in words, with the statements of that fix if SQL is enough. */
+type Refusal = string | { readonly message: string; readonly sql: readonly string[] };
+
+type Rule = (plan: TablePlan, connection: Connection, all: readonly TablePlan[]) => Refusal | undefined;
 
 const RULES: readonly Rule[] = [
-  notATable,
   rowsOutsideTheLog,
   readTwice,
   missingColumn,
+  closedSchema,
   missingGrant,
+  rowSecurity,
   arrayKey,
   unsafeToPublish,
   generatedColumn,
 ];
 
-/** Throws for the first table that cannot be captured. */
-export function refuseUnfit(plans: readonly TablePlan[], connection: Connection): void {
-  for (const plan of plans) {
-    for (const rule of RULES) {
-      const problem = rule(plan, connection, plans);
-      if (problem !== undefined) {
-        throw new JobError("settings", `${fullName(plan.entry)} on ${connection.settings.server} ${problem}`);
-      }
-    }
-  }
+/** All reasons not to capture a table, among the job's tables. */
+export function refusalsOf(plan: TablePlan, connection: Connection, all: readonly TablePlan[]): JobError[] {
+  const rules = notATable(plan) === undefined ? RULES : [notATable];
+
+  return rules
+    .flatMap((rule) => rule(plan, connection, all) ?? [])
+    .map((refusal) => {
+      const { message, sql } = typeof refusal === "string" ? { message: refusal, sql: [] } : refusal;
+      const table = `${fullName(plan.entry)} on ${connection.settings.server}`;
+      return new JobError("settings", `${table} ${message}`, { sql });
+    });
 }
 
 function notATable({ entry }: TablePlan): string | undefined {
@@ -44,14 +49,16 @@ function notATable({ entry }: TablePlan): string | undefined {
     : "is a view or a foreign table, so it has no log. Read the tables behind it.";
 }
 
-function rowsOutsideTheLog({ entry }: TablePlan): string | undefined {
+function rowsOutsideTheLog({ entry }: TablePlan): Refusal | undefined {
   const foreign = entry.members.find((member) => !isTable(member));
   if (foreign !== undefined) {
     return `has the foreign partition ${fullName(foreign)}, which has no log here. Read the other partitions by name.`;
   }
 
-  const unlogged = entry.members.find(({ logged }) => !logged);
-  return unlogged && `has rows that are not logged. Run ALTER TABLE ${quoteTable(unlogged)} SET LOGGED.`;
+  const unlogged = entry.members.filter(({ logged }) => !logged);
+  return unlogged.length > 0
+    ? mendable("has rows that are not logged.", ...alter(unlogged, "SET LOGGED"))
+    : undefined;
 }
 
 function readTwice({ entry }: TablePlan, _: Connection, all: readonly TablePlan[]): string | undefined {
@@ -71,54 +78,72 @@ function missingColumn({ entry, request }: TablePlan): string | undefined {
     : `has no column "${missing}". Its columns are ${names.join(", ")}.`;
 }
 
-function missingGrant({ entry, columns }: TablePlan, { settings }: Connection): string | undefined {
+function closedSchema({ entry }: TablePlan, { settings }: Connection): Refusal | undefined {
   const user = quoteName(settings.user);
+  return entry.schemaUsable
+    ? undefined
+    : mendable(
+        `is in a schema that ${user} may not use.`,
+        `GRANT USAGE ON SCHEMA ${quoteName(entry.schema)} TO ${user}`,
+      );
+}
 
-  if (!entry.schemaUsable) {
-    return `cannot be read by ${user}. Run GRANT USAGE ON SCHEMA ${quoteName(entry.schema)} TO ${user}.`;
-  }
-  if (columns.some(({ readable }) => !readable)) {
-    return `cannot be read by ${user}. Run GRANT SELECT ON ${quoteTable(entry)} TO ${user}.`;
-  }
-  if (entry.rowSecurity) {
-    return `has row security, which hides rows from a snapshot and not from the log. Run ALTER ROLE ${user} BYPASSRLS.`;
-  }
-  return undefined;
+function missingGrant({ entry, columns }: TablePlan, { settings }: Connection): Refusal | undefined {
+  const user = quoteName(settings.user);
+  return columns.every(({ readable }) => readable)
+    ? undefined
+    : mendable(`cannot be read by ${user}.`, `GRANT SELECT ON ${quoteTable(entry)} TO ${user}`);
+}
+
+function rowSecurity({ entry }: TablePlan, { settings }: Connection): Refusal | undefined {
+  const problem = "has row security, which hides rows from a snapshot and not from the log.";
+  return entry.rowSecurity
+    ? mendable(problem, `ALTER ROLE ${quoteName(settings.user)} BYPASSRLS`)
+    : undefined;
 }
 
 /** Such a table is read as one without a key, which takes whole old rows. */
-function arrayKey({ entry, schema }: TablePlan): string | undefined {
-  if (schema.key.length > 0 || declaredKeyOf(entry).length === 0) {
+function arrayKey(plan: TablePlan): Refusal | undefined {
+  const partial = plan.entry.members.filter(
+    ({ kind, fullIdentity }) => kind === KIND.ordinary && !fullIdentity,
+  );
+  if (!hasArrayKey(plan) || partial.length === 0) {
     return undefined;
   }
 
-  const partial = entry.members.find(({ kind, fullIdentity }) => kind === KIND.ordinary && !fullIdentity);
-  return (
-    partial &&
-    "has an array in its key, and arrays that differ only in their bounds read alike. " +
-      `Run ALTER TABLE ${quoteTable(partial)} REPLICA IDENTITY FULL.`
+  return mendable(
+    "has an array in its key, and arrays that differ only in their bounds read alike.",
+    ...alter(partial, "REPLICA IDENTITY FULL"),
   );
 }
 
 /** Each partition logs its old rows by a replica identity of its own. */
-function unsafeToPublish({ entry }: TablePlan): string | undefined {
+function unsafeToPublish(plan: TablePlan): Refusal | undefined {
+  const { entry } = plan;
   const key = declaredKeyOf(entry);
   const logsKey = ({ fullIdentity, identity }: Member): boolean =>
     fullIdentity || (key.length > 0 && key.every((name) => identity.includes(name)));
 
-  const unsafe = entry.members.find((member) => member.kind === KIND.ordinary && !logsKey(member));
-  if (unsafe === undefined) {
+  const unsafe = entry.members.filter((member) => member.kind === KIND.ordinary && !logsKey(member));
+  const [first] = unsafe;
+  // The fix for an array in the key mends this too.
+  if (first === undefined || hasArrayKey(plan)) {
     return undefined;
   }
 
-  const alter = `ALTER TABLE ${quoteTable(unsafe)} REPLICA IDENTITY`;
-  const fix =
-    entry.primaryKey.length > 0
-      ? `Run ${alter} DEFAULT.`
-      : `Give it a primary key that is not deferrable, or run ${alter} FULL.`;
-  return unsafe.identity.length > 0
-    ? `has the partition ${fullName(unsafe)}, whose replica identity does not hold the table's key. ${fix}`
-    : `has no replica identity, so publishing it would make the application's UPDATE and DELETE fail. ${fix}`;
+  const problem =
+    first.identity.length > 0
+      ? `has the partition ${fullName(first)}, whose replica identity does not hold the table's key.`
+      : "has no replica identity, so publishing it would make the application's UPDATE and DELETE fail.";
+  if (entry.primaryKey.length > 0) {
+    return mendable(problem, ...alter(unsafe, "REPLICA IDENTITY DEFAULT"));
+  }
+
+  const sql = alter(unsafe, "REPLICA IDENTITY FULL");
+  return {
+    message: `${problem} Give it a primary key that is not deferrable, or run ${sql.join("; ")}.`,
+    sql,
+  };
 }
 
 function generatedColumn({ entry, columns }: TablePlan, { version }: Connection): string | undefined {
@@ -145,6 +170,14 @@ function generatedColumn({ entry, columns }: TablePlan, { version }: Connection)
     );
   }
   return undefined;
+}
+
+function hasArrayKey({ entry, schema }: TablePlan): boolean {
+  return schema.key.length === 0 && declaredKeyOf(entry).length > 0;
+}
+
+function alter(members: readonly Member[], change: string): string[] {
+  return members.map((member) => `ALTER TABLE ${quoteTable(member)} ${change}`);
 }
 
 function isTable({ kind }: { readonly kind: string }): boolean {

@@ -1,9 +1,10 @@
+import { Problems } from "../../../problems.ts";
 import type { TableRequest } from "../../database/reader.ts";
 import type { Connection } from "../connection.ts";
 import { matchTables, missingTable } from "./matching.ts";
 import { planTable, type TablePlan } from "./plan.ts";
-import { refuseUnfit } from "./refusals.ts";
-import { describeTables, listTables } from "./tables.ts";
+import { refusalsOf } from "./refusals.ts";
+import { describeTables, listTables, type TableEntry } from "./tables.ts";
 import { Types } from "./types.ts";
 
 /**
@@ -18,31 +19,57 @@ export const CATALOG_SESSION = {
   plan_cache_mode: "force_generic_plan",
 };
 
-const ANY_TABLE = /./;
+/** The pattern that means every table. */
+export const ANY_TABLE = /./;
 
 /** Plans every table that the requests mean now. Throws if one is missing or cannot be captured. */
 export async function surveyTables(
   connection: Connection,
   requests: readonly TableRequest[],
 ): Promise<TablePlan[]> {
+  const problems = new Problems();
+  const plans = await examineTables(connection, requests, problems);
+  problems.throwIfAny();
+  return plans;
+}
+
+/** Notes all that keeps the tables from being captured. Gives those that are fit, or that its SQL makes fit. */
+export async function examineTables(
+  connection: Connection,
+  requests: readonly TableRequest[],
+  problems: Problems,
+): Promise<TablePlan[]> {
   const wanted = requests.map(({ table }) => table);
-  const names = await listTables(connection, wanted);
-  const matched = new Set(wanted.flatMap((table) => matchTables(table, names)));
-  const entries = await describeTables(connection, [...matched]);
-
-  const missing = wanted.find((table) => matchTables(table, entries).length === 0);
-  if (missing !== undefined) {
-    throw missingTable(missing, await listTables(connection, [ANY_TABLE]), connection.settings);
-  }
-
-  const typeOids = new Set(entries.flatMap(({ columns }) => columns.map(({ type }) => type)));
-  const types = await Types.read(connection, [...typeOids]);
-
+  const { entries, types } = await findTables(connection, wanted, problems);
   const plans = requests.flatMap((request, index) =>
     matchTables(request.table, entries).map((entry) =>
       planTable(connection.settings.database, index, request, entry, types),
     ),
   );
-  refuseUnfit(plans, connection);
-  return plans;
+
+  return plans.filter((plan) => {
+    const refusals = refusalsOf(plan, connection, plans);
+    for (const refusal of refusals) {
+      problems.add(refusal);
+    }
+    return refusals.every(({ sql }) => sql.length > 0);
+  });
+}
+
+/** Describes the tables that names and patterns mean, and notes those that mean none. */
+export async function findTables(
+  connection: Connection,
+  wanted: readonly (string | RegExp)[],
+  problems: Problems,
+): Promise<{ entries: TableEntry[]; types: Types }> {
+  const names = await listTables(connection, wanted);
+  const matched = new Set(wanted.flatMap((table) => matchTables(table, names)));
+  const entries = await describeTables(connection, [...matched]);
+
+  for (const missing of wanted.filter((table) => matchTables(table, entries).length === 0)) {
+    problems.add(missingTable(missing, await listTables(connection, [ANY_TABLE]), connection.settings));
+  }
+
+  const typeOids = new Set(entries.flatMap(({ columns }) => columns.map(({ type }) => type)));
+  return { entries, types: await Types.read(connection, [...typeOids]) };
 }

@@ -7,6 +7,8 @@ export interface TableName {
   readonly table: string;
   /** Whether the name alone finds it, by the user's `search_path`. */
   readonly visible: boolean;
+  /** Whether the user has USAGE on its schema. The search path passes over any other. */
+  readonly schemaUsable: boolean;
   /** `pg_class.relkind`. */
   readonly kind: string;
   /** The partitioned tables that it is part of. */
@@ -19,7 +21,6 @@ export interface TableEntry extends TableName {
   /** The transactions that put it and each of its ancestors in their schemas and under their parents. */
   readonly placedBy: readonly string[];
   readonly owned: boolean;
-  readonly schemaUsable: boolean;
   readonly rowSecurity: boolean;
   readonly columns: readonly ColumnEntry[];
   /** The primary key, unless it is deferrable: such a key may hold duplicates inside a transaction. */
@@ -37,6 +38,9 @@ export interface ColumnEntry {
   /** `pg_attribute.attgenerated`. */
   readonly generated: string;
   readonly readable: boolean;
+  readonly nullable: boolean;
+  /** Of an array, as declared. The server does not hold values to it. */
+  readonly dimensions: number;
   /** The transaction that last altered the column. */
   readonly alteredBy: string;
 }
@@ -72,6 +76,7 @@ const listTablesWhere = (condition: string): string => `
   SELECT json_build_object(
     'oid', c.oid::int8, 'schema', n.nspname, 'table', c.relname, 'kind', c.relkind,
     'visible', coalesce(pg_table_is_visible(c.oid), false),
+    'schemaUsable', has_schema_privilege(c.relnamespace, 'USAGE'),
     'ancestors', ARRAY(
       WITH RECURSIVE up(oid) AS (
         SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition
@@ -113,13 +118,13 @@ const DESCRIBE_TABLES = `
     'namespace', c.relnamespace::int8,
     'placedBy', ${PLACED_BY},
     'owned', pg_has_role(c.relowner, 'USAGE'),
-    'schemaUsable', has_schema_privilege(c.relnamespace, 'USAGE'),
     'rowSecurity', row_security_active(c.oid),
     'primaryKey', ${keyColumns("c.oid", "i.indisprimary")},
     'columns', ARRAY(
       SELECT json_build_object(
         'name', attname, 'number', attnum, 'type', atttypid::int8, 'modifier', atttypmod,
-        'generated', attgenerated, 'readable', has_column_privilege(c.oid, attnum, 'SELECT'), 'alteredBy', xmin)
+        'generated', attgenerated, 'readable', has_column_privilege(c.oid, attnum, 'SELECT'), 'alteredBy', xmin,
+        'nullable', NOT attnotnull, 'dimensions', attndims)
       FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
     'members', ARRAY(
       WITH RECURSIVE down(oid, attached_by) AS (

@@ -12,6 +12,7 @@ interface TypeEntry {
   /** What a domain is over, or 0. */
   readonly base: number;
   readonly baseModifier: number;
+  readonly baseDimensions: number;
   /** What an array holds, or 0. */
   readonly element: number;
   /** What separates values of this type in an array. */
@@ -48,9 +49,10 @@ const DESCRIBE_TYPES = `
     'oid', t.oid::int8,
     'base', t.typbasetype::int8,
     'baseModifier', t.typtypmod,
+    'baseDimensions', t.typndims,
     'element', CASE WHEN t.typoutput = 'array_out'::regproc THEN t.typelem::int8 ELSE 0 END,
     'delimiter', t.typdelim,
-    'labels', CASE WHEN t.typtype = 'e' THEN ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid) END,
+    'labels', CASE WHEN t.typtype = 'e' THEN ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder) END,
     'parts', ARRAY(
       SELECT part::int8 FROM unnest(ARRAY[t.typbasetype, t.typelem]) part WHERE part <> 0
       UNION SELECT atttypid::int8 FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped
@@ -95,6 +97,15 @@ export class Types {
       return { form, delimiters: [this.#entries.get(type.element)?.delimiter ?? ",", ...delimiters] };
     }
     return { form: oid === BIT ? formOfBits(modifier) : (BUILT_IN_FORMS[oid] ?? "text"), delimiters: [] };
+  }
+
+  /** How deep the arrays of a column are, if its values keep to the dimensions that it `declared`. */
+  dimensions(oid: number, declared: number): number {
+    const type = this.#entries.get(oid);
+    if (type?.base) {
+      return this.dimensions(type.base, type.baseDimensions);
+    }
+    return type?.element ? Math.max(declared, 1) + this.dimensions(type.element, 0) : 0;
   }
 
   /** The labels of an enum, or of the enum that a domain or an array is made of. */

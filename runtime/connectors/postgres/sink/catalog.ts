@@ -4,7 +4,6 @@ import type { ColumnType } from "../../database/sink/values/types.ts";
 import { fullName, matchTables } from "../catalog/matching.ts";
 import { KIND, listTables } from "../catalog/tables.ts";
 import type { Connection } from "../connection.ts";
-import { quoteTable } from "../quoting.ts";
 import { columnTypeOf } from "./types.ts";
 
 /** Where a table is, or would be. */
@@ -58,7 +57,7 @@ const DESCRIBE_TABLE = `
           JOIN pg_attribute ON attrelid = c.oid AND attnum = number WHERE place <= indnkeyatts ORDER BY place))
       FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion))
   ) AS entry
-  FROM pg_class c WHERE c.oid = to_regclass($1)`;
+  FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1::name AND relname = $2::name`;
 
 const DESCRIBE_TYPE = `
   SELECT json_build_object(
@@ -84,7 +83,7 @@ export async function locateTable(connection: Connection, name: string): Promise
 
 /** Describes a table, if it exists. */
 export async function describeTarget(connection: Connection, place: Place): Promise<TargetTable | undefined> {
-  const [row] = await connection.query<{ entry: TableEntry }>(DESCRIBE_TABLE, [quoteTable(place)]);
+  const [row] = await connection.query<{ entry: TableEntry }>(DESCRIBE_TABLE, [place.schema, place.table]);
   if (row === undefined) return undefined;
 
   const { kind, columns, ...table } = row.entry;

@@ -12,6 +12,7 @@ import {
 import { Connection } from "../connection.ts";
 import { SQL_STATE, sqlState } from "../errors.ts";
 import { quoteName, quoteTable, quoteText } from "../quoting.ts";
+import { findObstacles, mayCreateIn } from "./access.ts";
 import { describeTarget, locateTable } from "./catalog.ts";
 import { sessionsOf } from "./sessions.ts";
 import { statementOf, trial } from "./statements.ts";
@@ -77,6 +78,8 @@ async function targetOf(connection: Connection, name: string): Promise<Target> {
     table,
     sibling: (other) => quoteTable({ schema: place.schema, table: other }),
     describe: () => describeTarget(connection, place),
+    obstacles: (defaulted) => findObstacles(connection, place, defaulted),
+    mayCreate: () => mayCreateIn(connection, place),
     pinDefinition: [`LOCK TABLE ${table} IN ACCESS SHARE MODE`, readDefinition(table)],
     definitionOf: (results) => JSON.stringify(results.at(-1)?.rows),
     chunkSize: CHUNK_SIZE,

@@ -1,0 +1,49 @@
+import { Problems } from "../../../problems.ts";
+import type { DescribeRows, TypedColumn, TypedTable } from "../../database/row-types.ts";
+import { MARKER_TABLE } from "../../database/sink/markers.ts";
+import { Server } from "../server.ts";
+import { kindOfColumn } from "./describe.ts";
+import { lookUpColumns, openTable } from "./lookup.ts";
+import { findTables, formatName, parseName, type TableName } from "./names.ts";
+
+/** As `DescribeRows`. */
+export const describeRows: DescribeRows = async (settings, tables) => {
+  const server = await Server.open(settings);
+  try {
+    const all = await findTables(server, { table: /^/, columns: undefined, from: "snapshot" });
+    const names =
+      tables.length > 0
+        ? tables.map((table) => parseName(server, table))
+        : all.filter(({ table }) => table !== MARKER_TABLE);
+
+    const problems = new Problems();
+    const described: TypedTable[] = [];
+    for (const name of names) {
+      await problems.attempt(async () => described.push(await describeTable(server, name)));
+    }
+    problems.throwIfAny();
+    return described;
+  } finally {
+    server.connection.close();
+  }
+};
+
+async function describeTable(server: Server, name: TableName): Promise<TypedTable> {
+  // The catalog would leave out, without a word, the columns that the user may not read.
+  await openTable(server, name);
+
+  const columns: TypedColumn[] = [];
+  for (const column of await lookUpColumns(server, name)) {
+    const { type, labels, isNullable } = column;
+    const isKnown = type === "enum" && labels?.every((label) => label !== null);
+    const kind = await kindOfColumn(server, column);
+    columns.push({
+      name: column.name,
+      kind,
+      isNullable,
+      dimensions: 0,
+      labels: isKnown ? (labels as string[]) : undefined,
+    });
+  }
+  return { name: name.database === server.settings.database ? name.table : formatName(name), columns };
+}

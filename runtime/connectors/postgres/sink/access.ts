@@ -1,0 +1,71 @@
+/** What a role needs to write a table, beside the grants on the table itself. */
+
+import type { Obstacle } from "../../database/sink/target.ts";
+import type { Connection } from "../connection.ts";
+import { quoteName } from "../quoting.ts";
+import type { Place } from "./catalog.ts";
+
+interface Access {
+  readonly isReadOnly: boolean;
+  /** Null if there is no such schema. */
+  readonly isSchemaUsable: boolean | null;
+  readonly hasRowSecurity: boolean | null;
+  /** As SQL, those that defaults draw from and the role may not. */
+  readonly sequences: readonly string[];
+}
+
+const READ_ACCESS = `
+  SELECT json_build_object(
+    'isReadOnly', current_setting('transaction_read_only') = 'on',
+    'isSchemaUsable', has_schema_privilege(n.oid, 'USAGE'),
+    'hasRowSecurity', row_security_active(c.oid),
+    'sequences', ARRAY(
+      SELECT format('%s.%I', s.relnamespace::regnamespace, s.relname) FROM pg_attribute
+      JOIN pg_attrdef d ON adrelid = attrelid AND adnum = attnum
+      JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = d.oid AND refclassid = 'pg_class'::regclass
+      JOIN pg_class s ON s.oid = refobjid
+      WHERE attrelid = c.oid AND attname = ANY ($3::name[])
+        AND CASE s.relkind WHEN 'S' THEN NOT has_sequence_privilege(s.oid, 'USAGE, UPDATE') END)
+  ) AS access
+  FROM (SELECT) one LEFT JOIN pg_namespace n ON nspname = $1::name
+  LEFT JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = $2::name`;
+
+/** As `Target.obstacles`. */
+export async function findObstacles(
+  connection: Connection,
+  { schema, table }: Place,
+  defaulted: readonly string[],
+): Promise<Obstacle[]> {
+  const { access } = await connection.queryRow<{ access: Access }>(READ_ACCESS, [schema, table, defaulted]);
+  const user = quoteName(connection.settings.user);
+  const usage = `GRANT USAGE ON SCHEMA ${quoteName(schema)} TO ${user}`;
+
+  const obstacles: Obstacle[] = [];
+  const found = (problem: string, ...sql: string[]): unknown => obstacles.push({ problem, sql });
+
+  if (access.isReadOnly) {
+    found("the session is read-only. Connect to the primary, with default_transaction_read_only off.");
+  }
+  if (access.isSchemaUsable === null) {
+    found(`there is no schema "${schema}".`, `CREATE SCHEMA ${quoteName(schema)}`, usage);
+  }
+  if (access.isSchemaUsable === false) {
+    found(`${user} may not use the schema "${schema}".`, usage);
+  }
+  if (access.hasRowSecurity) {
+    found("it has row security, which could hide rows from the job.", `ALTER ROLE ${user} BYPASSRLS`);
+  }
+  for (const sequence of access.sequences) {
+    found(
+      `a default draws from a sequence that ${user} may not use.`,
+      `GRANT USAGE ON SEQUENCE ${sequence} TO ${user}`,
+    );
+  }
+  return obstacles;
+}
+
+/** Whether the role may create a table in the schema. */
+export async function mayCreateIn(connection: Connection, { schema }: Place): Promise<boolean> {
+  const sql = "SELECT FROM pg_namespace WHERE nspname = $1::name AND has_schema_privilege(oid, 'CREATE')";
+  return (await connection.query(sql, [schema])).length > 0;
+}
