@@ -56,7 +56,11 @@ export class Secrets {
         ...problem,
         message: this.hideInMessage(problem.message),
       })),
-      sources: status.sources.map((source) => ({ ...source, error: hide(source.error) })),
+      sources: status.sources.map((source) => ({
+        ...source,
+        error: hide(source.error),
+        position: source.position && this.hideInRow(source.position),
+      })),
       sinks: status.sinks.map((sink) => ({ ...sink, error: hide(sink.error) })),
     };
   }
