@@ -1,29 +1,52 @@
-import { type Command, InvalidArgumentError } from "commander";
-import type { RunOptions } from "../coordinator/settings.ts";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { type RunOptions, settingsOf } from "../coordinator/settings.ts";
+import type { Job } from "../job/define.ts";
+import { type Diagnostics, LOG_FORMATS } from "./output.ts";
+import { type Address, parseAddress } from "./serve.ts";
 
 /** The flags as commander gives them. */
-export type Flags = Omit<RunOptions, "params"> & { readonly param?: Record<string, string> };
+export interface Flags extends Omit<RunOptions, "params"> {
+  readonly param?: Record<string, string>;
+  readonly http?: Address;
+  readonly logFormat?: Diagnostics["format"];
+}
 
 /** Adds the flags that say which job and which state is meant. */
-export function withJobFlags(command: Command): Command {
+export function withJobFlags(command: Command, diagnostics: Diagnostics): Command {
   return command
     .option("--param <NAME=VALUE>", "set a job parameter; the environment is read too", addParam)
     .option("--name <name>", "the job's name (default: its file's)")
-    .option("--state <dir>", "where the job's state lives (default: .livejoin/<name>)");
+    .option("--state <dir>", "where the job's state lives (default: .livejoin/<name>)")
+    .addOption(
+      new Option("--log-format <format>", "the form of lines on standard error").choices(LOG_FORMATS),
+    )
+    .on("option:log-format", (format: Diagnostics["format"]) => {
+      // Set at once, so that it holds for an error in the other flags too.
+      diagnostics.format = format;
+    });
 }
 
-/** Adds all flags for running a job. */
-export function withRunFlags(command: Command): Command {
-  return withJobFlags(command)
-    .option("--parallelism <n>", "partition threads (default: follows the cores)", Number)
-    .option("--until-caught-up", "process all that the sources hold now, deliver it, and exit")
+/** Adds the flags that say what becomes of state that is already there. */
+export function withStartFlags(command: Command, diagnostics: Diagnostics): Command {
+  return withJobFlags(command, diagnostics)
     .option("--rebuild", "start again from fresh snapshots")
     .option("--keep-state", "accept changed code over the old state");
 }
 
-/** The flags as a job's options. */
-export function toOptions({ param, ...flags }: Flags): RunOptions {
-  return { ...flags, params: param ?? {} };
+/** Adds all flags for running a job. */
+export function withRunFlags(command: Command, diagnostics: Diagnostics): Command {
+  return withStartFlags(command, diagnostics)
+    .option("--until-caught-up", "process all that the sources hold now, deliver it, and exit")
+    .option("--parallelism <n>", "partition threads (default: follows the cores)", Number)
+    .option("--http <[host:]port>", "serve this job's status, metrics and page", parseAddress);
+}
+
+/** The flags as the options of a job that logs to `diagnostics`. */
+export function toOptions(job: Job, flags: Flags, diagnostics: Diagnostics): RunOptions {
+  const { param = {}, http: _http, logFormat: _logFormat, ...rest } = flags;
+  const options = { ...rest, params: param, onLog: diagnostics.log };
+  diagnostics.job = settingsOf(job.url, options).name;
+  return options;
 }
 
 function addParam(text: string, params: Record<string, string> | undefined): Record<string, string> {

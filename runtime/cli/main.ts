@@ -1,29 +1,110 @@
-#!/usr/bin/env bun
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { dropJob } from "../coordinator/drop.ts";
+import { Option } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import type { ValueOptions } from "../connectors/database/settings.ts";
 import { JobError } from "../errors.ts";
 import { importJob, type Job } from "../job/define.ts";
-import { type Flags, toOptions, withJobFlags, withRunFlags } from "./flags.ts";
-import { createProgram, execute, runInForeground } from "./run.ts";
+import { type Flags, toOptions, withJobFlags, withRunFlags, withStartFlags } from "./flags.ts";
+import { Diagnostics } from "./output.ts";
+import { createProgram, EXIT_HELP, examples, execute } from "./program.ts";
+import { runHelp, runInForeground } from "./run.ts";
+import { addServeCommand } from "./serve.ts";
+
+const JOB_FILE = "the job's file";
 
 function importFile(file: string): Promise<Job> {
-  if (!existsSync(file)) {
+  if (!existsSync(file) || statSync(file).isDirectory()) {
     throw new JobError("settings", `There is no file ${file}. Give the path of a job.`);
   }
   return importJob(pathToFileURL(file).href);
 }
 
-const program = createProgram("livejoin").description(
-  "Follows MySQL and PostgreSQL logs and joins them live.",
-);
+function valueOption(name: keyof ValueOptions, choices: readonly string[]): Option {
+  return new Option(`--${name} <form>`, `as the endpoint's option ${name}`).choices(choices);
+}
 
-withRunFlags(program.command("run <job>"))
+const diagnostics = new Diagnostics();
+const program = createProgram("livejoin", diagnostics)
+  .description("Follows MySQL and PostgreSQL logs and joins them live.")
+  .version(manifest.version)
+  .addHelpText(
+    "after",
+    examples(
+      ["Write row types for a job", "livejoin types postgres://me@db1/shop orders > rows.ts"],
+      ["See what its servers still need", "livejoin check job.ts"],
+      ["Run it", "livejoin run job.ts"],
+    ),
+  )
+  .addHelpText("after", EXIT_HELP);
+
+withRunFlags(program.command("run"), diagnostics)
   .description("run a job")
-  .action(async (file: string, flags: Flags) => runInForeground(await importFile(file), flags));
+  .argument("<job>", JOB_FILE)
+  .addHelpText("after", runHelp("livejoin run job.ts"))
+  .action(async (file: string, flags: Flags) => runInForeground(await importFile(file), flags, diagnostics));
 
-withJobFlags(program.command("drop <job>"))
-  .description("remove a job's state, slots and publications")
-  .action(async (file: string, flags: Flags) => dropJob(await importFile(file), toOptions(flags)));
+addServeCommand(program);
 
-await execute(program);
+withStartFlags(program.command("check"), diagnostics)
+  .summary("test a job's connections, grants and settings")
+  .description(
+    "Tests the state, and every source's and sink's connection, grants and settings. Prints each problem, and " +
+      "the SQL that fixes it. It changes nothing, and the job may be running. Exits with 2 if there is a problem.",
+  )
+  .argument("<job>", JOB_FILE)
+  .addHelpText(
+    "after",
+    examples(
+      ["Before the first run", "livejoin check job.ts --param ORDERS_URL=postgres://me@db1/shop"],
+      ["Would changed code start over the old state?", "livejoin check job.ts --keep-state"],
+    ),
+  )
+  .action(async (file: string, flags: Flags) => {
+    const [job, { printCheck }] = await Promise.all([importFile(file), import("./check.ts")]);
+    await printCheck(job, toOptions(job, flags, diagnostics));
+  });
+
+program
+  .command("types")
+  .summary("print TypeScript row types from a live database")
+  .description("Prints the TypeScript type of each table's rows, as a job gets them.")
+  .argument("<url>", "a mysql:// or postgres:// URL")
+  .argument("[table...]", "the tables, as a job names them (default: all)")
+  .addOption(valueOption("decimals", ["string", "number"]))
+  .addOption(valueOption("bigints", ["bigint", "number"]))
+  .addOption(valueOption("timestamps", ["string", "millis"]))
+  .addOption(valueOption("json", ["string", "parsed"]))
+  .addHelpText(
+    "after",
+    examples(
+      ["Every table", 'livejoin types "$PRODUCTS_URL" > rows.ts'],
+      [
+        "Two tables, with numeric as a number",
+        'livejoin types "$ORDERS_URL" orders sales.refunds --decimals number',
+      ],
+    ),
+  )
+  .action(async (url: string, tables: string[], values: ValueOptions) =>
+    (await import("./types.ts")).printTypes(url, tables, values),
+  );
+
+withJobFlags(program.command("drop"), diagnostics)
+  .summary("remove a job's state, slots and publications")
+  .description(
+    "Removes a stopped job's state, and its slots, publications and markers on the servers. The rows that it wrote stay.",
+  )
+  .argument("<job>", JOB_FILE)
+  .addHelpText(
+    "after",
+    examples([
+      "Give the parameters and the state that it ran with",
+      "livejoin drop job.ts --state /var/lib/orders",
+    ]),
+  )
+  .action(async (file: string, flags: Flags) => {
+    const [job, { dropJob }] = await Promise.all([importFile(file), import("../coordinator/drop.ts")]);
+    await dropJob(job, toOptions(job, flags, diagnostics));
+  });
+
+await execute(program, diagnostics);

@@ -1,48 +1,52 @@
 import { basename } from "node:path";
 import process from "node:process";
-import { Command, CommanderError } from "commander";
-import { launch } from "../coordinator/run.ts";
-import { withoutPasswords } from "../coordinator/settings.ts";
-import { toFailure } from "../errors.ts";
+import { fileURLToPath } from "node:url";
+import { type JobHandle, launch } from "../coordinator/run.ts";
 import type { Job } from "../job/define.ts";
 import { type Flags, toOptions, withRunFlags } from "./flags.ts";
+import { Diagnostics } from "./output.ts";
+import { createProgram, EXIT_HELP, examples, execute } from "./program.ts";
+import { serveJob } from "./serve.ts";
 
-const EXIT = { done: 0, failed: 1, usage: 2 } as const;
+const REDRAW_MS = 200;
 
-/** A command whose usage errors come back to `execute`, without any password that they repeat. */
-export function createProgram(name: string): Command {
-  return new Command(name)
-    .exitOverride()
-    .configureOutput({ writeErr: (text) => process.stderr.write(withoutPasswords(text)) });
-}
-
-/** Runs a command line, and ends the process with its status. */
-export async function execute(program: Command): Promise<never> {
-  try {
-    await program.parseAsync(process.argv);
-    return process.exit(EXIT.done);
-  } catch (error) {
-    if (error instanceof CommanderError) {
-      return process.exit(error.exitCode === 0 ? EXIT.done : EXIT.usage);
-    }
-
-    const { kind, message } = toFailure(error);
-    process.stderr.write(`${withoutPasswords(message)}\n`);
-    return process.exit(kind === "settings" ? EXIT.usage : EXIT.failed);
-  }
+/** The end of the help for running a job, where `command` is what comes before the flags. */
+export function runHelp(command: string): string {
+  const shown = examples(
+    ["Follow the sources until Ctrl-C", `${command} --param ORDERS_URL=postgres://me@db1/shop`],
+    ["From cron: catch up, and exit", `${command} --until-caught-up --state /var/lib/orders`],
+    ["As a service, with metrics and a page", `${command} --http 9400 --log-format json`],
+  );
+  return `${shown}\n${EXIT_HELP}`;
 }
 
 /** Runs a job until it ends. SIGINT and SIGTERM make it commit and stop. */
-export async function runInForeground(job: Job, flags: Flags): Promise<void> {
-  const handle = launch(job, toOptions(flags));
+export async function runInForeground(job: Job, flags: Flags, diagnostics: Diagnostics): Promise<void> {
+  const options = toOptions(job, flags, diagnostics);
+  const bar = diagnostics.isInteractive ? new (await import("./snapshot-bar.ts")).SnapshotBar() : undefined;
+  diagnostics.footer = bar;
+
+  // The bar hears of a commit before any sink does, and so is gone before the first row is printed.
+  const start = (): JobHandle => launch(job, options, bar && ((status) => bar.show(status)));
+  const handle = flags.http ? await serveJob(start, { address: flags.http, url: job.url, options }) : start();
   for (const signal of ["SIGINT", "SIGTERM"]) {
     process.on(signal, () => void handle.stop());
   }
-  await handle.done;
+
+  const redrawing = bar && setInterval(() => bar.show(handle.status()), REDRAW_MS);
+  await handle.done.finally(() => {
+    clearInterval(redrawing);
+    bar?.erase();
+  });
 }
 
 /** What `bun run job.ts` does. */
 export function runEntryPoint(job: Job): Promise<never> {
-  const program = withRunFlags(createProgram(basename(job.url)));
-  return execute(program.action((flags: Flags) => runInForeground(job, flags)));
+  const diagnostics = new Diagnostics();
+  const file = basename(fileURLToPath(job.url));
+  const program = withRunFlags(createProgram(file, diagnostics), diagnostics)
+    .description(`Runs this livejoin job. To test its settings first, run: livejoin check ${file}`)
+    .addHelpText("after", runHelp(`bun run ${file}`))
+    .action((flags: Flags) => runInForeground(job, flags, diagnostics));
+  return execute(program, diagnostics);
 }

@@ -17,7 +17,7 @@ export interface SinkDefinition extends Endpoint {
   readonly replaces?: boolean;
   /** The columns that identify a row. */
   readonly key?: readonly string[] | undefined;
-  /** Called in the sink's thread. */
+  /** @internal Called in the sink's thread. */
   create(context: SinkContext): Promise<Sink>;
 }
 

@@ -7,6 +7,7 @@ import type { Plan } from "../job/plan.ts";
 import { databasePath, removeState, StateFolder } from "../state/folder.ts";
 import { abandonedBy, recordIn } from "./admission.ts";
 import { loadJob, type RunOptions, type RunSettings, settingsOf } from "./settings.ts";
+import { isInUse } from "./state-view.ts";
 
 const PATIENCE_MS = 5000;
 
@@ -16,6 +17,13 @@ export async function dropJob(job: Job, options: RunOptions): Promise<void> {
   const { plan } = loadJob(job, settings.params);
   if (!existsSync(databasePath(settings.state))) {
     throw new JobError("settings", `${settings.state} holds no state. Name the job's folder with --state.`);
+  }
+
+  if (isInUse(settings.state)) {
+    throw new JobError(
+      "fatal",
+      `The job is running on ${settings.state}, so nothing was removed. Stop it first.`,
+    );
   }
 
   await dropFromServers(plan, settings);

@@ -70,6 +70,7 @@ export class Database {
   readonly #url: string;
   readonly #options: DatabaseOptions;
 
+  /** @internal */
   constructor(dialect: Dialect, driver: Driver, url: string, options: DatabaseOptions | undefined) {
     this.#dialect = dialect;
     this.#driver = driver;
@@ -169,6 +170,10 @@ export class Database {
     return {
       name,
       spelling: `${this.#url} ${JSON.stringify(this.#options)}`,
+      place: () => {
+        const { dialect, server, database } = this.#settings();
+        return `${dialect}://${server}/${encodeURIComponent(database)}`;
+      },
       address: () => {
         const { dialect, server, database } = this.#settings();
         return JSON.stringify([dialect, server, database, detail]);

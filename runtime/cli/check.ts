@@ -1,0 +1,38 @@
+import { checkJob, type Finding } from "../coordinator/check.ts";
+import { type RunOptions, withoutPasswords } from "../coordinator/settings.ts";
+import { JobError } from "../errors.ts";
+import type { Job } from "../job/define.ts";
+import { writeResult } from "./output.ts";
+
+const INDENT = " ".repeat("FAIL  ".length);
+
+/** Prints what a check of the job finds, then a script for each database. Throws if there is any problem. */
+export async function printCheck(job: Job, options: RunOptions): Promise<void> {
+  const findings = await checkJob(job, options);
+  const report = [findings.map(describe).join("\n"), ...scriptsOf(findings)];
+  await writeResult(withoutPasswords(`${report.join("\n\n")}\n`));
+
+  const count = findings.flatMap(({ problems }) => problems).length;
+  if (count > 0) {
+    const found = count === 1 ? "1 problem. Mend it" : `${count} problems. Mend them`;
+    throw new JobError("settings", `Found ${found}, then check again. Nothing was changed.`);
+  }
+}
+
+function describe({ subject, place, problems, skipped }: Finding): string {
+  const title = place === undefined ? subject : `${subject} at ${place}`;
+  if (problems.length === 0) {
+    return skipped === undefined ? `ok    ${title}` : `skip  ${title}: ${skipped}`;
+  }
+
+  const lines = problems.flatMap(({ message }) => `- ${message.trim().replace(/\n+/g, "\n  ")}`.split("\n"));
+  return [`FAIL  ${title}`, ...lines.map((line) => INDENT + line)].join("\n");
+}
+
+function scriptsOf(findings: readonly Finding[]): string[] {
+  return [...Map.groupBy(findings, ({ place }) => place)].flatMap(([place, found]) => {
+    const statements = new Set(found.flatMap(({ problems }) => problems).flatMap(({ sql }) => sql));
+    const lines = [...statements].map((statement) => `${statement};`);
+    return lines.length === 0 ? [] : [`-- Run as an administrator at ${place}\n${lines.join("\n")}`];
+  });
+}

@@ -1,0 +1,49 @@
+import process from "node:process";
+import { type LogEntry, withoutPasswords } from "../coordinator/settings.ts";
+import { JobError } from "../errors.ts";
+
+/** The values of `--log-format`. */
+export const LOG_FORMATS = ["plain", "json"] as const;
+
+/** Where the command line says all that is not its result: standard error, in the format that was asked for. */
+export class Diagnostics {
+  format: (typeof LOG_FORMATS)[number] = "plain";
+  /** The job's name, once it is known. */
+  job: string | undefined;
+  /** Something that is drawn on the terminal's last line, and must make way for a message. */
+  footer: { erase(): void } | undefined;
+
+  /** Whether a person is watching, on a terminal that can redraw a line. */
+  get isInteractive(): boolean {
+    return this.format === "plain" && process.stderr.isTTY === true && process.env.TERM !== "dumb";
+  }
+
+  /** Writes one of a job's log entries. */
+  readonly log = (entry: LogEntry): void => this.#write(`${entry.job}: ${entry.message}`, entry);
+
+  /** Writes the failure that ends the process. */
+  fail(text: string): void {
+    const message = withoutPasswords(text).trimEnd();
+    this.#write(message, { time: Date.now(), level: "error", job: this.job, message });
+  }
+
+  #write(
+    plain: string,
+    entry: { time: number; level: string; job: string | undefined; message: string },
+  ): void {
+    const line = this.format === "json" ? JSON.stringify({ ...entry, time: new Date(entry.time) }) : plain;
+    this.footer?.erase();
+    process.stderr.write(`${line}\n`);
+  }
+}
+
+/** Writes to standard output, and waits until a slow reader has all of it, since the process then exits. */
+export function writeResult(text: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const settle = (cause?: Error | null): void =>
+      cause
+        ? reject(new JobError("fatal", `Standard output cannot be written: ${cause.message}.`))
+        : resolve();
+    process.stdout.once("error", settle).write(text, settle);
+  });
+}

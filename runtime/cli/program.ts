@@ -1,0 +1,35 @@
+import process from "node:process";
+import { Command, CommanderError } from "commander";
+import { toFailure } from "../errors.ts";
+import type { Diagnostics } from "./output.ts";
+
+const EXIT = { done: 0, failed: 1, usage: 2 } as const;
+
+/** Ends the help of a program. */
+export const EXIT_HELP = "\nExit status: 0 done, 1 the job failed, 2 wrong usage or settings.";
+
+/** A command whose usage errors go to `diagnostics`, and come back to `execute`. */
+export function createProgram(name: string, diagnostics: Diagnostics): Command {
+  return new Command(name).exitOverride().configureOutput({ outputError: (text) => diagnostics.fail(text) });
+}
+
+/** Examples for a command's help, each a command line after what it does. */
+export function examples(...lines: readonly (readonly [purpose: string, command: string])[]): string {
+  return `\nExamples:\n${lines.map(([purpose, command]) => `  # ${purpose}\n  ${command}`).join("\n\n")}`;
+}
+
+/** Runs a command line, and ends the process with its status. */
+export async function execute(program: Command, diagnostics: Diagnostics): Promise<never> {
+  try {
+    await program.parseAsync(process.argv);
+    return process.exit(EXIT.done);
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      return process.exit(error.exitCode === 0 ? EXIT.done : EXIT.usage);
+    }
+
+    const { kind, message } = toFailure(error);
+    diagnostics.fail(message);
+    return process.exit(kind === "settings" ? EXIT.usage : EXIT.failed);
+  }
+}

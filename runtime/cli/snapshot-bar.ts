@@ -1,0 +1,65 @@
+import process from "node:process";
+import cliProgress from "cli-progress";
+import type { JobStatus } from "../coordinator/status.ts";
+
+const COUNT = new Intl.NumberFormat("en");
+
+/**
+ * Shows the first snapshots on the terminal's last line. `print` writes from another thread, so the bar is only
+ * there while the job is loading, when no sink is given anything.
+ */
+export class SnapshotBar {
+  readonly #bar = new cliProgress.SingleBar(
+    {
+      stream: process.stderr,
+      format: "snapshot {bar} {summary}",
+      barsize: 20,
+      clearOnComplete: true,
+      // Cuts the line to the terminal's width. The default changes a mode that a killed job would leave changed.
+      linewrap: true,
+    },
+    cliProgress.Presets.shades_classic,
+  );
+  #isDrawn = false;
+
+  /** Draws, updates or erases the bar. */
+  show({ state, sources }: JobStatus): void {
+    const snapshots = state === "loading" ? sources.flatMap((source) => source.snapshots) : [];
+    const loading = snapshots.filter(({ done }) => !done);
+    if (loading.length === 0) {
+      this.erase();
+      return;
+    }
+
+    const rows = sumOf(snapshots.map((snapshot) => snapshot.rows));
+    const left = sumOf(loading.map((snapshot) => Math.max((snapshot.estimatedRows ?? 0) - snapshot.rows, 0)));
+    // Where estimates are missing or used up, the bar says nothing of how much is left.
+    const [value, total] = left > 0 ? [rows, rows + left] : [0, 1];
+    const count =
+      left > 0 ? `${Math.floor((100 * value) / total)}% of about ${COUNT.format(total)}` : COUNT.format(rows);
+    const summary = `${count} rows: ${loading.map(({ table }) => printable(table)).join(", ")}`;
+
+    if (this.#isDrawn) {
+      this.#bar.setTotal(total);
+      this.#bar.update(value, { summary });
+    } else {
+      this.#bar.start(total, value, { summary });
+      this.#isDrawn = true;
+    }
+  }
+
+  /** Leaves the line empty, until the next `show`. */
+  erase(): void {
+    this.#bar.stop();
+    this.#isDrawn = false;
+  }
+}
+
+function sumOf(numbers: readonly number[]): number {
+  return numbers.reduce((sum, number) => sum + number, 0);
+}
+
+/** The line is cut by its length, so each character must take one column, and none may command the terminal. */
+function printable(name: string): string {
+  return name.replace(/[^ -~\p{Script=Latin}\p{Script=Greek}\p{Script=Cyrillic}]/gu, "?");
+}

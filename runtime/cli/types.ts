@@ -1,0 +1,37 @@
+import { type DescribeRows, declareRows } from "../connectors/database/row-types.ts";
+import {
+  type Dialect,
+  dialectOf,
+  parseSettings,
+  type ValueOptions,
+} from "../connectors/database/settings.ts";
+import { isTransient, JobError } from "../errors.ts";
+import { writeResult } from "./output.ts";
+
+const CATALOGS: Record<Dialect, () => Promise<{ describeRows: DescribeRows }>> = {
+  mysql: () => import("../connectors/mysql/catalog/row-types.ts"),
+  postgres: () => import("../connectors/postgres/catalog/row-types.ts"),
+};
+
+/** Prints a module with the row types of some of a database's tables, or of all. */
+export async function printTypes(
+  url: string,
+  tables: readonly string[],
+  values: ValueOptions,
+): Promise<void> {
+  const settings = parseSettings(dialectOf(url), url, {});
+  const { describeRows } = await CATALOGS[settings.dialect]();
+
+  const described = await describeRows(settings, [...new Set(tables)]).catch((error: unknown) => {
+    // As for a job that has never run, an address that does not answer is taken for a mistake.
+    throw isTransient(error) ? new JobError("settings", error.message, { cause: error }) : error;
+  });
+  if (described.length === 0) {
+    const { database, server, user } = settings;
+    throw new JobError(
+      "settings",
+      `"${user}" sees no table in "${database}" on ${server}. Check the URL and the grants.`,
+    );
+  }
+  await writeResult(declareRows(described, values));
+}

@@ -1,0 +1,150 @@
+/** Tests what a start of the job would, on this thread, and goes on after a problem to find the others. */
+
+import type { SinkHistory } from "../connectors/sink.ts";
+import type { Endpoint } from "../connectors/source.ts";
+import { type Shape, UNKNOWN_SHAPE } from "../data/schema.ts";
+import { JobError, toFailure } from "../errors.ts";
+import type { Job } from "../job/define.ts";
+import type { SinkNode } from "../job/node.ts";
+import type { Plan, PlannedSource, Shapes } from "../job/plan.ts";
+import { problemsIn } from "../problems.ts";
+import { requireWritable } from "../writable.ts";
+import { type Admission, admit } from "./admission.ts";
+import { loadJob, type RunOptions, type RunSettings, settingsOf } from "./settings.ts";
+import { StateView } from "./state-view.ts";
+
+/** What was found of the state, the plan, a source or a sink. */
+export interface Finding {
+  readonly subject: string;
+  /** The database in which the problems' SQL is to be run. */
+  readonly place?: string | undefined;
+  readonly problems: readonly JobError[];
+  /** Why it could not be tested. */
+  readonly skipped?: string;
+}
+
+/** What the sources and sinks are tested against. */
+interface Start {
+  readonly plan: Plan;
+  readonly settings: RunSettings;
+  readonly state: StateView;
+  readonly admission: Admission;
+}
+
+const ONLY_BY_RUNNING = "only running it would test it";
+
+/** Tests a job's state, sources, plan and sinks, and changes nothing. The job may be running. */
+export async function checkJob(job: Job, options: RunOptions): Promise<Finding[]> {
+  const settings = settingsOf(job.url, options);
+  const loaded = loadJob(job, settings.params);
+  const { plan } = loaded;
+
+  const opened = await outcomeOf(() => openState(settings.state));
+  using state = opened.value ?? new StateView(settings.state, true);
+
+  // The way past a refusal is mostly a rebuild, so the rest is tested for one.
+  const admitted = await outcomeOf(() => admit(state, loaded, settings));
+  const admission = admitted.value ?? admit(state, loaded, { ...settings, rebuild: true });
+  const start = { plan, settings, state, admission };
+
+  const sources = await Promise.all(plan.sources.map((source) => checkSource(start, source)));
+  const shaped = await outcomeOf(() =>
+    plan.shapes((node) => {
+      const source = plan.sourceOf(node);
+      return sources[plan.sources.indexOf(source)]?.shapes?.[source.nodes.indexOf(node)];
+    }),
+  );
+  const sinks = await Promise.all(
+    plan.sinks.flat().map((sink) => checkSink(start, sink, shaped.value ?? {})),
+  );
+
+  const folder = `state in ${state.path}${state.isInUse ? " (the job is running)" : ""}`;
+  const isShaped = shaped.value === undefined || sources.every(({ problems }) => problems.length === 0);
+  return [
+    { subject: folder, problems: [...opened.problems, ...admitted.problems] },
+    ...sources,
+    {
+      subject: "columns and keys in the plan",
+      problems: shaped.problems,
+      ...(!isShaped && { skipped: "a source's columns are not known yet" }),
+    },
+    ...sinks,
+  ];
+}
+
+function openState(path: string): StateView {
+  requireWritable(path, "folder", "Name another folder with --state.");
+  return new StateView(path);
+}
+
+async function checkSource(
+  { plan, admission }: Start,
+  planned: PlannedSource,
+): Promise<Finding & { readonly shapes: readonly Shape[] | undefined }> {
+  const { definition, name, nodes } = planned;
+  const { value: shapes, problems } = await outcomeOf(async () => {
+    const source = await definition.create(
+      plan.readsOf(planned),
+      plan.identityFor(planned, admission.record),
+    );
+    return await source.check?.(admission.commit.positions[name]);
+  });
+
+  const reads = definition.place
+    ? ` source (${[...new Set(nodes.map(({ label }) => label))].join(", ")})`
+    : "";
+  const isTested = shapes !== undefined || problems.length > 0;
+  return {
+    ...finding(`${definition.name}${reads}`, definition, problems),
+    shapes,
+    ...(!isTested && { skipped: ONLY_BY_RUNNING }),
+  };
+}
+
+async function checkSink(
+  { plan, settings, state, admission }: Start,
+  node: SinkNode,
+  shapes: Shapes,
+): Promise<Finding> {
+  const { definition } = node;
+  const { name, stateId, rebuilt } = admission.record;
+  const [shape = UNKNOWN_SHAPE] = plan.siteOf(node, shapes).inputs;
+  const context = { job: { name, stateId }, input: node.inputs[0].kind, shape, owner: "", log: settings.log };
+  const historyOf = (): SinkHistory => ({
+    ...(admission.afresh ? { delivered: undefined, pending: [] } : state.deliveriesOf(plan.nameOf(node))),
+    rebuilt,
+  });
+
+  const { value: skipped, problems } = await outcomeOf(async () => {
+    const sink = await definition.create(context);
+    if (sink.inspect !== undefined) {
+      await sink.inspect(state.isInUse ? undefined : historyOf());
+    } else if (sink.check === undefined) {
+      return ONLY_BY_RUNNING;
+    } else if (state.isInUse) {
+      return "the job is writing it";
+    } else {
+      await sink.check(historyOf());
+    }
+    return undefined;
+  });
+  return { ...finding(definition.name, definition, problems), ...(skipped && { skipped }) };
+}
+
+function finding(subject: string, endpoint: Endpoint, problems: readonly JobError[]): Finding {
+  return { subject, place: endpoint.place?.(), problems };
+}
+
+async function outcomeOf<T>(
+  test: () => T | Promise<T>,
+): Promise<{ value?: T; problems: readonly JobError[] }> {
+  try {
+    return { value: await test(), problems: [] };
+  } catch (error) {
+    return {
+      problems: problemsIn(
+        error instanceof JobError ? error : new JobError("fatal", toFailure(error).message),
+      ),
+    };
+  }
+}

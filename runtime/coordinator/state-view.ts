@@ -1,0 +1,71 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { SinkHistory } from "../connectors/sink.ts";
+import { decodeOutput } from "../exchange/sink-task.ts";
+import { CommitReader } from "../state/commit-reader.ts";
+import { Database } from "../state/database.ts";
+import { databasePath } from "../state/folder.ts";
+import { prepareFormat } from "../state/format.ts";
+import { tryLock } from "../state/lock.ts";
+import { COMMIT_RECORD, type CommitRecord, deliveryRecord, NO_COMMIT } from "../state/records.ts";
+import type { StoredState } from "./admission.ts";
+
+/** A state folder as it is, which need not exist and may be in use. Nothing in it is made or changed. */
+export class StateView implements StoredState, Disposable {
+  readonly path: string;
+  readonly log: { readonly reader: CommitReader };
+  readonly commit: CommitRecord;
+  /** Whether a job held the folder when it was opened. */
+  readonly isInUse: boolean;
+  readonly #database: Database;
+
+  /** With `isBlank`, it is taken for a folder that has yet to be made. */
+  constructor(path: string, isBlank: boolean = !existsSync(databasePath(path))) {
+    const file = isBlank ? ":memory:" : databasePath(path);
+    this.path = path;
+    this.isInUse = isInUse(path);
+
+    // A connection that only reads would leave behind the files of SQLite's log, where there were none.
+    using resources = new DisposableStack();
+    const database = new Database(file, { readOnly: existsSync(`${file}-wal`) });
+    this.#database = resources.adopt(database, () => database.close());
+    database.exec("PRAGMA busy_timeout = 5000");
+    if (!isBlank) {
+      database.exec("PRAGMA query_only = ON");
+    }
+
+    prepareFormat(database, file);
+    this.log = { reader: new CommitReader(database) };
+    this.commit = this.log.reader.record<CommitRecord>(COMMIT_RECORD) ?? NO_COMMIT;
+    resources.move();
+  }
+
+  /** What the state knows of a sink's deliveries. */
+  deliveriesOf(sink: string): Omit<SinkHistory, "rebuilt"> {
+    const { reader } = this.log;
+    const committed = reader.outbox(sink).filter(({ epoch }) => epoch <= this.commit.barrier.epoch);
+    return {
+      delivered: reader.record(deliveryRecord(sink)),
+      pending: committed.map((commit) => ({
+        ...commit,
+        batches: () => reader.output(sink, commit.epoch).map(decodeOutput),
+      })),
+    };
+  }
+
+  [Symbol.dispose](): void {
+    this.#database.close();
+  }
+}
+
+/** Whether a job is running on a state folder. */
+export function isInUse(folder: string): boolean {
+  const path = join(folder, "lock");
+  if (!existsSync(path)) {
+    return false;
+  }
+
+  const unlock = tryLock(path);
+  unlock?.();
+  return unlock === undefined;
+}
