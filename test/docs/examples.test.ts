@@ -51,3 +51,12 @@ test("the README's job fills its table", async () => {
   await jobFrom(codeOf("README.md")[0]).run({ params: shop.allParams, flags: ["--until-caught-up"] });
   expect(await shop.details()).toMatchObject([{ order_id: 1001, product_name: "篮球" }]);
 });
+
+test("the job for those who come from Flink replaces what Flink wrote", async () => {
+  await using shop = await openShop();
+  await shop.target.query("INSERT INTO order_details (order_id, product_name) VALUES (1, 'stale')");
+  const file = jobFrom(codeOf("docs/from-flink-cdc.md")[0]);
+
+  await file.run({ params: shop.allParams, flags: ["--until-caught-up"] });
+  expect(await shop.details()).toMatchObject([{ order_id: 1001, product_name: "篮球" }]);
+});
