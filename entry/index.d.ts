@@ -82,6 +82,8 @@ interface Envelope<T> {
 }
 /** The ways to read a table as events. */
 type EventView = "changes" | "envelopes";
+/** Encoded bytes that own their buffer, and so can be transferred to another thread. */
+type Bytes = Uint8Array<ArrayBuffer>;
 /** A value in the one form that all values equal to it share, so that a `Map` can compare it. */
 type Key = string | number | null;
 /** A range of key groups, both ends included. */
@@ -89,8 +91,16 @@ interface GroupRange {
   readonly first: number;
   readonly last: number;
 }
-/** Encoded bytes that own their buffer, and so can be transferred to another thread. */
-type Bytes = Uint8Array<ArrayBuffer>;
+/** Changes in columns. A stream's batch has no versions and no weights, and a sink's has no keys or times. */
+interface Batch {
+  readonly rows: unknown[];
+  readonly times: number[];
+  readonly keys: Key[];
+  readonly versions: Version[];
+  readonly weights: Weight[];
+  /** Its encoding, once it has crossed a channel. */
+  readonly bytes?: Bytes;
+}
 /**
  * A run of entries of one space: the state of one collection, across all partitions.
  *
@@ -123,16 +133,6 @@ interface StateReader {
   blobs(space: string, groups: GroupRange): Iterable<StateBlob & {
     readonly epoch: number;
   }>;
-}
-/** Changes in columns. A stream's batch has no versions and no weights, and a sink's has no keys or times. */
-interface Batch {
-  readonly rows: unknown[];
-  readonly times: number[];
-  readonly keys: Key[];
-  readonly versions: Version[];
-  readonly weights: Weight[];
-  /** Its encoding, once it has crossed a channel. */
-  readonly bytes?: Bytes;
 }
 /** Takes one entry. A null `value` deletes; a null `id` means the key as a whole. */
 type EntryVisitor = (key: Key, id: unknown, value: unknown) => void;
@@ -265,199 +265,6 @@ declare class Store {
   get size(): number;
   /** Stages all that the epoch changed and that is not staged yet. */
   finishEpoch(): void;
-}
-/** Who is connecting. Defaults such as slot names derive from it, so that jobs never collide. */
-interface JobIdentity {
-  readonly name: string;
-  /** 32 random hex digits, made with the state folder and kept through rebuilds. */
-  readonly stateId: string;
-}
-/** What the definitions of sources and sinks have in common. */
-interface Endpoint {
-  /** Names it in messages. Holds no password. */
-  readonly name: string;
-  /** What is read or written. Endpoints with one address share a thread. It is never shown or stored. */
-  address(): string;
-  /** The URL and options as the job gave them. A parameter that appears here may change between runs. */
-  readonly spelling: string;
-  /** Whether it runs the job's own code, which may use any parameter as an address. */
-  readonly custom?: boolean;
-}
-/** One table or stream that a job reads from a source. */
-interface SourceRead<Request> {
-  readonly request: Request;
-  /** Present if the job reads a table's log as events. */
-  readonly view: EventView | undefined;
-  /** Whether an operator depends on its past rows, and not only on the current ones. */
-  readonly historical: boolean;
-  /** Whether an operator needs all of it first. A source that ends then gives it as its snapshot. */
-  readonly awaited: boolean;
-}
-/** A source as the plan holds it. Making one opens nothing. */
-interface SourceDefinition<Request = unknown> extends Endpoint {
-  /** What the user must know when the job has failed, such as that a slot goes on holding the log. */
-  readonly whileStopped?: string | undefined;
-  /**
-   * Equal for sources whose default names, such as a slot's, could collide. Their addresses cannot tell, since
-   * one server has many. Each is given the job under another name.
-   */
-  namespace?(): string;
-  /** Says what the source keeps on its server, and how to remove it once the job no longer reads from there. */
-  leftBehind?(stateId: string): string | undefined;
-  /** Called in the source's thread, with one entry for each table or stream that the job reads. */
-  create(reads: readonly SourceRead<Request>[], job: JobIdentity): Promise<Source>;
-}
-/**
- * A running source. Positions are plain data that the source alone understands.
- *
- * Failures are `JobError`s. After a `transient` one, `run` is called again with the last checkpoint.
- */
-interface Source<Position = unknown> {
-  /** Tests settings and changes nothing. Gives the shape of each read's rows, where it knows them. */
-  check?(position: Position | undefined): Promise<readonly Shape[]>;
-  /** Reads until the context's signal aborts. Returning before that means that the source has ended. */
-  run(context: SourceContext<Position>, position: Position | undefined): Promise<void>;
-  /** The position is durable, so the server may discard what lies before it. */
-  acknowledge?(position: Position): void;
-  /** Says how far it has got, given its last checkpoint. Called twice a second, so it must not do I/O. */
-  progress?(position: Position | undefined): SourceProgress;
-  /** Removes what the source keeps on its server for this job. */
-  drop?(): Promise<void>;
-}
-/** How far a source has got, for the status and the metrics. It leaves out what it does not know. */
-interface SourceProgress {
-  /** As the server's own tools write it. */
-  readonly position?: string | undefined;
-  /** How far it is behind the end of its input. */
-  readonly lagSeconds?: number | undefined;
-  readonly lagBytes?: number | undefined;
-  readonly lagRows?: number | undefined;
-  /** Its parts, such as a topic's partitions. */
-  readonly partitions?: readonly {
-    readonly name: string;
-    readonly position?: string | undefined;
-    readonly lagRows?: number | undefined;
-    readonly watermark?: number | undefined;
-  }[];
-  /** The tables that it is loading. */
-  readonly snapshots?: readonly {
-    readonly table: string;
-    readonly rows: number;
-    readonly estimatedRows?: number | undefined;
-    readonly done: boolean;
-  }[];
-}
-/**
- * The runtime, as a source sees it.
- *
- * A source calls `start` before it emits anything, and `begin` before it touches an output or its state.
- * All from there to the next `checkpoint` is one transaction, and lands in one epoch.
- */
-interface SourceContext<Position = unknown> {
-  readonly signal: AbortSignal;
-  /** One for each read. */
-  readonly outputs: readonly Emit[];
-  readonly pace: Pace;
-  /** State that commits together with the position. */
-  readonly store: Store;
-  /** Whether the job's first rows have been emitted. */
-  readonly started: boolean;
-  /** The last value given to `advance`, in this run or an earlier one. */
-  readonly watermark: number;
-  /**
-   * Waits until every source of the job has loaded its snapshots, then emits this one's with `publish`.
-   * They all land in one epoch and share `time`. Returns at once when the job has already started.
-   */
-  start(publish?: (time: number) => Work): Promise<void>;
-  begin(): void;
-  /** Ends the transaction, if one is open. A restart resumes from `position`, which must not change later. */
-  checkpoint(position: Position): void;
-  /** A promise while the source must stop reading. Call it often, inside long transactions too. */
-  ready(): Promise<void> | undefined;
-  /** Promises that no later row has an event time at or before `watermark`. */
-  advance(watermark: number): void;
-  /** All that the source held when the job was launched has been emitted. */
-  caughtUp(): void;
-  /** The source can be read. Until this call, silence does not count as being idle. */
-  connected(): void;
-  /** Counts and keeps input that cannot be read. Call it inside a transaction. */
-  reject(input: unknown, reason: string): void;
-  log(message: string): void;
-}
-/** A sink as the plan holds it. Making one opens nothing. */
-interface SinkDefinition extends Endpoint {
-  /** What `testJob` calls this output: a label, a table or a path. */
-  readonly label: string;
-  /** What kind of sink it is, and all else that gives its state a meaning. Holds no host and no password. */
-  readonly settings: unknown;
-  /** Whether several outputs may have this address. */
-  readonly shared?: boolean;
-  /**
-   * Whether the sink can replace all that its target holds. If it cannot, a rebuild reaches it as the
-   * difference between the old result and the new.
-   */
-  readonly replaces?: boolean;
-  /** The columns that identify a row. */
-  readonly key?: readonly string[] | undefined;
-  /** Called in the sink's thread. */
-  create(context: SinkContext): Promise<Sink>;
-}
-/** What a sink is told about its job. */
-interface SinkContext {
-  readonly job: JobIdentity;
-  readonly input: "table" | "stream";
-  /** The rows' shape, as far as it is known. */
-  readonly shape: Shape;
-  /** Random, and new for every sink and process. It tells a second copy of the job from this one. */
-  readonly owner: string;
-  log(message: string): void;
-}
-/** One commit's output. Epoch numbers repeat after a lost or restored state folder; tokens do not. */
-interface Commit {
-  readonly epoch: number;
-  readonly token: string;
-}
-/** The committed output of one epoch. */
-interface EpochOutput extends Commit {
-  /**
-   * Read from disk as they are iterated, because an epoch may be larger than memory.
-   * Where the sink has a key, a table's epoch has at most one change for each key, deletes first.
-   * The first epoch of a history is delivered even if it is empty.
-   */
-  batches(): Iterable<readonly RowChange[]>;
-}
-/** What the job's state knows of a sink's deliveries. */
-interface SinkHistory<Receipt = unknown> {
-  /** The last delivery on record, or undefined before the first. The target may be ahead of it. */
-  readonly delivered: (Commit & {
-    readonly receipt: Receipt;
-  }) | undefined;
-  /** The commits after it, in order. A crash may have hidden the delivery of some of them. */
-  readonly pending: readonly EpochOutput[];
-  /** The history began with a rebuild: its first delivery replaces what the target holds, whoever wrote it. */
-  readonly rebuilt: boolean;
-}
-/**
- * A running sink. Failures are `JobError`s. After a `transient` one the sink is closed and opened again.
- */
-interface Sink<Receipt = unknown> {
-  /**
-   * Tests settings and changes nothing. Refuses a target that another history wrote.
-   * May give the key to use when the definition has none.
-   */
-  check?(history: SinkHistory<Receipt>): Promise<readonly string[] | undefined>;
-  /**
-   * What `livejoin check` calls in place of `check`. It takes no lock, and puts off no verdict until rows come.
-   * There is no history while the job runs, since the target may be ahead of any that was read.
-   */
-  inspect?(history: SinkHistory<Receipt> | undefined): Promise<void>;
-  /** Takes over the target, and gives the number of `history.pending` epochs that it already holds. */
-  open?(history: SinkHistory<Receipt>): Promise<number>;
-  /** Writes one or more consecutive epochs. The receipt comes back in a later history. */
-  deliver(epochs: readonly EpochOutput[]): Promise<Receipt>;
-  close?(): Promise<void>;
-  /** Removes what the sink keeps beside its target for this job. The target's rows stay. */
-  drop?(): Promise<void>;
 }
 /** What is being watched. */
 type Subject = readonly [what: "column", operator: string, description: string, outerJoins: readonly string[]] | readonly [what: "key" | "length", operator: string, input: number, part: number] | readonly [what: "match", operator: string];
@@ -610,6 +417,209 @@ interface SinkNode {
 type DataNode = SourceNode | StepNode | OperatorNode | LateNode;
 /** A vertex of a plan. */
 type PlanNode = DataNode | SinkNode;
+/** All that a job reads from one address. */
+interface PlannedSource {
+  readonly role: "reader";
+  readonly name: string;
+  readonly definition: SourceDefinition;
+  readonly nodes: readonly SourceNode[];
+}
+/** Where rows start out within a thread. Steps run in their producer's thread. */
+type Producer = PlannedSource | OperatorNode;
+/** The shape of each table and stream, by its name. */
+type Shapes = Readonly<Record<string, Shape>>;
+/**
+ * A job as a graph. Every thread builds it from the job's module and gets the same names, which count each
+ * kind of node separately: adding a `map` renames no operator, so its state can be kept.
+ */
+declare class Plan {
+  #private;
+  /** Every node after its inputs. */
+  readonly nodes: readonly PlanNode[];
+  readonly sources: readonly PlannedSource[];
+  readonly operators: readonly OperatorNode[];
+  /** Grouped by address. */
+  readonly sinks: readonly (readonly SinkNode[])[];
+  /** `addressOf` is replaced in unit tests, which have no addresses. */
+  constructor(outputs: readonly SinkNode[], addressOf?: (endpoint: Endpoint) => unknown);
+  /** Differs between two plans that would not fit each other's channels. */
+  get outline(): string;
+  /** Such as `join-2`. It names the node's state, and the node in messages. */
+  nameOf(node: PlanNode | PlannedSource): string;
+  /** Each node that reads `node`, with the number of that input. */
+  consumersOf(node: DataNode): {
+    consumer: PlanNode;
+    input: number;
+  }[];
+  sourceOf(node: SourceNode): PlannedSource;
+  /** The producers whose rows reach `node` through steps alone. */
+  producersOf(node: DataNode): Producer[];
+  /** The sources whose rows reach `node` by any way. */
+  sourcesOf(node: PlanNode): PlannedSource[];
+  /** The job as a source is told of it. Only sources of one namespace are numbered, so others can come and go. */
+  identityFor(source: PlannedSource, { name, stateId }: JobIdentity): JobIdentity;
+  /** What a source is asked to read. */
+  readsOf(source: PlannedSource): SourceRead<unknown>[];
+  siteOf(node: PlanNode, shapes: Shapes): Site;
+  /** Carries the sources' shapes through the plan. Throws at a wrong column or keys that cannot be equal. */
+  shapes(ofSource: (node: SourceNode) => Shape | undefined): Shapes;
+}
+type Advance = (watermark: number) => void;
+/** The watermarks of one task's splits. A task that names no split is not affected. */
+declare class Splits {
+  #private;
+  /** The number of the split whose rows are being emitted. */
+  current: number | undefined;
+  constructor(plan: Plan, store: Store);
+  /** Stands before `advance`, if `name` is that of a step that sets event time. */
+  gate(name: string, advance: Advance): Advance;
+  /**
+   * Passes the watermarks on, and tells whether that is worth an epoch. After emitting rows, call it before the
+   * checkpoint. `drainedAt` has an entry for every split: the last time, by `Date.now()`, at which it is known
+   * to have had nothing more to read, or −∞ while it has. So a split that waits to be read is never idle.
+   */
+  settle(drainedAt: readonly number[]): boolean;
+  /** The least of a split's watermarks, once it has given a row. */
+  watermarkOf(split: number): number | undefined;
+}
+/** Who is connecting. Defaults such as slot names derive from it, so that jobs never collide. */
+interface JobIdentity {
+  readonly name: string;
+  /** 32 random hex digits, made with the state folder and kept through rebuilds. */
+  readonly stateId: string;
+}
+/** What the definitions of sources and sinks have in common. */
+interface Endpoint {
+  /** Names it in messages. Holds no password. */
+  readonly name: string;
+  /** What is read or written. Endpoints with one address share a thread. It is never shown or stored. */
+  address(): string;
+  /** The URL and options as the job gave them. A parameter that appears here may change between runs. */
+  readonly spelling: string;
+  /** Whether it runs the job's own code, which may use any parameter as an address. */
+  readonly custom?: boolean;
+}
+/** One table or stream that a job reads from a source. */
+interface SourceRead<Request> {
+  readonly request: Request;
+  /** Present if the job reads a table's log as events. */
+  readonly view: EventView | undefined;
+  /** Whether an operator depends on its past rows, and not only on the current ones. */
+  readonly historical: boolean;
+  /** Whether an operator needs all of it first. A source that ends then gives it as its snapshot. */
+  readonly awaited: boolean;
+}
+/** A source as the plan holds it. Making one opens nothing. */
+interface SourceDefinition<Request = unknown> extends Endpoint {
+  /** What the user must know when the job has failed, such as that a slot goes on holding the log. */
+  readonly whileStopped?: string | undefined;
+  /**
+   * Equal for sources whose default names, such as a slot's, could collide. Their addresses cannot tell, since
+   * one server has many. Each is given the job under another name.
+   */
+  namespace?(): string;
+  /** Says what the source keeps on its server, and how to remove it once the job no longer reads from there. */
+  leftBehind?(stateId: string): string | undefined;
+  /** Called in the source's thread, with one entry for each table or stream that the job reads. */
+  create(reads: readonly SourceRead<Request>[], job: JobIdentity): Promise<Source>;
+}
+/**
+ * A running source. Positions are plain data that the source alone understands.
+ *
+ * Failures are `JobError`s. After a `transient` one, `run` is called again with the last checkpoint.
+ */
+interface Source<Position = unknown> {
+  /** Tests settings and changes nothing. Gives the shape of each read's rows, where it knows them. */
+  check?(position: Position | undefined): Promise<readonly Shape[]>;
+  /** Reads until the context's signal aborts. Returning before that means that the source has ended. */
+  run(context: SourceContext<Position>, position: Position | undefined): Promise<void>;
+  /** The position is durable, so the server may discard what lies before it. */
+  acknowledge?(position: Position): void;
+  /** Says how far it has got, given its last checkpoint. Called twice a second, so it must not do I/O. */
+  progress?(position: Position | undefined): SourceProgress;
+  /** Removes what the source keeps on its server for this job. */
+  drop?(): Promise<void>;
+}
+/** How far a source has got, for the status and the metrics. It leaves out what it does not know. */
+interface SourceProgress {
+  /** As the server's own tools write it. */
+  readonly position?: string | undefined;
+  /** How far it is behind the end of its input. */
+  readonly lagSeconds?: number | undefined;
+  readonly lagBytes?: number | undefined;
+  readonly lagRows?: number | undefined;
+  /** Its parts, such as a topic's partitions. */
+  readonly partitions?: readonly {
+    readonly name: string;
+    readonly position?: string | undefined;
+    readonly lagRows?: number | undefined;
+    readonly watermark?: number | undefined;
+  }[];
+  /** The tables that it is loading. */
+  readonly snapshots?: readonly SnapshotProgress[];
+}
+/** How far one table's snapshot has got. */
+interface SnapshotProgress {
+  readonly table: string;
+  readonly rows: number;
+  readonly estimatedRows?: number | undefined;
+  readonly done: boolean;
+}
+/**
+ * The runtime, as a source sees it.
+ *
+ * A source calls `start` before it emits anything, and `begin` before it touches an output or its state.
+ * All from there to the next `checkpoint` is one transaction, and lands in one epoch.
+ */
+interface SourceContext<Position = unknown> {
+  readonly signal: AbortSignal;
+  /** One for each read. */
+  readonly outputs: readonly Emit[];
+  readonly pace: Pace;
+  /** State that commits together with the position. */
+  readonly store: Store;
+  /** For a source whose parts are read apart, so that each needs a watermark of its own. */
+  readonly splits: Splits;
+  /** Whether the job's first rows have been emitted. */
+  readonly started: boolean;
+  /** The last value given to `advance`, in this run or an earlier one. */
+  readonly watermark: number;
+  /**
+   * Waits until every source of the job has loaded its snapshots, then emits this one's with `publish`.
+   * They all land in one epoch and share `time`. Returns at once when the job has already started.
+   */
+  start(publish?: (time: number) => Work): Promise<void>;
+  begin(): void;
+  /** Ends the transaction, if one is open. A restart resumes from `position`, which must not change later. */
+  checkpoint(position: Position): void;
+  /** A promise while the source must stop reading. Call it often, inside long transactions too. */
+  ready(): Promise<void> | undefined;
+  /** Promises that no later row has an event time at or before `watermark`. */
+  advance(watermark: number): void;
+  /** All that the source held when the job was launched has been emitted. */
+  caughtUp(): void;
+  /** The source can be read. Until this call, silence does not count as being idle. */
+  connected(): void;
+  /** Counts and keeps input that cannot be read. Call it inside a transaction. */
+  reject(input: unknown, reason: string): void;
+  log(message: string): void;
+}
+/** A sink as the plan holds it. Making one opens nothing. */
+interface SinkDefinition extends Endpoint {
+  /** What `testJob` calls this output: a label, a table or a path. */
+  readonly label: string;
+  /** What kind of sink it is, and all else that gives its state a meaning. Holds no host and no password. */
+  readonly settings: unknown;
+  /** Whether several outputs may have this address. */
+  readonly shared?: boolean;
+  /**
+   * Whether the sink can replace all that its target holds. If it cannot, a rebuild reaches it as the
+   * difference between the old result and the new.
+   */
+  readonly replaces?: boolean;
+  /** The columns that identify a row. */
+  readonly key?: readonly string[] | undefined;
+}
 /** Where a table or stream with rows of type `T` can be sent. */
 interface Destination<T = unknown> {
   readonly definition: SinkDefinition;
@@ -942,8 +952,6 @@ export declare function customSource<T, Position = unknown>(name: string, genera
  * values([{ id: 1 }, { id: 2 }]).to(print());
  */
 export declare function values<T>(rows: Iterable<T>): Stream<T>;
-/** The databases that have a connector. `mysql` covers MariaDB. */
-type Dialect = "mysql" | "postgres";
 /** Options for `node:tls`. Certificates and keys are PEM text. */
 interface TlsOptions {
   readonly ca?: string;
@@ -976,337 +984,6 @@ interface DatabaseOptions extends ValueOptions {
   /** The id under which MySQL's binlog is read. The default is unique to the job and its state folder. */
   readonly serverId?: number;
 }
-/** A URL and its options, checked and merged. */
-interface DatabaseSettings {
-  readonly dialect: Dialect;
-  readonly host: string;
-  readonly port: number;
-  readonly user: string;
-  readonly database: string;
-  /** `host:port`, for messages. */
-  readonly server: string;
-  readonly options: DatabaseOptions;
-  password(): Promise<string>;
-  /** Undefined for a plain connection. Otherwise the certificate and the host name must be verified. */
-  tls(): Promise<TlsOptions | undefined>;
-}
-/** One `table(...)` call of a job. Several requests may name the same table. */
-interface TableRequest {
-  /** As the user typed it: `orders`, `sales.orders`, or a pattern for sharded tables. */
-  readonly table: string | RegExp;
-  readonly columns: readonly string[] | undefined;
-  /**
-   * With `"latest"`, the snapshot is begun and left empty. Read it at each snapshot: it turns to `"snapshot"`
-   * once the job has started, since a repair needs the rows.
-   */
-  readonly from: "snapshot" | "latest";
-}
-/** One physical table, as it was when its snapshot was taken. It is stored with the rows. */
-interface TableSchema<Definition = unknown> {
-  readonly database: string;
-  /** PostgreSQL's schema; null on MySQL. */
-  readonly schema: string | null;
-  readonly table: string;
-  /** The columns that are read: at least the requested ones and the key, or all where there is no key. */
-  readonly columns: readonly Column[];
-  /** Indexes into `columns`. Empty for a table without a key, which may hold equal rows. */
-  readonly key: readonly number[];
-  /** Plain data of the reader's own, such as what it needs to decode this table's log rows. */
-  readonly definition: Definition;
-}
-/**
- * A row's values, in the order of `TableSchema.columns` and in the forms of `ValueKind`.
- * `undefined` stands for a value that the log left out. The table keeps the array.
- */
-type Values = unknown[];
-/** Gives the group that a stored row belongs to, or null for none. */
-type Grouping = (values: Values) => Key;
-/**
- * The source's own copy of one table. Writing to it emits the changes.
- *
- * Between `Capture.snapshot` and `Capture.publish` nothing is emitted, an insert or update of a keyed row
- * is an upsert, and deleting a missing row does nothing. So log rows can be replayed over a snapshot.
- * At other times a change that does not fit the stored rows stops the job.
- */
-interface CapturedTable<Definition = unknown> {
-  readonly schema: TableSchema<Definition>;
-  /** The stored row with the key of `values`. Do not change it. */
-  find(values: Values): Values | undefined;
-  /** The stored rows in a group, without a scan as long as `grouping` is the same function. */
-  findAll(grouping: Grouping, group: Key): Values[];
-  insert(values: Values): void;
-  /** `before` needs only the key, and is null when `after` has the same key. Without a key it needs all. */
-  update(before: Values | null, after: Values): void;
-  delete(before: Values): void;
-  truncate(): Promise<void>;
-}
-/**
- * A table as the job has seen it, while a new snapshot of it is unpublished. It takes every change that the
- * log holds until then, whether or not the snapshot has it, and emits them as usual.
- */
-interface Bridge<Definition = unknown> extends CapturedTable<Definition> {
-  /** Gives it the new snapshot's `schema`, with null in new columns. Where it cannot, it is abandoned. */
-  reshape(): Promise<void>;
-  /** The log has a change that cannot be applied. Throws if the job must stop at a gap. */
-  abandon(): void;
-}
-/** A transaction in the log. */
-interface Transaction {
-  /** The commit time in epoch milliseconds. */
-  readonly time: number;
-  readonly id: string;
-  /** Debezium's `source` fields for this database. Read at each change, so they may be updated in place. */
-  readonly source: Record<string, unknown>;
-}
-/** The runtime, as a database reader sees it. */
-interface Capture<Position = unknown, Definition = unknown> {
-  readonly signal: AbortSignal;
-  /** The tables that earlier snapshots stored for a request. */
-  tables(request: number): readonly CapturedTable<Definition>[];
-  /**
-   * Begins a table's snapshot, with no rows. `source` holds Debezium's fields for the snapshot's position.
-   *
-   * Once the job has started this is a repair, and `reason` says why the log did not suffice. Checkpoints do
-   * not count until `publish`. A repair is a gap: it throws if the job reads the table's events and has not
-   * opted in, and gives a `"latest"` table all rows. To avoid both, promise with `isLogUnbroken` to write the
-   * rest of the table's log to its `bridge`.
-   */
-  snapshot(request: number, schema: TableSchema<Definition>, source: Record<string, unknown>, reason: string, isLogUnbroken?: boolean): CapturedTable<Definition>;
-  /** Replaces the `definition` in a stored table's schema, as part of the transaction. Its rows stay. */
-  redefine(request: number, schema: TableSchema<Definition>, definition: Definition): void;
-  /** The bridge of a table under repair, unless it was abandoned or the job has no use for it. */
-  bridge(request: number, schema: TableSchema<Definition>): Bridge<Definition> | undefined;
-  /**
-   * Emits the difference that the begun snapshots made. Call it after a checkpoint at which all tables
-   * are at the same point of the log, and in every run before following the log. The first time, it waits
-   * for the job's other sources, which can take hours.
-   */
-  publish(): Promise<void>;
-  /** Says which transaction the next changes belong to. */
-  begin(transaction: Transaction): void;
-  /**
-   * Ends a transaction, or a chunk of a snapshot. A restart resumes from `position`, which is plain data and
-   * must not change later. Call it too when only the position moved. Epochs close only here, so a snapshot
-   * calls it every few thousand rows, with a position that says that the snapshot is unfinished.
-   */
-  checkpoint(position: Position): void;
-  /** A promise while the reader must stop reading. Call it after every message, inside transactions too. */
-  ready(): Promise<void> | undefined;
-  /** The server has shown that all of its log up to `time`, by its own clock, has been read. */
-  quiet(time: number): void;
-  /** All that the log held when this reader was created has been read and checkpointed. */
-  caughtUp(): void;
-  log(message: string): void;
-}
-/** Reads one database: snapshots, then its log. Failures are `JobError`s, as for any `Source`. */
-interface DatabaseReader<Position = unknown, Definition = unknown> {
-  /** Tests settings, grants and tables, changes nothing, and leaves no connection open. One list a request. */
-  check(position: Position | undefined): Promise<TableSchema<Definition>[][]>;
-  /**
-   * Reads until the signal aborts, then closes its connections and returns. With no position it starts
-   * afresh, and replaces whatever an earlier history of this job left on the server.
-   */
-  run(capture: Capture<Position, Definition>, position: Position | undefined): Promise<void>;
-  /** The position is durable. The last call comes just before the abort, and should still reach the server. */
-  acknowledge?(position: Position): void;
-  /** Removes what the reader keeps on the server for this job. */
-  drop?(): Promise<void>;
-}
-/** What `mysql/reader.ts` and `postgres/reader.ts` export as `createReader`. */
-type CreateReader = (settings: DatabaseSettings, requests: readonly TableRequest[], job: JobIdentity) => DatabaseReader;
-/** What is known of a column that has yet to be made. An `instant` is a timestamp with a zone. */
-interface DraftColumn {
-  readonly kind: ValueKind | "instant";
-  readonly isArray: boolean;
-  readonly isKey: boolean;
-}
-/** What columns can hold, in terms that the dialects share. A limit that is absent does not apply. */
-/** A whole number within bounds. */
-interface IntegerType {
-  readonly form: "integer";
-  readonly least: bigint;
-  readonly most: bigint;
-  /** MySQL's YEAR holds 0 apart from its range, and would read 70 as 1970. */
-  readonly holdsZero?: boolean;
-}
-/** An exact number. */
-interface DecimalType {
-  readonly form: "decimal";
-  readonly precision?: number | undefined;
-  readonly scale?: number | undefined;
-  /** Whether the server knows NaN and the infinities. */
-  readonly holdsNaN: boolean;
-}
-/** A binary floating-point number. */
-interface FloatType {
-  readonly form: "float";
-  readonly bits: 32 | 64;
-  /** MySQL's FLOAT(M, D) rounds to this many decimal places. */
-  readonly scale?: number | undefined;
-  readonly holdsNaN: boolean;
-}
-/** Text, and every type that is written as text which the server parses. */
-interface TextType {
-  readonly form: "text";
-  readonly characters?: number | undefined;
-  /** In UTF-8. */
-  readonly bytes?: number | undefined;
-  /** CHAR, which does not tell trailing spaces from its own padding. */
-  readonly isPadded?: boolean;
-  readonly holdsNul: boolean;
-  /** How many digits after a point an interval or an amount of money keeps. */
-  readonly digits?: number;
-}
-/** MySQL's ENUM and SET. A null label is one that the catalog cannot spell. */
-interface LabelType {
-  readonly form: "labels";
-  readonly labels: readonly (string | null)[];
-  readonly isSet: boolean;
-}
-/** What a column can hold. `digits` are those of a second's fraction. */
-type ColumnType = IntegerType | DecimalType | FloatType | TextType | LabelType | {
-  readonly form: "boolean";
-} | {
-  readonly form: "bits";
-  readonly width?: number | undefined;
-  readonly isFixed: boolean;
-} | {
-  readonly form: "binary";
-  readonly prefix: string;
-  readonly bytes?: number | undefined;
-  readonly isFixed?: boolean;
-} | {
-  readonly form: "json";
-  readonly roundsNumbers: boolean;
-} | {
-  readonly form: "timestamp" | "time";
-  readonly digits: number;
-} | {
-  readonly form: "date";
-} | {
-  readonly form: "array";
-  readonly element: ColumnType;
-  readonly delimiter: string;
-} | {
-  readonly form: "unsupported";
-  readonly reason: string;
-};
-/** A value as text that its column takes without loss, or null. */
-type Cell = string | null;
-/** One column of a target table. */
-interface TargetColumn {
-  readonly name: string;
-  /** The type in the server's words, for messages. */
-  readonly declared: string;
-  readonly type: ColumnType;
-  readonly isNullable: boolean;
-  /** The server computes it from other columns, so it is never written. */
-  readonly isGenerated: boolean;
-  /** The server numbers it. A `fixed` one can be given in an insert, but not in an update. */
-  readonly counter: "free" | "fixed" | undefined;
-}
-/** A unique index or an exclusion constraint. */
-interface UniqueIndex {
-  readonly columns: readonly string[];
-  readonly isPrimary: boolean;
-  /** Whether it covers all rows by the equality of these columns, with no expression or condition. */
-  readonly isPlain: boolean;
-}
-/** A target table, as the catalog describes it. */
-interface TargetTable {
-  readonly columns: readonly TargetColumn[];
-  readonly uniqueIndexes: readonly UniqueIndex[];
-  /** Whether deleting a row changes others, through a foreign key. */
-  readonly cascades: boolean;
-}
-/** What rows must share to go in one statement. The cells of each are those of `key`, then of `columns`. */
-interface WriteForm {
-  /** `find` gives the `place`, from 1, of each row whose key the table holds in exactly that spelling. */
-  readonly verb: "insert" | "update" | "delete" | "find";
-  readonly key: readonly TargetColumn[];
-  /** The parts of the key that are null. */
-  readonly nullKey: readonly TargetColumn[];
-  readonly columns: readonly TargetColumn[];
-  /** The columns that an update sets back to their defaults. */
-  readonly defaults: readonly TargetColumn[];
-}
-/** SQL, alone or with a list of cells for each parameter. */
-type Statement = string | {
-  readonly text: string;
-  readonly parameters: readonly (readonly Cell[])[];
-};
-/** The rows that a statement gave, and how many it gave or matched. */
-interface Result {
-  readonly rows: readonly Readonly<Record<string, unknown>>[];
-  readonly count: number;
-}
-/** What a session on the server is doing. */
-interface Activity {
-  /** Since its client last sent a statement. */
-  readonly silentSeconds: number;
-  /** False while it waits for its client. */
-  readonly isWorking: boolean;
-}
-/** Something that keeps the job from writing, and the statements that remove it, if SQL can. */
-interface Obstacle {
-  readonly problem: string;
-  readonly sql: readonly string[];
-}
-/** The server's reasons for failing a statement that the sink tells apart. */
-type Fault = "duplicate" | "denied" | "missing" | "unavailable" | "refused";
-/** The server's sessions, and the named locks that they hold until they end. Names are 32 hex digits. */
-interface Sessions {
-  readonly ownId: string;
-  tryLock(name: string): Promise<boolean>;
-  holderOf(name: string): Promise<string | undefined>;
-  /** Undefined if the session has ended, or if this user may not see it. */
-  activityOf(id: string): Promise<Activity | undefined>;
-  terminate(id: string): Promise<void>;
-}
-/** The SQL that differs between dialects. */
-interface Syntax {
-  /** The user, as GRANT names it. */
-  readonly account: string;
-  /** What follows the columns in CREATE TABLE. */
-  readonly tableOptions: string;
-  name(name: string): string;
-  literal(text: string): string;
-  draftType(column: DraftColumn): string;
-}
-/** One connection to the server of a target table, which need not exist. Every failure is a `JobError`. */
-interface Target {
-  readonly syntax: Syntax;
-  readonly sessions: Sessions;
-  /** The table's name within its schema, as the server spells it. */
-  readonly name: string;
-  /** The table's full name as SQL. */
-  readonly table: string;
-  /** The full name of another table in the same schema, as SQL. */
-  sibling(name: string): string;
-  /** Undefined if there is no such table. Refuses one that cannot take part in a transaction. */
-  describe(): Promise<TargetTable | undefined>;
-  /** What would stop writes that the grants on the table allow. `defaulted` are the columns that rows leave out. */
-  obstacles(defaulted: readonly string[]): Promise<Obstacle[]>;
-  /** Whether the user may run this CREATE TABLE for a sibling. It creates nothing. */
-  mayCreate(statement: string): Promise<boolean>;
-  /** Statements that keep the table's definition from changing until the transaction ends, and read it. */
-  readonly pinDefinition: readonly string[];
-  /** From the results of `pinDefinition`, text that changes when the table is altered or made anew. */
-  definitionOf(results: readonly Result[]): string;
-  /** The most characters of cells to send in one round trip. */
-  readonly chunkSize: number;
-  statementOf(form: WriteForm, rows: readonly (readonly Cell[])[]): Statement;
-  /** A statement that fails if the column cannot take the cell. Only for a server whose errors name no column. */
-  trial?(column: TargetColumn, cell: Cell): Statement;
-  /** Runs statements in order, in one round trip, and fails with the first that fails. */
-  run(statements: readonly Statement[]): Promise<Result[]>;
-  /** Undefined for a failure that is not the server's answer to a statement, or is transient already. */
-  faultOf(error: unknown): Fault | undefined;
-  /** Disconnects at once, which rolls back an open transaction. */
-  close(): Promise<void>;
-}
-/** Connects, with times in UTC and the limits below. `signal` gives up connecting. */
-type ConnectTarget = (settings: DatabaseSettings, table: string, signal: AbortSignal) => Promise<Target>;
 /** The options of `database.table`. */
 interface TableOptions<T> {
   /** The columns to read. By default the table follows its source, like `SELECT *`. */
@@ -1326,21 +1003,9 @@ interface SinkOptions<Key extends string = string> {
   /** `"replace"` lets the job's first delivery delete the rows that the target already has. */
   readonly existing?: "refuse" | "replace";
 }
-/** Drivers are loaded only in the threads that use them. */
-interface Driver {
-  readonly whileStopped?: string;
-  leftBehind?(settings: DatabaseSettings, stateId: string): string;
-  reader(): Promise<{
-    createReader: CreateReader;
-  }>;
-  target(): Promise<{
-    connectTarget: ConnectTarget;
-  }>;
-}
 /** A MySQL, MariaDB or PostgreSQL database, to read from or write to. */
 declare class Database {
   #private;
-  constructor(dialect: Dialect, driver: Driver, url: string, options: DatabaseOptions | undefined);
   /**
    * A table: first its snapshot, then every change in the log. A regular expression reads sharded tables as one.
    *
@@ -1434,53 +1099,6 @@ interface Job {
 export declare function defineJob(meta: ImportMeta, build: JobFunction, options?: {
   readonly version?: number;
 }): Job;
-/** All that a job reads from one address. */
-interface PlannedSource {
-  readonly role: "reader";
-  readonly name: string;
-  readonly definition: SourceDefinition;
-  readonly nodes: readonly SourceNode[];
-}
-/** Where rows start out within a thread. Steps run in their producer's thread. */
-type Producer = PlannedSource | OperatorNode;
-/** The shape of each table and stream, by its name. */
-type Shapes = Readonly<Record<string, Shape>>;
-/**
- * A job as a graph. Every thread builds it from the job's module and gets the same names, which count each
- * kind of node separately: adding a `map` renames no operator, so its state can be kept.
- */
-declare class Plan {
-  #private;
-  /** Every node after its inputs. */
-  readonly nodes: readonly PlanNode[];
-  readonly sources: readonly PlannedSource[];
-  readonly operators: readonly OperatorNode[];
-  /** Grouped by address. */
-  readonly sinks: readonly (readonly SinkNode[])[];
-  /** `addressOf` is replaced in unit tests, which have no addresses. */
-  constructor(outputs: readonly SinkNode[], addressOf?: (endpoint: Endpoint) => unknown);
-  /** Differs between two plans that would not fit each other's channels. */
-  get outline(): string;
-  /** Such as `join-2`. It names the node's state, and the node in messages. */
-  nameOf(node: PlanNode | PlannedSource): string;
-  /** Each node that reads `node`, with the number of that input. */
-  consumersOf(node: DataNode): {
-    consumer: PlanNode;
-    input: number;
-  }[];
-  sourceOf(node: SourceNode): PlannedSource;
-  /** The producers whose rows reach `node` through steps alone. */
-  producersOf(node: DataNode): Producer[];
-  /** The sources whose rows reach `node` by any way. */
-  sourcesOf(node: PlanNode): PlannedSource[];
-  /** The job as a source is told of it. Only sources of one namespace are numbered, so others can come and go. */
-  identityFor(source: PlannedSource, { name, stateId }: JobIdentity): JobIdentity;
-  /** What a source is asked to read. */
-  readsOf(source: PlannedSource): SourceRead<unknown>[];
-  siteOf(node: PlanNode, shapes: Shapes): Site;
-  /** Carries the sources' shapes through the plan. Throws at a wrong column or keys that cannot be equal. */
-  shapes(ofSource: (node: SourceNode) => Shape | undefined): Shapes;
-}
 /** One diagnostic. */
 interface LogEntry {
   /** In epoch milliseconds. */
@@ -1509,14 +1127,6 @@ interface RunOptions {
   readonly log?: (message: string) => void;
   /** Like `log`, with each diagnostic's time and level. */
   readonly onLog?: (entry: LogEntry) => void;
-}
-/** A row that was set aside. */
-interface Rejected {
-  readonly kind: "late" | "unreadable";
-  /** The operator or source that set it aside. */
-  readonly at: string;
-  readonly reason: string;
-  readonly row: unknown;
 }
 /** How a job is doing. Its figures are at most about a second old. */
 interface JobStatus {
@@ -1755,6 +1365,14 @@ export declare function session(gap: Duration, options?: WindowTime): Windows;
  * lines.map((line) => (line.includes(",") ? line.split(",") : reject("expected a comma")));
  */
 export declare function reject(reason: string): never;
+/** A row that was set aside. */
+interface Rejected {
+  readonly kind: "late" | "unreadable";
+  /** The operator or source that set it aside. */
+  readonly at: string;
+  readonly reason: string;
+  readonly row: unknown;
+}
 /** Picks the rows that have these values in these columns. */
 type Where = Readonly<Row>;
 /** The options of `testJob`. */

@@ -5,6 +5,7 @@
 import { cpSync, globSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { stripTypeScriptTypes } from "node:module";
 import { join } from "node:path";
+import manifest from "../package.json" with { type: "json" };
 
 const ROOT = join(import.meta.dirname, "..");
 const DIST = join(ROOT, "dist");
@@ -16,6 +17,8 @@ rmSync(DIST, { recursive: true, force: true });
 for (const folder of ["runtime", "workers"]) {
   cpSync(join(ROOT, folder), join(DIST, folder), { recursive: true });
 }
+// The command reads its version from here.
+writeFileSync(join(DIST, "package.json"), JSON.stringify({ type: manifest.type, version: manifest.version }));
 
 for (const name of globSync("**/*.ts", { cwd: DIST })) {
   const path = join(DIST, name);

@@ -17,7 +17,7 @@ async function declarations(): Promise<string> {
     cwd: ROOT,
     input: "./runtime/index.ts",
     external: /^[^./]/,
-    plugins: [dts({ cwd: ROOT, dtsOnly: true, compilerOptions: { stripInternal: true }, logger: QUIET })],
+    plugins: [dts({ cwd: ROOT, dtsOnly: true, logger: QUIET })],
     experimental: { attachDebugInfo: "none" },
     write: false,
   });
