@@ -99,7 +99,7 @@ const SINKS = {
     read: (_, shop) => shop.products.query("SELECT * FROM events"),
   },
   "a custom sink that skips repeated epochs": {
-    code: 'customSink("log", { write: (changes, epoch) => void require("node:fs").appendFileSync("out.jsonl", toJson([epoch, changes]) + "\\n") })',
+    code: 'customSink("log", { write: (changes, epoch) => void process.getBuiltinModule("node:fs").appendFileSync("out.jsonl", toJson([epoch, changes]) + "\\n") })',
     read: (file) => [...new Map(readLines(file)).values()].flat().map(({ after }) => after),
   },
 };

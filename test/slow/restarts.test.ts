@@ -65,7 +65,7 @@ test.each(["SIGINT", "SIGTERM"])(
 
 test("a thread that dies restarts the job from its last commit", async () => {
   const file = writeJob(`${FEED}
-    const { existsSync, writeFileSync } = require("node:fs");
+    const { existsSync, writeFileSync } = process.getBuiltinModule("node:fs");
     const dieOnce = (row) => {
       if (row.id === 2 && !existsSync("died")) {
         writeFileSync("died", "");
@@ -97,7 +97,7 @@ test("a custom source that gives only some rows a position is still read exactly
       yield { row: 1 };
       if (!process.env.MORE) {
         caughtUp();
-        await Bun.sleep(60_000);
+        await new Promise((resolve) => setTimeout(resolve, 60_000));
       }
       yield { row: 2 };
       yield { row: 3, position: 2 };
@@ -135,7 +135,7 @@ test("a custom sink gets netted changes in order, in batches, and a failed write
 test("while a sink is down its outbox fills, the source is paused, and all arrives afterwards", async () => {
   const rows = 3000;
   const file = writeJob(`
-    const { existsSync } = require("node:fs");
+    const { existsSync } = process.getBuiltinModule("node:fs");
     const large = customSource("large", function* (_, last = -1) {
       for (let n = last + 1; n < ${rows}; n++) yield { row: { n, text: "x".repeat(100_000) }, position: n };
     });
@@ -178,7 +178,7 @@ test("an idle stream lets windows fire on real threads", async () => {
   const file = writeJob(`${FEED}
     const busy = values([{ k: 1, ts: 1 }]).withEventTime("ts");
     const talking = customSource("talking", async function* () {
-      for (let ts = 100; ; ts++, await Bun.sleep(20)) yield { row: { k: 2, ts } };
+      for (let ts = 100; ; ts++, await new Promise((resolve) => setTimeout(resolve, 20))) yield { row: { k: 2, ts } };
     }).withEventTime("ts");
     const silent = feed.withEventTime("ts", { idleAfter: "200ms" });
     return busy.union(talking, silent).groupBy("k", { rows: count() }, { window: tumbling(10) }).to(print());

@@ -9,11 +9,12 @@ import type { JobFile } from "./job.ts";
  */
 export const FEED = `
   const feed = customSource("feed", async function* (signal, read = 0, caughtUp) {
+    const { readFile } = await import("node:fs/promises");
     while (!signal.aborted) {
-      const lines = (await Bun.file("feed.jsonl").text().catch(() => "")).split("\\n").slice(read, -1);
+      const lines = (await readFile("feed.jsonl", "utf8").catch(() => "")).split("\\n").slice(read, -1);
       for (const line of lines) yield { row: JSON.parse(line), position: ++read };
       caughtUp();
-      await Bun.sleep(5);
+      await new Promise((resolve) => setTimeout(resolve, 5));
     }
   });
 `;

@@ -94,7 +94,7 @@ export class JobProcess {
   readonly pid: number;
   readonly #child;
 
-  constructor(command: string[], file: JobFile, options: StartOptions) {
+  constructor(command: string[], file: Pick<JobFile, "folder" | "state">, options: StartOptions) {
     const { params = {}, parallelism, flags = [], env, runtime = DEFAULT_RUNTIME } = options;
     const partitions = parallelism === undefined ? [] : ["--parallelism", String(parallelism)];
     const words = [...RUNTIMES[runtime], ...command, "--state", file.state, ...partitions, ...flags];
