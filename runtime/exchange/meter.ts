@@ -19,7 +19,7 @@ export class Meter {
 
   /** Gives `emit` back, counting the rows as those of `name`. */
   counting(name: string, emit: Emit): Emit {
-    const output = { rows: 0 };
+    const output = this.#outputs.get(name) ?? { rows: 0 };
     this.#outputs.set(name, output);
     return (row, time, version, weight) => {
       output.rows++;

@@ -1,8 +1,8 @@
 import { BatchSize } from "../data/batch.ts";
-import type { Emit, Pace } from "../data/change.ts";
+import type { Pace } from "../data/change.ts";
 import { encode } from "../data/codec.ts";
 import type { GroupRange } from "../data/key.ts";
-import type { DataNode, PlanNode } from "../job/node.ts";
+import type { PlanNode } from "../job/node.ts";
 import type { RowContext } from "../operators/operator.ts";
 import { Sightings } from "../operators/sightings.ts";
 import type { Staged } from "../state/blob.ts";
@@ -72,11 +72,6 @@ export class Task implements Pace {
   contextOf(node: PlanNode): RowContext {
     const { topology, shapes, nextId } = this.host;
     return { ...topology.plan.siteOf(node, shapes), sightings: this.#sightings, nextId };
-  }
-
-  /** Gives `emit` back, counting the rows as those that `node` gives. */
-  counting(node: DataNode, emit: Emit): Emit {
-    return this.meter.counting(this.host.topology.plan.nameOf(node), emit);
   }
 
   openLane(channel: Channel): Lane {

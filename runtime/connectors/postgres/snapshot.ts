@@ -35,9 +35,11 @@ const COUNT_PAGES = `
   SELECT coalesce(max(pg_relation_size(member)) / current_setting('block_size')::int, 0)::float8 AS pages
   FROM unnest($2::oid[]) member WHERE has_table_privilege($1::oid, 'SELECT')`;
 
-// The count of live rows is the more current, but a crash or a restore sets it back to zero.
+// The density at the last ANALYZE, over the present size. Before any, the count of rows that were written.
 const ESTIMATE_ROWS = `
-  SELECT coalesce(sum(greatest(pg_stat_get_live_tuples(oid), reltuples)), 0)::float8 AS rows
+  SELECT coalesce(sum(CASE WHEN reltuples > 0 AND relpages > 0
+    THEN round(reltuples::float8 / relpages * pg_relation_size(oid) / current_setting('block_size')::int)
+    ELSE pg_stat_get_live_tuples(oid) END), 0)::float8 AS rows
   FROM pg_class WHERE oid = ANY($1::oid[]) AND relkind = 'r'`;
 
 /**
