@@ -22,6 +22,12 @@ type Reading<Value = number> = (status: JobStatus) => readonly Sample<Value>[];
 
 type Metrics<Value = number> = Readonly<Record<string, readonly [help: string, read: Reading<Value>]>>;
 
+/** One metric's series over all jobs. */
+interface Family<Value> {
+  readonly options: { name: string; help: string; labelNames: string[]; registers: Registry[] };
+  readonly series: readonly { readonly labels: Labels; readonly value: Value }[];
+}
+
 /** The media type of `metricsText`. */
 export const METRICS_CONTENT_TYPE: string = Registry.PROMETHEUS_CONTENT_TYPE;
 
@@ -136,7 +142,7 @@ const HISTOGRAMS: Metrics<Histogram> = {
 export function metricsText(jobs: readonly (readonly [id: string, status: JobStatus])[]): Promise<string> {
   const registry = new Registry();
 
-  function* seriesOf<Value>(metrics: Metrics<Value>) {
+  function* seriesOf<Value>(metrics: Metrics<Value>): Generator<Family<Value>> {
     for (const [name, [help, read]] of Object.entries(metrics)) {
       // Prometheus gives the label `job` to every target itself.
       const series = jobs.flatMap(([id, status]) =>

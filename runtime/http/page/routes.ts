@@ -1,4 +1,66 @@
-import { Hono } from "hono";
+// Serves the page as it is written, and its libraries from the installed packages.
+
+import { createHash } from "node:crypto";
+import { readdir, readFile } from "node:fs/promises";
+import { type Context, Hono } from "hono";
+import { getMimeType } from "hono/utils/mime";
+
+const ASSETS = new URL("assets/", import.meta.url);
+
+/** By the name under which each is served. */
+const LIBRARIES = new Map([
+  ["dagre.js", "@dagrejs/dagre"],
+  ["htm.js", "htm"],
+  ["preact.js", "preact"],
+  ["preact-hooks.js", "preact/hooks"],
+  ["uplot.js", "uplot/dist/uPlot.esm.js"],
+  ["uplot.css", "uplot/dist/uPlot.min.css"],
+]);
 
 /** The status page and its files. They hold no data, so they need no token. */
-export const page: Hono = new Hono();
+export const page: Hono = new Hono()
+  .get("/", async (c) => {
+    const html = await readFile(new URL("index.html", ASSETS), "utf8");
+    c.header("Content-Security-Policy", policyFor(html));
+    return send(c, "index.html", html);
+  })
+  .get("/page/:name{.+\\.(?:js|css|svg)}", async (c) => {
+    const name = c.req.param("name");
+    const file = await locate(name);
+    return file === undefined ? c.notFound() : send(c, name, await readFile(file, "utf8"));
+  });
+
+async function locate(name: string): Promise<URL | undefined> {
+  const library = LIBRARIES.get(name);
+  if (library !== undefined) {
+    return new URL(import.meta.resolve(library));
+  }
+  return (await readdir(ASSETS)).includes(name) ? new URL(name, ASSETS) : undefined;
+}
+
+function send(c: Context, name: string, text: string): Response {
+  return c.body(text, 200, {
+    "Content-Type": getMimeType(name) ?? "text/plain",
+    "Cache-Control": "no-cache",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+  });
+}
+
+/** Allows this server alone, and no way to turn text into markup. An import map has to be inline. */
+function policyFor(html: string): string {
+  const [, importMap = ""] = /<script type="importmap">(.*?)<\/script>/s.exec(html) ?? [];
+  // A browser hashes the text after it has made all line ends line feeds.
+  const hash = createHash("sha256").update(importMap.replaceAll("\r\n", "\n")).digest("base64");
+  return [
+    "default-src 'none'",
+    `script-src 'self' 'sha256-${hash}'`,
+    "style-src 'self'",
+    "img-src 'self'",
+    "connect-src 'self'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    "require-trusted-types-for 'script'",
+  ].join("; ");
+}

@@ -1,0 +1,127 @@
+// The page's only way to the server: the HTTP API, with a bearer token.
+
+/** @import { JobStatus } from "../../../coordinator/status.ts" */
+/** @import { TailedChange } from "../../../coordinator/tails.ts" */
+/** @typedef {Omit<JobStatus, "state"> & { id: string, job: string, status: JobStatus["state"] }} Job */
+
+const TOKEN_KEY = "livejoin-token";
+
+/** An answer that is not a success. */
+export class Refused extends Error {
+  /**
+   * @param {number} status
+   * @param {string} message
+   */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/**
+ * Keeps the token for this tab.
+ * @param {string} token
+ */
+export function setToken(token) {
+  // A header cannot hold other characters, and `fetch` would fail as if the server were down.
+  sessionStorage.setItem(TOKEN_KEY, token.replace(/[^ -~]/g, ""));
+}
+
+/** Whether this tab has been given a token. */
+export function hasToken() {
+  return sessionStorage.getItem(TOKEN_KEY) !== null;
+}
+
+/**
+ * @param {string} path Relative, so that a proxy may serve the page under a prefix.
+ * @param {RequestInit} options
+ */
+async function request(path, options) {
+  const headers = {
+    Authorization: `Bearer ${sessionStorage.getItem(TOKEN_KEY) ?? ""}`,
+    "Content-Type": "application/json",
+  };
+  const response = await fetch(path, { ...options, headers });
+  if (!response.ok) {
+    const { error } = await response.json().catch(() => ({}));
+    throw new Refused(response.status, error ?? `The server answered ${response.status}.`);
+  }
+  return response;
+}
+
+/**
+ * @param {AbortSignal} signal
+ * @returns {Promise<Job[]>}
+ */
+export async function listJobs(signal) {
+  return (await request("jobs", { signal })).json();
+}
+
+/**
+ * The job files that can be submitted, or null where the server runs one job and takes no other.
+ * @param {AbortSignal} signal
+ * @returns {Promise<string[] | null>}
+ */
+export async function listFiles(signal) {
+  try {
+    return await (await request("files", { signal })).json();
+  } catch (error) {
+    if (error instanceof Refused && error.status === 404) {
+      return null;
+    }
+    throw error;
+  }
+}
+
+/**
+ * @param {object} submission
+ * @returns {Promise<Job>}
+ */
+export async function submitJob(submission) {
+  return (await request("jobs", { method: "POST", body: JSON.stringify(submission) })).json();
+}
+
+/**
+ * @param {string} id
+ * @param {"start" | "stop"} command
+ */
+export async function commandJob(id, command) {
+  await request(`jobs/${encodeURIComponent(id)}/${command}`, { method: "POST" });
+}
+
+/**
+ * A job's recent output and all that follows, as it comes. `EventSource` cannot send the token.
+ * @param {string} id
+ * @param {AbortSignal} signal
+ * @returns {AsyncGenerator<TailedChange[]>}
+ */
+export async function* readOutput(id, signal) {
+  const { body } = await request(`jobs/${encodeURIComponent(id)}/output`, { signal });
+  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+
+  for (let read = await reader?.read(); read?.value !== undefined; read = await reader?.read()) {
+    const lines = (rest + read.value).split("\n");
+    rest = lines.pop() ?? "";
+    yield lines
+      .filter((line) => line.startsWith("data:"))
+      .map((line) => JSON.parse(line.slice("data:".length)));
+  }
+}
+
+/**
+ * Runs `action` again and again, with a pause between, until the function that it returns is called.
+ * @param {number} pauseMs
+ * @param {(signal: AbortSignal) => Promise<void>} action It handles its own failures.
+ */
+export function repeat(pauseMs, action) {
+  const stopper = new AbortController();
+  const next = async () => {
+    if (!stopper.signal.aborted) {
+      await action(stopper.signal);
+      setTimeout(next, pauseMs);
+    }
+  };
+  next();
+  return () => stopper.abort();
+}

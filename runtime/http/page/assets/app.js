@@ -1,0 +1,102 @@
+import { render } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { hasToken, listFiles, listJobs, Refused, repeat, setToken } from "./api.js";
+import { SubmitButton, TokenForm } from "./forms.js";
+import { verdictOf } from "./health.js";
+import { History } from "./history.js";
+import { html } from "./html.js";
+import { JobView } from "./job.js";
+
+const POLL_MS = 1000;
+const ANSWER_LIMIT_MS = 10_000;
+
+/**
+ * @typedef {object} Server What the page knows of the server.
+ * @property {"connecting" | "open" | "locked" | "lost"} link
+ * @property {History[]} histories
+ * @property {boolean} [takesJobs] False under `--http`, which serves one job.
+ */
+
+/** The fragment may hold a token, which is moved out of sight, and the id of the job to show. */
+function readFragment() {
+  const fields = new URLSearchParams(location.hash.slice(1));
+  const token = fields.get("token");
+  if (token !== null) {
+    setToken(token);
+    fields.delete("token");
+    history.replaceState(null, "", fields.size > 0 ? `#${fields}` : location.pathname);
+  }
+  return fields.get("job");
+}
+
+/** @param {string} id */
+function linkTo(id) {
+  return `#${new URLSearchParams({ job: id })}`;
+}
+
+/**
+ * @param {Server} before
+ * @param {AbortSignal} stopped
+ * @returns {Promise<Server>}
+ */
+async function poll(before, stopped) {
+  const signal = AbortSignal.any([stopped, AbortSignal.timeout(ANSWER_LIMIT_MS)]);
+  try {
+    const histories = (await listJobs(signal)).map(
+      (job) => before.histories.find(({ latest }) => latest.id === job.id)?.with(job) ?? new History([job]),
+    );
+    return { link: "open", histories, takesJobs: before.takesJobs ?? (await listFiles(signal)) !== null };
+  } catch (error) {
+    return { ...before, link: error instanceof Refused && error.status === 401 ? "locked" : "lost" };
+  }
+}
+
+function App() {
+  const [chosen, setChosen] = useState(readFragment);
+  const [server, setServer] = useState(/** @type {Server} */ ({ link: "connecting", histories: [] }));
+  const { link, histories, takesJobs } = server;
+  const shown = histories.find(({ latest }) => latest.id === chosen) ?? histories[0];
+
+  useEffect(() => {
+    let known = server;
+    addEventListener("hashchange", () => setChosen(readFragment()));
+    return repeat(POLL_MS, async (signal) => {
+      known = hasToken() ? await poll(known, signal) : { ...known, link: "locked" };
+      setServer(known);
+    });
+  }, []);
+
+  useEffect(() => {
+    const isKnown = shown !== undefined && link === "open";
+    document.title = isKnown ? `${verdictOf(shown.latest).word} · ${shown.latest.id} · livejoin` : "livejoin";
+  });
+
+  if (link === "locked") {
+    return html`<${TokenForm} />`;
+  }
+  return html`
+    <header class="top">
+      <span class="brand"><img src="page/icon.svg" alt="" />livejoin</span>
+      ${takesJobs && html`<${JobList} histories=${histories} shown=${shown} />`}
+      ${takesJobs && html`<${SubmitButton} onSubmitted=${(/** @type {string} */ id) => location.assign(linkTo(id))} />`}
+    </header>
+    <main class=${link}>
+      ${link === "lost" && html`<p class="notice error" role="alert">The server does not answer. What is shown is out of date.</p>`}
+      ${shown && html`<${JobView} key=${shown.latest.id} history=${shown} canStart=${takesJobs} />`}
+      ${link === "open" && !shown && html`<p class="empty">There is no job yet. Submit one to see it here.</p>`}
+    </main>`;
+}
+
+/** @param {{ histories: History[], shown: History | undefined }} props */
+function JobList({ histories, shown }) {
+  const links = histories.map(({ latest }) => {
+    const { tone, word } = verdictOf(latest);
+    return html`
+      <a key=${latest.id} href=${linkTo(latest.id)} aria-current=${latest === shown?.latest ? "page" : undefined}>
+        <span class="dot ${tone}" role="img" aria-label=${word} title=${word} />${latest.id}
+      </a>`;
+  });
+  return html`<nav aria-label="Jobs">${links}</nav>`;
+}
+
+render(html`<${App} />`, document.body);

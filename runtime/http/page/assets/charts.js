@@ -1,0 +1,115 @@
+/** @import { History } from "./history.js" */
+/** @typedef {{ label: string, values: (number | null)[] }} Line */
+
+import { useEffect, useRef } from "preact/hooks";
+import uPlot from "uplot";
+import { formatCompact, formatSeconds } from "./format.js";
+import { rowsRead, rowsWritten } from "./history.js";
+import { Card, html } from "./html.js";
+
+const HEIGHT = 150;
+/** As many as base.css has. */
+const COLOURS = 5;
+const SHORTEST_SPAN_SECONDS = 60;
+
+/**
+ * Throughput and lag, since the page was opened.
+ * @param {{ history: History }} props
+ */
+export function Charts({ history }) {
+  const { statuses, latest } = history;
+  const times = statuses.map(({ time }) => time / 1000);
+  const throughput = [
+    { label: "in", values: statuses.map((job) => history.rateAt(job, rowsRead)) },
+    { label: "out", values: statuses.map((job) => history.rateAt(job, rowsWritten)) },
+  ];
+  const lag = latest.sources.map(({ name }, index) => ({
+    label: name,
+    values: statuses.map(({ sources }) => sources[index]?.lagSeconds ?? null),
+  }));
+
+  return html`
+    <div class="pair">
+      <${Chart} title="Rows a second" times=${times} lines=${throughput} format=${formatCompact} least=${1} />
+      <${Chart} title="Source lag" times=${times} lines=${lag} format=${formatSeconds} least=${0.1} />
+    </div>`;
+}
+
+/**
+ * `least` is the lowest that the top of the scale may be, so that noise does not look like a storm.
+ * @typedef {{ title: string, times: number[], lines: Line[], format: (value: number | null) => string, least: number }} ChartProps
+ */
+
+/** @param {ChartProps} props */
+function Chart(props) {
+  const { title, times, lines, format } = props;
+  const frame = useRef(/** @type {HTMLElement | null} */ (null));
+  const plot = useRef(/** @type {uPlot | null} */ (null));
+
+  useEffect(() => {
+    const element = /** @type {HTMLElement} */ (frame.current);
+    const made = new uPlot(optionsFor(props, element), [[]], element);
+    const resizing = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height: HEIGHT }));
+    resizing.observe(element);
+    plot.current = made;
+    return () => {
+      resizing.disconnect();
+      made.destroy();
+    };
+  }, [lines.length]);
+  useEffect(() => plot.current?.setData([times, ...lines.map(({ values }) => values)]));
+
+  const legend = lines.map(
+    ({ label, values }, index) =>
+      html`<span class="key line-${index % COLOURS}">${label} <b>${format(values.at(-1) ?? null)}</b></span>`,
+  );
+  return html`
+    <${Card} title=${title} aside=${html`<span class="legend">${legend}</span>`}>
+      <div class="chart" ref=${frame} role="img" aria-label="${title}, over the last minutes" />
+    <//>`;
+}
+
+/**
+ * @param {ChartProps} props
+ * @param {HTMLElement} element
+ * @returns {uPlot.Options}
+ */
+function optionsFor({ lines, format, least }, element) {
+  // Read at each drawing, so that the chart follows a change between light and dark.
+  const colour = (/** @type {string} */ name) => () =>
+    getComputedStyle(element).getPropertyValue(`--${name}`);
+  const axis = { stroke: colour("muted"), font: "11px system-ui, sans-serif", ticks: { show: false } };
+
+  return {
+    width: element.clientWidth,
+    height: HEIGHT,
+    legend: { show: false },
+    cursor: { show: false },
+    scales: {
+      x: { range: (_, first, last) => [Math.min(first, last - SHORTEST_SPAN_SECONDS), last] },
+      y: { range: (_, _lowest, highest) => [0, Math.max(highest * 1.15, least)] },
+    },
+    axes: [
+      { ...axis, size: 24, space: 90, grid: { show: false }, values: (_, ticks) => ticks.map(clockOf) },
+      {
+        ...axis,
+        size: 56,
+        grid: { stroke: colour("border"), width: 1 },
+        values: (_, ticks) => ticks.map(format),
+      },
+    ],
+    series: [
+      {},
+      ...lines.map((_, index) => ({
+        stroke: colour(`line-${index % COLOURS}`),
+        width: 2,
+        points: { show: false },
+      })),
+    ],
+  };
+}
+
+/** @param {number} seconds */
+function clockOf(seconds) {
+  return new Date(seconds * 1000).toLocaleTimeString("en-GB");
+}

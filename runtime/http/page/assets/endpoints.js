@@ -1,0 +1,121 @@
+// The tables of a job's sources, snapshots and sinks.
+
+/** @import { SourceStatus } from "../../../coordinator/status.ts" */
+/** @import { Job } from "./api.js" */
+/** @import { History } from "./history.js" */
+
+import { formatBound } from "./figures.js";
+import { formatBytes, formatCount, formatSeconds, formatTime } from "./format.js";
+import { Badge, Card, html } from "./html.js";
+
+const TONES = {
+  connecting: "busy",
+  loading: "busy",
+  waiting: "busy",
+  reading: "good",
+  retrying: "error",
+  ended: "idle",
+  stopped: "idle",
+};
+
+/** @param {{ title: string, columns: string[], rows: unknown[][] }} props */
+function Table({ title, columns, rows }) {
+  return html`
+    <${Card} title=${title}>
+      <div class="scroll" tabindex="0">
+        <table>
+          <thead><tr>${columns.map((column) => html`<th scope="col">${column}</th>`)}</tr></thead>
+          <tbody>
+            ${rows.map(([name, ...cells]) => html`<tr><th scope="row">${name}</th>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`)}
+          </tbody>
+        </table>
+      </div>
+    <//>`;
+}
+
+/** @param {{ name: string, label: string }} endpoint */
+function nameOf({ name, label }) {
+  return html`${label} <code class="hint">${name}</code>`;
+}
+
+/** @param {Partial<Pick<SourceStatus, "lagSeconds" | "lagBytes" | "lagRows">>} source */
+function lagOf({ lagSeconds = null, lagBytes = null, lagRows = null }) {
+  const parts = [
+    lagSeconds !== null && formatSeconds(lagSeconds),
+    lagBytes !== null && formatBytes(lagBytes),
+    lagRows !== null && `${formatCount(lagRows)} rows`,
+  ];
+  return parts.filter(Boolean).join(" · ") || formatSeconds(null);
+}
+
+/** @param {{ job: Job }} props */
+export function Sources({ job }) {
+  const rows = job.sources.flatMap((source) => {
+    const held = job.plan.filter(({ watermarkHolders }) => watermarkHolders.includes(source.name));
+    const state =
+      source.pausedFor === null
+        ? html`<${Badge} tone=${TONES[source.state]}>${source.state}<//>`
+        : html`<${Badge} tone="warning">paused for a ${source.pausedFor}<//>`;
+    const holds =
+      held.length > 0 && html`<${Badge} tone="busy">holds ${held.map(({ name }) => name).join(", ")}<//>`;
+
+    const parts = source.partitions.map((part) => [
+      html`<span class="part">${part.name}</span>`,
+      "",
+      html`<code>${part.position}</code>`,
+      lagOf(part),
+      formatTime(part.watermark),
+    ]);
+    const position = html`<code>${source.position}</code>`;
+    return [
+      [nameOf(source), state, position, lagOf(source), html`${formatTime(source.watermark)} ${holds}`],
+      ...parts,
+    ];
+  });
+  return html`<${Table} title="Sources" columns=${["Source", "State", "Position", "Lag", "Watermark"]} rows=${rows} />`;
+}
+
+/** @param {{ job: Job }} props */
+export function Snapshots({ job }) {
+  const rows = job.sources.flatMap((source) =>
+    source.snapshots.map(({ table, rows: read, estimatedRows, done }) => {
+      // An estimate can be too low, and only the end of the table may fill the bar.
+      const share = estimatedRows === null ? undefined : Math.min(read / estimatedRows, 0.99);
+      const total = done || estimatedRows === null ? "" : ` of about ${formatCount(estimatedRows)}`;
+      return [
+        nameOf({ name: source.name, label: table }),
+        html`<progress aria-label=${table} value=${done ? 1 : share} />`,
+        `${formatCount(read)}${total}`,
+      ];
+    }),
+  );
+  return (
+    rows.length > 0 &&
+    html`<${Table} title="Snapshots" columns=${["Table", "Progress", "Rows"]} rows=${rows} />`
+  );
+}
+
+/** @param {{ history: History }} props */
+export function Sinks({ history }) {
+  const rows = history.latest.sinks.map((sink, index) => {
+    const working = history.hasEnded ? ["idle", "stopped"] : ["good", "ready"];
+    const [tone, state] = sink.error === null ? working : ["error", "retrying"];
+    /** @param {number} share */
+    const latency = (share) =>
+      formatBound(
+        history.percentile(share, ({ sinks }) =>
+          sinks.slice(index, index + 1).map((one) => one.latencySeconds),
+        ),
+      );
+    const backlog = `${formatBytes(sink.backlogBytes)} · ${formatSeconds(sink.backlogSeconds)}`;
+
+    return [
+      nameOf(sink),
+      html`<${Badge} tone=${tone}>${state}<//>`,
+      sink.backlogBytes === 0 ? "none" : backlog,
+      latency(0.5),
+      latency(0.99),
+    ];
+  });
+  return html`<${Table} title="Sinks" columns=${["Sink", "State", "Backlog", "Latency, p50", "Latency, p99"]} rows=${rows} />`;
+}

@@ -1,0 +1,55 @@
+/** @import { History } from "./history.js" */
+
+import { formatBytes, formatCompact, formatCount, formatSeconds } from "./format.js";
+import { rowsRead, rowsWritten, sum } from "./history.js";
+import { html } from "./html.js";
+
+/**
+ * A percentile, which is known only to lie within its bucket.
+ * @param {number | null} seconds
+ */
+export function formatBound(seconds) {
+  if (seconds === Number.POSITIVE_INFINITY) {
+    return "very long";
+  }
+  return `${seconds === null ? "" : "≤ "}${formatSeconds(seconds)}`;
+}
+
+/**
+ * The figures to look at first.
+ * @param {{ history: History }} props
+ */
+export function Figures({ history }) {
+  const job = history.latest;
+  const lags = job.sources.flatMap(({ lagSeconds }) => lagSeconds ?? []);
+  const behind = job.sources.flatMap(({ lagBytes }) => lagBytes ?? []);
+  const latency = history.percentile(0.99, ({ sinks }) => sinks.map((sink) => sink.latencySeconds));
+  const commit = history.percentile(0.99, ({ commitSeconds }) => [commitSeconds]);
+  const entries = sum(Object.values(job.nodes), ({ stateSize }) => stateSize);
+
+  const figures = [
+    ["Rows in", `${formatCompact(history.rate(rowsRead))}/s`, `${formatCompact(rowsRead(job))} in all`],
+    [
+      "Rows out",
+      `${formatCompact(history.rate(rowsWritten))}/s`,
+      `${formatCompact(rowsWritten(job))} in all`,
+    ],
+    [
+      "Lag",
+      formatSeconds(lags.length > 0 ? Math.max(...lags) : null),
+      behind.length > 0 ? `${formatBytes(sum(behind, Number))} unread` : "",
+    ],
+    ["Latency, p99", formatBound(latency), `commit ${formatBound(commit)}`],
+    ["State", formatBytes(job.stateBytes), `${formatCompact(entries)} entries`],
+    ["Late rows", formatCount(job.lateRows), `${formatCount(job.unreadableRows)} rejected`],
+    [
+      "Restarts",
+      formatCount(job.restarts),
+      `${formatCount(sum([...job.sources, ...job.sinks], (one) => one.retries))} retries`,
+    ],
+  ];
+  return html`
+    <dl class="figures">
+      ${figures.map(([name, value, note]) => html`<div class="card"><dt>${name}</dt><dd>${value}</dd><dd class="hint">${note}</dd></div>`)}
+    </dl>`;
+}

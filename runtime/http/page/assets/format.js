@@ -1,0 +1,63 @@
+// Figures as people read them. What is not known is a dash.
+
+const UNKNOWN = "–";
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const BYTES = /** @type {const} */ ([
+  [1e12, "TB"],
+  [1e9, "GB"],
+  [1e6, "MB"],
+  [1e3, "kB"],
+  [1, "B"],
+]);
+const SECONDS = /** @type {const} */ ([
+  [86_400, "d"],
+  [3600, "h"],
+  [60, "min"],
+  [1, "s"],
+  [0.001, "ms"],
+]);
+
+/** @param {number} count */
+export function formatCount(count) {
+  return whole.format(count);
+}
+
+/** @param {number | null} count */
+export function formatCompact(count) {
+  return count === null
+    ? UNKNOWN
+    : compact.format(count < 10 ? Math.round(count * 10) / 10 : Math.round(count));
+}
+
+/** @param {number | null} bytes */
+export function formatBytes(bytes) {
+  return inUnits(bytes, BYTES);
+}
+
+/** @param {number | null} seconds */
+export function formatSeconds(seconds) {
+  return inUnits(seconds, SECONDS);
+}
+
+/**
+ * In UTC, as the job's messages give times.
+ * @param {number | null} time
+ */
+export function formatTime(time) {
+  return time === null
+    ? UNKNOWN
+    : new Date(time)
+        .toISOString()
+        .replace("T", " ")
+        .replace(/\.\d+Z/, " UTC");
+}
+
+/**
+ * @param {number | null} value
+ * @param {readonly (readonly [size: number, name: string])[]} units From the largest.
+ */
+function inUnits(value, units) {
+  const unit = units.find(([size]) => (value ?? 0) >= size) ?? units.at(-1);
+  return value === null || unit === undefined ? UNKNOWN : `${formatCompact(value / unit[0])} ${unit[1]}`;
+}

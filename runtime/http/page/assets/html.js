@@ -1,0 +1,25 @@
+import htm from "htm";
+import { h } from "preact";
+
+/** Builds elements from a template. Whatever is put into one becomes text or an attribute, and never markup. */
+export const html = htm.bind(h);
+
+/**
+ * A titled part of the page.
+ * @param {{ title: string, aside?: unknown, children: unknown }} props
+ */
+export function Card({ title, aside, children }) {
+  return html`
+    <section class="card" aria-label=${title}>
+      <header><h2>${title}</h2>${aside}</header>
+      ${children}
+    </section>`;
+}
+
+/**
+ * A word that carries a colour.
+ * @param {{ tone: string, children: unknown }} props
+ */
+export function Badge({ tone, children }) {
+  return html`<span class="badge ${tone}">${children}</span>`;
+}

@@ -1,0 +1,90 @@
+// The tail of a job's output.
+
+/** @import { TailedChange } from "../../../coordinator/tails.ts" */
+/** @import { Job } from "./api.js" */
+
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { readOutput, repeat } from "./api.js";
+import { Badge, Card, html } from "./html.js";
+
+const KEPT_CHANGES = 100;
+const RECONNECT_MS = 2000;
+const OPERATIONS = { c: ["good", "insert"], u: ["busy", "update"], d: ["error", "delete"] };
+
+/** The parts of `JSON` that keep a number's digits, which TypeScript does not know. */
+const exactJson = /** @type {{ rawJSON(text: string): unknown, isRawJSON(value: unknown): boolean }} */ (
+  /** @type {unknown} */ (JSON)
+);
+
+/** @param {{ job: Job }} props */
+export function Output({ job: { id, sinks } }) {
+  const [changes, setChanges] = useState(/** @type {(TailedChange & { key: number })[]} */ ([]));
+  const [isPaused, setPaused] = useState(false);
+
+  useEffect(() => {
+    let key = 0;
+    /** @param {AbortSignal} signal */
+    async function follow(signal) {
+      // Each connection begins with the recent changes.
+      let kept = changes.slice(0, 0);
+      for await (const more of readOutput(id, signal)) {
+        const keyed = more.map((change) => ({ ...change, key: key++ }));
+        kept = [...keyed.reverse(), ...kept].slice(0, KEPT_CHANGES);
+        setChanges(kept);
+      }
+    }
+    // The poll of the status says when the server is lost.
+    return isPaused ? undefined : repeat(RECONNECT_MS, (signal) => follow(signal).catch(() => undefined));
+  }, [id, isPaused]);
+
+  const aside = html`
+    <span class="hint">a sample, newest first</span>
+    <button type="button" onClick=${() => setPaused(!isPaused)}>${isPaused ? "Follow" : "Pause"}</button>`;
+  const items = changes.map(
+    (change) =>
+      html`<${Change} key=${`${change.key} ${change.epoch}`} change=${change} showsSink=${sinks.length > 1} />`,
+  );
+  return html`
+    <${Card} title="Output" aside=${aside}>
+      ${items.length === 0 ? html`<p class="empty">Nothing has been delivered lately.</p>` : html`<ol class="output" tabindex="0">${items}</ol>`}
+    <//>`;
+}
+
+/** @param {{ change: TailedChange, showsSink: boolean }} props */
+function Change({ change: { sink, json, afterGap }, showsSink }) {
+  return useMemo(() => {
+    const { op, before, after } = JSON.parse(json, keepDigits);
+    const [tone, word] = OPERATIONS[/** @type {keyof typeof OPERATIONS} */ (op)];
+    return html`
+      <li class=${afterGap ? "after-gap" : undefined} title=${afterGap ? "Changes before this one are left out." : undefined}>
+        <${Badge} tone=${tone}>${word}<//>
+        ${showsSink && html`<code class="hint">${sink}</code>`}
+        <code>${op === "u" ? columnsOf(after, before) : columnsOf(after ?? before, null)}</code>
+      </li>`;
+  }, [sink, json, afterGap, showsSink]);
+}
+
+/**
+ * @param {string} _key
+ * @param {unknown} value
+ * @param {{ source: string }} [context]
+ */
+function keepDigits(_key, value, context) {
+  return typeof value === "number" && context !== undefined ? exactJson.rawJSON(context.source) : value;
+}
+
+/**
+ * A row's columns, with the old value of each that has changed.
+ * @param {Record<string, unknown>} row
+ * @param {Record<string, unknown> | null} before
+ */
+function columnsOf(row, before) {
+  if (typeof row !== "object" || row === null || Array.isArray(row) || exactJson.isRawJSON?.(row)) {
+    return JSON.stringify(row);
+  }
+  return Object.entries(row).map(([name, value]) => {
+    const [now, old] = [value, before?.[name]].map((one) => JSON.stringify(one));
+    const text = old === undefined || old === now ? now : html`<del>${old}</del> <ins>${now}</ins>`;
+    return html`<span class="column"><span class="hint">${name}</span> ${text}</span> `;
+  });
+}
