@@ -1,6 +1,7 @@
 import type { Version, Weight } from "./change.ts";
-import type { Bytes } from "./codec.ts";
+import { type Bytes, decodeColumns, listOf } from "./codec.ts";
 import type { Key } from "./key.ts";
+import type { Column } from "./to-column.ts";
 
 /** Changes in columns. A stream's batch has no versions and no weights, and a sink's has no keys or times. */
 export interface Batch {
@@ -16,6 +17,47 @@ export interface Batch {
 /** A batch to fill. */
 export function emptyBatch(): Omit<Batch, "bytes"> {
   return { rows: [], times: [], keys: [], versions: [], weights: [] };
+}
+
+/** A batch that has crossed a channel. Each list is built when it is first used, which many never are. */
+export class DecodedBatch implements Batch {
+  readonly bytes: Bytes;
+  readonly #columns: Record<string, Column>;
+  #rows: unknown[] | undefined;
+  #times: number[] | undefined;
+  #keys: Key[] | undefined;
+  #versions: Version[] | undefined;
+  #weights: Weight[] | undefined;
+
+  constructor(bytes: Bytes) {
+    this.bytes = bytes;
+    this.#columns = decodeColumns(bytes);
+  }
+
+  get rows(): unknown[] {
+    this.#rows ??= listOf(this.#columns.rows);
+    return this.#rows;
+  }
+
+  get times(): number[] {
+    this.#times ??= listOf(this.#columns.times);
+    return this.#times;
+  }
+
+  get keys(): Key[] {
+    this.#keys ??= listOf(this.#columns.keys);
+    return this.#keys;
+  }
+
+  get versions(): Version[] {
+    this.#versions ??= listOf(this.#columns.versions);
+    return this.#versions;
+  }
+
+  get weights(): Weight[] {
+    this.#weights ??= listOf(this.#columns.weights);
+    return this.#weights;
+  }
 }
 
 /**

@@ -39,23 +39,30 @@ export function encodeLists<Lists extends Record<keyof Lists, unknown[]>>(lists:
 
 /** Reverses `encodeLists`. The caller vouches for the types. */
 export function decodeLists<Lists>(bytes: Uint8Array): Lists {
-  const lists = decode<Record<string, Column>>(bytes);
+  const lists = decodeColumns(bytes);
   for (const name in lists) {
-    lists[name] = toArray(fromColumn(lists[name] as Column));
+    lists[name] = listOf(lists[name]);
   }
   return lists as Lists;
 }
 
-/** A loop, because `Array.from` is slow for a typed array. */
-function toArray(values: ArrayLike<unknown>): unknown[] {
+/** The cheap first half of `decodeLists`. The result shares no memory with `bytes`. */
+export function decodeColumns(bytes: Uint8Array): Record<string, Column> {
+  return decode(bytes);
+}
+
+/** The second half, for one list. It loops, because `Array.from` is slow for a typed array. */
+export function listOf<T>(column: Column | undefined): T[] {
+  const values = fromColumn(column ?? []);
   if (Array.isArray(values)) {
     return values;
   }
-  const array: unknown[] = [];
+
+  const list = new Array<T>(values.length);
   for (let index = 0; index < values.length; index++) {
-    array.push(values[index]);
+    list[index] = values[index] as T;
   }
-  return array;
+  return list;
 }
 
 function packDirectly(value: unknown): Buffer | undefined {

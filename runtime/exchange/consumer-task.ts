@@ -1,6 +1,5 @@
-import type { Batch, Parcel } from "../data/batch.ts";
+import { DecodedBatch, type Parcel } from "../data/batch.ts";
 import type { Work } from "../data/change.ts";
-import { decodeLists } from "../data/codec.ts";
 import { groupsOf, keyGroup, partitionOf } from "../data/key.ts";
 import { copyRow } from "../data/row.ts";
 import { formatTime } from "../data/time.ts";
@@ -22,7 +21,7 @@ export interface Receiver extends Omit<Operator, "receive"> {
 /** Decodes the batches for an operator. */
 export function decoding(operator: Operator): Receiver {
   return {
-    receive: (side, { bytes }) => operator.receive(side, { ...decodeLists<Batch>(bytes), bytes }),
+    receive: (side, { bytes }) => operator.receive(side, new DecodedBatch(bytes)),
     close: (progress) => operator.close(progress),
     nextDue: () => operator.nextDue?.(),
   };

@@ -2,6 +2,7 @@ import type { Bytes } from "../data/codec.ts";
 import type { Shapes } from "../job/plan.ts";
 import type { SightingNotes } from "../operators/sightings.ts";
 import type { Staged, StateReader } from "../state/blob.ts";
+import type { PagePool } from "../state/paged/pool.ts";
 import type { Barrier } from "./barrier.ts";
 import type { Mesh } from "./mesh.ts";
 import type { Topology } from "./topology.ts";
@@ -56,6 +57,7 @@ export interface Host {
   readonly thread: number;
   readonly mesh: Mesh;
   readonly reader: StateReader;
+  readonly pages: PagePool;
   /** The barrier of the commit from which the job starts. */
   readonly committed: Barrier;
   nextId(): number;

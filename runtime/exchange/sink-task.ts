@@ -75,10 +75,7 @@ function tableOutput(
 
   return {
     receive(_side, batch): Work {
-      netting.add({
-        ...batch,
-        keys: batch.rows.map((row, index) => keyOf(row, batch.versions[index] as Version)),
-      });
+      netting.add(batch, (index) => keyOf(batch.rows[index], batch.versions[index] as Version));
       return [];
     },
     *close(progress): Work {

@@ -48,6 +48,7 @@ export class Task implements Pace {
       owner: name,
       groups,
       reader: host.reader,
+      pages: host.pages,
       nextId: host.nextId,
       stage: (staged) => this.stage(staged),
     });

@@ -41,8 +41,8 @@ class AsOfJoin implements Operator {
   readonly #events: TimelineState<unknown>;
   readonly #changes: TimelineState<TableChange>;
   readonly #table: MapState<unknown>;
-  readonly #eventTimers = new Timers();
-  readonly #changeTimers = new Timers();
+  readonly #eventTimers: Timers;
+  readonly #changeTimers: Timers;
 
   constructor(context: OperatorContext, options: AsOfJoinOptions) {
     this.#context = context;
@@ -51,6 +51,8 @@ class AsOfJoin implements Operator {
     this.#events = context.store.timelines("events");
     this.#changes = context.store.timelines("changes");
     this.#table = context.store.maps("table");
+    this.#eventTimers = new Timers(context.store);
+    this.#changeTimers = new Timers(context.store);
 
     this.#eventTimers.addAll(this.#events);
     this.#changeTimers.addAll(this.#changes);
@@ -82,7 +84,7 @@ class AsOfJoin implements Operator {
 
     for (const [time, key] of this.#eventTimers.take(reached)) {
       yield* this.#applyChanges(time);
-      for (const [moment, event] of this.#events.between(key, time, time)) {
+      for (const { id: moment, value: event } of this.#events.between(key, time, time)) {
         this.#events.delete(key, moment);
         yield* this.#answer(key, event, time);
       }
@@ -97,13 +99,12 @@ class AsOfJoin implements Operator {
 
   *#applyChanges(until: number): Work {
     for (const [time, key] of this.#changeTimers.take(until)) {
-      for (const [moment, [version, weight, row]] of this.#changes.between(key, time, time)) {
+      for (const { id: moment, value } of this.#changes.between(key, time, time)) {
+        const [version, weight, row] = value;
         this.#changes.delete(key, moment);
         if (weight > 0) {
           this.#table.set(key, version, row);
-        } else if (this.#table.get(key)?.has(version)) {
-          this.#table.delete(key, version);
-        } else {
+        } else if (!this.#table.delete(key, version)) {
           throw strayRetraction(this.#context.name, row);
         }
       }
@@ -114,10 +115,9 @@ class AsOfJoin implements Operator {
   }
 
   *#answer(key: Key, event: unknown, time: number): Work {
-    const rows = this.#table.get(key);
-    const unmatched = this.#options.type === "left" ? [null] : [];
+    const isAlone = this.#options.type === "left" && this.#table.count(key, 1) === 0;
 
-    for (const row of rows?.values() ?? unmatched) {
+    for (const { value: row } of isAlone ? [{ value: null }] : this.#table.of(key)) {
       this.#context.emit(this.#combine(LEFT, event, row), time);
       if (this.#context.pace.due()) {
         yield;

@@ -80,8 +80,10 @@ class IntervalJoin implements Operator {
         continue;
       }
 
-      const partners = other.events.between(key, time + own.from, time + own.to);
-      for (const [moment, [partner, unmatched]] of partners) {
+      let matched = false;
+      for (const { id: moment, value } of other.events.between(key, time + own.from, time + own.to)) {
+        const [partner, unmatched] = value;
+        matched = true;
         emit(this.#combine(side, row, partner), Math.max(time, moment[0]));
         if (unmatched) {
           other.events.set(key, moment, [partner, false]);
@@ -91,7 +93,7 @@ class IntervalJoin implements Operator {
         }
       }
 
-      own.events.set(key, [time, store.nextId()], [row, own.preserved && partners.length === 0]);
+      own.events.set(key, [time, store.nextId()], [row, own.preserved && !matched]);
       own.expiries.add(time + own.keptFor, key);
     }
   }
@@ -101,7 +103,8 @@ class IntervalJoin implements Operator {
       const { events, expiries, keptFor } = this.#sides[side];
 
       for (const [expiry, key] of expiries.take(watermark)) {
-        for (const [moment, [row, unmatched]] of events.between(key, expiry - keptFor, expiry - keptFor)) {
+        for (const { id: moment, value } of events.between(key, expiry - keptFor, expiry - keptFor)) {
+          const [row, unmatched] = value;
           events.delete(key, moment);
           if (unmatched) {
             this.#context.emit(this.#combine(side, row, null), moment[0]);
@@ -123,7 +126,7 @@ class IntervalJoin implements Operator {
 function openSide({ store }: OperatorContext, options: IntervalJoinOptions, side: Side): JoinSide {
   const opened: JoinSide = {
     events: store.timelines(`events:${side}`),
-    expiries: new Timers(),
+    expiries: new Timers(store),
     keptFor: keptFor(options, side),
     from: side === LEFT ? options.lower : -options.upper,
     to: side === LEFT ? options.upper : -options.lower,

@@ -1,10 +1,12 @@
 // Gives each event the table's rows of its key, or null. Events wait for the end of their epoch, so they see
 // the table as of that moment on every partition, and never a part of a transaction.
 
-import type { Batch } from "../data/batch.ts";
+import { type Batch, DecodedBatch } from "../data/batch.ts";
 import type { Version, Work } from "../data/change.ts";
+import type { Bytes } from "../data/codec.ts";
 import type { Key } from "../data/key.ts";
 import type { MapState } from "../state/map-state.ts";
+import { Spool } from "../state/spool.ts";
 import { strayRetraction } from "./guard.ts";
 import {
   LEFT,
@@ -41,17 +43,18 @@ class Lookup implements Operator {
   readonly #context: OperatorContext;
   readonly #table: MapState<unknown>;
   readonly #combine: Combine;
-  readonly #events: Batch[] = [];
+  readonly #events: Spool;
 
   constructor(context: OperatorContext, table: MapState<unknown>, combine: Combine) {
     this.#context = context;
     this.#table = table;
     this.#combine = combine;
+    this.#events = new Spool(context.store.pages);
   }
 
   receive(side: Side, batch: Batch): Work {
     if (side === LEFT) {
-      this.#events.push(batch);
+      this.#events.push(batch.bytes as Bytes);
     } else {
       this.#update(batch);
     }
@@ -61,14 +64,18 @@ class Lookup implements Operator {
   *close(): Work {
     const { emit, pace } = this.#context;
 
-    for (const batch of this.#events.splice(0)) {
-      for (const [index, event] of batch.rows.entries()) {
-        for (const row of this.#table.get(batch.keys[index] as Key)?.values() ?? [null]) {
-          emit(this.#combine(LEFT, event, row), batch.times[index] as number);
+    for (const [bytes] of this.#events.take()) {
+      const { rows, keys, times } = new DecodedBatch(bytes);
+      for (const [index, event] of rows.entries()) {
+        const key = keys[index] as Key;
+        let match = this.#table.next(key);
+        do {
+          emit(this.#combine(LEFT, event, match === undefined ? null : match.value), times[index] as number);
+          match &&= this.#table.next(key, match.id);
           if (pace.due()) {
             yield;
           }
-        }
+        } while (match !== undefined);
       }
     }
   }
@@ -83,9 +90,7 @@ class Lookup implements Operator {
 
       if (batch.weights[index] === 1) {
         this.#table.set(key, version, row);
-      } else if (this.#table.get(key)?.has(version)) {
-        this.#table.delete(key, version);
-      } else {
+      } else if (!this.#table.delete(key, version)) {
         throw strayRetraction(this.#context.name, row);
       }
     }

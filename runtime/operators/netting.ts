@@ -4,16 +4,22 @@
 // so for a moment a key may have two rows. Only at the end of the epoch is that an error.
 
 import type { Batch } from "../data/batch.ts";
-import type { Pace, RowChange, Version, Work } from "../data/change.ts";
+import type { Pace, RowChange, Version, Weight, Work } from "../data/change.ts";
 import { excerpt } from "../data/json.ts";
 import type { Key } from "../data/key.ts";
 import { sameValue } from "../data/row.ts";
 import { JobError } from "../errors.ts";
-import type { ValueState } from "../state/value-state.ts";
+import { ValueState } from "../state/value-state.ts";
 import { strayRetraction } from "./guard.ts";
 import type { OperatorContext } from "./operator.ts";
 
 type Live = readonly [version: Version, row: unknown];
+
+/** What an epoch has done to one key: the delivered row that it retracted, then the rows that it added. */
+type Pending = [retracted: Live | null, ...added: Live[]];
+
+/** Once an epoch's input is larger than this, what is pending moves from the heap into pages. */
+const MOST_RECENT_BYTES = 2 * 1024 * 1024;
 
 /** The rows that a table has delivered, and the changes to them in the current epoch. */
 export class Netting {
@@ -21,83 +27,124 @@ export class Netting {
   readonly #pace: Pace;
   readonly #delivered: ValueState<Live>;
   readonly #describeKey: (row: unknown) => string;
-  /** The live rows of each key that the epoch has touched. */
-  #touched = new Map<Key, Live[]>();
+  /** A key's entry here outdates the one in `#earlier`. */
+  readonly #recent = new Map<Key, Pending>();
+  readonly #earlier: ValueState<Pending>;
+  #recentBytes = 0;
+  #hasRetractions = false;
+  #retractsAll = false;
 
   constructor(context: Pick<OperatorContext, "name" | "store" | "pace">, describeKey = excerpt) {
     this.#name = context.name;
     this.#pace = context.pace;
     this.#delivered = context.store.values("rows");
+    this.#earlier = new ValueState(context.store.pages);
     this.#describeKey = describeKey;
   }
 
   /** Retracts all that was delivered, so that the epoch's rows come out as the difference from it. */
   retractAll(): void {
-    for (const [key] of this.#delivered.entries()) {
-      this.#touched.set(key, []);
-    }
+    this.#retractsAll = true;
   }
 
-  add(batch: Batch): void {
-    for (let index = 0; index < batch.rows.length; index++) {
-      const version = batch.versions[index] as Version;
-      const live = this.#liveRows(batch.keys[index] as Key);
+  /** Takes a batch, with the function that gives the key of each of its rows. */
+  add({ rows, versions, weights, bytes }: Batch, keyAt: (index: number) => Key): void {
+    for (let index = 0; index < rows.length; index++) {
+      this.#addOne(keyAt(index), [versions[index] as Version, rows[index]], weights[index] as Weight);
+    }
 
-      if (batch.weights[index] === 1) {
-        live.push([version, batch.rows[index]]);
-        continue;
-      }
-      const position = live.findIndex((entry) => entry[0] === version);
-      if (position < 0) {
-        throw strayRetraction(this.#name, batch.rows[index]);
-      }
-      live.splice(position, 1);
+    this.#recentBytes += bytes?.length ?? 0;
+    if (this.#recentBytes > MOST_RECENT_BYTES) {
+      this.#spill();
     }
   }
 
   /** Ends the epoch. Deletes come first, so that a value which moves between rows never exists twice. */
   *flush(emit: (change: RowChange) => void): Work {
-    const touched = this.#touched;
-    this.#touched = new Map();
+    if (this.#earlier.size > 0) {
+      this.#spill();
+    }
+    const pending = this.#earlier.size > 0 ? this.#earlier : this.#recent;
 
-    for (const deleting of [true, false]) {
-      for (const [key, live] of touched) {
-        if ((live.length === 0) === deleting) {
-          this.#settle(key, live, emit);
+    for (const [key, live] of this.#retractsAll ? this.#delivered.entries() : []) {
+      if (pending.get(key) === undefined) {
+        this.#settle(key, [live], emit);
+      }
+      if (this.#pace.due()) {
+        yield;
+      }
+    }
+
+    for (const deleting of this.#hasRetractions ? [true, false] : [false]) {
+      for (const [key, changes] of pending.entries()) {
+        if ((changes.length === 1) === deleting) {
+          this.#settle(key, changes, emit);
         }
         if (this.#pace.due()) {
           yield;
         }
       }
     }
+
+    this.#recent.clear();
+    this.#earlier.release();
+    this.#recentBytes = 0;
+    this.#hasRetractions = false;
+    this.#retractsAll = false;
   }
 
-  #liveRows(key: Key): Live[] {
-    let live = this.#touched.get(key);
-    if (live === undefined) {
-      const delivered = this.#delivered.get(key);
-      live = delivered === undefined ? [] : [delivered];
-      this.#touched.set(key, live);
+  #addOne(key: Key, live: Live, weight: Weight): void {
+    let pending = this.#recent.get(key);
+    if (pending === undefined) {
+      pending = this.#earlier.get(key) ?? [null];
+      this.#recent.set(key, pending);
     }
-    return live;
+    if (weight > 0) {
+      pending.push(live);
+      return;
+    }
+
+    this.#hasRetractions = true;
+    const position = pending.findLastIndex((other) => other?.[0] === live[0]);
+    if (position > 0) {
+      pending.splice(position, 1);
+    } else if (pending[0] === null && !this.#retractsAll) {
+      pending[0] = live;
+    } else {
+      throw strayRetraction(this.#name, live[1]);
+    }
   }
 
-  #settle(key: Key, [after, duplicate]: Live[], emit: (change: RowChange) => void): void {
+  #spill(): void {
+    for (const [key, pending] of this.#recent) {
+      this.#earlier.set(key, pending);
+    }
+    this.#recent.clear();
+    this.#recentBytes = 0;
+  }
+
+  #settle(key: Key, pending: Pending, emit: (change: RowChange) => void): void {
+    const retracted = pending[0];
+    const after = pending[1];
     const before = this.#delivered.get(key);
+    if (retracted !== null && retracted[0] !== before?.[0]) {
+      throw strayRetraction(this.#name, retracted[1]);
+    }
+
+    const kept = retracted === null && !this.#retractsAll ? before : undefined;
     if (after === undefined) {
-      if (before !== undefined) {
+      if (before !== undefined && kept === undefined) {
         this.#delivered.delete(key);
         emit({ op: "d", before: before[1], after: null });
       }
       return;
     }
-    if (duplicate !== undefined) {
-      throw this.#duplicateKey(after[1], duplicate[1]);
-    }
 
-    if (after !== before) {
-      this.#delivered.set(key, after);
+    const duplicate = kept ?? pending[2];
+    if (duplicate !== undefined) {
+      throw this.#duplicateKey(duplicate[1], after[1]);
     }
+    this.#delivered.set(key, after);
     if (before === undefined) {
       emit({ op: "c", before: null, after: after[1] });
     } else if (!sameValue(before[1], after[1])) {

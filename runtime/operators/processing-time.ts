@@ -1,8 +1,10 @@
 // Runs an event-time operator on processing time. All rows of an epoch get the time of its barrier, so a
 // transaction is never split across windows, and every partition agrees on where each row falls.
 
-import type { Batch } from "../data/batch.ts";
+import { DecodedBatch } from "../data/batch.ts";
 import type { Work } from "../data/change.ts";
+import type { Bytes } from "../data/codec.ts";
+import { Spool } from "../state/spool.ts";
 import type { Operator, OperatorContext, Progress, Side } from "./operator.ts";
 
 /** No later row can have a processing time before the present. When the inputs end, no row can come at all. */
@@ -26,17 +28,18 @@ export function onProcessingTime(
       return translate(context.previous);
     },
   });
-  const held: [Side, Batch][] = [];
+  const held = new Spool(context.store.pages);
 
   return {
     receive(side, batch): Work {
-      held.push([side, batch]);
+      held.push(batch.bytes as Bytes, side);
       return [];
     },
     *close(progress): Work {
-      for (const [side, batch] of held.splice(0)) {
+      for (const [bytes, side] of held.take()) {
+        const batch = new DecodedBatch(bytes);
         batch.times.fill(progress.time);
-        yield* operator.receive(side, batch);
+        yield* operator.receive(side as Side, batch);
       }
       yield* operator.close(translate(progress));
     },

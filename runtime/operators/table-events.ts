@@ -4,6 +4,7 @@
 import type { RowChange, Work } from "../data/change.ts";
 import { type Envelope, type EventView, eventShape, flatEvent, type Operation } from "../data/event.ts";
 import { excerpt } from "../data/json.ts";
+import type { Key } from "../data/key.ts";
 import { copyRow, isPlainObject } from "../data/row.ts";
 import { UNKNOWN_SHAPE } from "../data/schema.ts";
 import { identityOf } from "../data/version.ts";
@@ -25,7 +26,7 @@ export function tableEvents(view: EventView): OperatorDefinition {
 
       return {
         receive(_side, batch): Work {
-          netting.add(batch);
+          netting.add(batch, (index) => batch.keys[index] as Key);
           return [];
         },
         close: ({ phase, time }) =>

@@ -10,7 +10,7 @@ import { copyRow, sameValue } from "../data/row.ts";
 import type { Row } from "../data/schema.ts";
 import { nextRevision } from "../data/version.ts";
 import type { MapState } from "../state/map-state.ts";
-import type { ValueState } from "../state/value-state.ts";
+import { ValueState } from "../state/value-state.ts";
 import type { Accumulator } from "./aggregate/functions.ts";
 import { Aggregator, type Grouping, groupingDefinition, type Member } from "./aggregate/grouping.ts";
 import { strayRetraction } from "./guard.ts";
@@ -36,7 +36,7 @@ class TableGroupBy implements Operator {
   readonly #members: MapState<Member>;
   readonly #results: ValueState<readonly [version: Version, row: Row]>;
   readonly #accumulators = new Map<Key, Accumulator[]>();
-  readonly #changed = new Set<Key>();
+  readonly #changed: ValueState<true>;
 
   constructor(context: OperatorContext, grouping: Grouping) {
     this.#context = context;
@@ -44,6 +44,7 @@ class TableGroupBy implements Operator {
     this.#isGlobal = partsOf(grouping.key).length === 0;
     this.#members = context.store.maps("members");
     this.#results = context.store.values("results");
+    this.#changed = new ValueState(context.store.pages);
   }
 
   receive(_side: Side, batch: Batch): Work {
@@ -52,7 +53,7 @@ class TableGroupBy implements Operator {
       const version = batch.versions[index] as Version;
       const weight = batch.weights[index] as Weight;
 
-      const member = weight > 0 ? this.#aggregator.lift(row) : this.#members.get(key)?.get(version);
+      const member = weight > 0 ? this.#aggregator.lift(row) : this.#members.get(key, version);
       if (member === undefined) {
         throw strayRetraction(this.#context.name, row);
       }
@@ -63,35 +64,35 @@ class TableGroupBy implements Operator {
       }
 
       this.#aggregator.update(this.#accumulators.get(key) ?? [], member, weight, version);
-      this.#changed.add(key);
+      this.#changed.set(key, true);
     }
     return [];
   }
 
   *close({ phase, time }: Progress): Work {
     if (phase === "first" && this.#isGlobal && this.#context.owns(WHOLE_TABLE)) {
-      this.#changed.add(WHOLE_TABLE);
+      this.#changed.set(WHOLE_TABLE, true);
     }
 
-    for (const key of this.#changed) {
+    for (const [key] of this.#changed.entries()) {
       this.#revise(key, this.#compute(key), time);
       if (this.#context.pace.due()) {
         yield;
       }
     }
-    this.#changed.clear();
+    this.#changed.release();
   }
 
   #compute(key: Key): Row | undefined {
-    const members = this.#members.get(key) ?? new Map<Version, Member>();
+    const members = this.#members.of(key).map(({ id, value }) => [id, value] as const);
     const accumulators = this.#accumulators.get(key) ?? this.#aggregator.accumulate(members);
-    if (members.size >= LARGE_GROUP) {
+    if (this.#members.count(key, LARGE_GROUP) === LARGE_GROUP) {
       this.#accumulators.set(key, accumulators);
     } else {
       this.#accumulators.delete(key);
     }
 
-    const [member = this.#isGlobal ? [] : undefined] = members.values();
+    const member = this.#members.next(key)?.value ?? (this.#isGlobal ? [] : undefined);
     return member && this.#aggregator.result(member, accumulators);
   }
 
@@ -103,7 +104,7 @@ class TableGroupBy implements Operator {
     }
 
     if (old !== undefined) {
-      emit(copyRow(old[1]), time, old[0], -1);
+      emit(old[1], time, old[0], -1);
     }
     if (row === undefined) {
       this.#results.delete(key);

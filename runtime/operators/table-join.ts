@@ -105,12 +105,14 @@ class TableJoin implements Operator {
       // A null key matches nothing, now or later, so its row need not be kept.
       const row =
         key === null ? batch.rows[index] : this.#store(own, key, version, batch.rows[index], weight);
-      const candidates = other.rows.get(key);
-      const turnsKey = other.standsAlone && (own.rows.get(key)?.size ?? 0) === (weight > 0 ? 1 : 0);
+      const turnsKey = other.standsAlone && own.rows.count(key, 2) === (weight > 0 ? 1 : 0);
       const visits = this.#emitsPairs || this.#where !== undefined || turnsKey;
-      let matches = visits ? 0 : (candidates?.size ?? 0);
+      // Without `where`, it matters only whether there is a match.
+      let matches = visits ? 0 : other.rows.count(key, 1);
 
-      for (const [otherVersion, otherRow] of (visits && candidates) || []) {
+      let candidate = visits ? other.rows.next(key) : undefined;
+      for (; candidate !== undefined; candidate = other.rows.next(key, candidate.id)) {
+        const { id: otherVersion, value: otherRow } = candidate;
         if (this.#where === undefined || this.#passes(side, row, otherRow)) {
           matches++;
           if (this.#where === undefined ? turnsKey : this.#countMatch(other, key, otherVersion, weight)) {
@@ -151,7 +153,7 @@ class TableJoin implements Operator {
       return row;
     }
 
-    const stored = side.rows.get(key)?.get(version);
+    const stored = side.rows.get(key, version);
     if (stored === undefined) {
       throw strayRetraction(this.#context.name, row);
     }
@@ -174,7 +176,7 @@ class TableJoin implements Operator {
       return false;
     }
 
-    const count = (side.matches.get(key)?.get(version) ?? 0) + weight;
+    const count = (side.matches.get(key, version) ?? 0) + weight;
     if (count > 0) {
       side.matches.set(key, version, count);
     } else {

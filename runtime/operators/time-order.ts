@@ -10,7 +10,7 @@ import { Timers } from "./timers.ts";
 /** Wraps an operator with one input. An event that is already behind the watermark goes through at once. */
 export function inTimeOrder({ store, pace }: OperatorContext, operator: Operator): Operator {
   const waiting = store.timelines<unknown>("waiting");
-  const timers = new Timers();
+  const timers = new Timers(store);
   timers.addAll(waiting);
 
   return {
@@ -25,7 +25,7 @@ export function inTimeOrder({ store, pace }: OperatorContext, operator: Operator
     *close(progress): Work {
       for (const [time, key] of timers.take(progress.watermark)) {
         yield* operator.close({ ...progress, watermark: time });
-        for (const [moment, row] of waiting.between(key, time, time)) {
+        for (const { id: moment, value: row } of waiting.between(key, time, time)) {
           waiting.delete(key, moment);
           yield* operator.receive(LEFT, { ...emptyBatch(), rows: [row], times: [time], keys: [key] });
         }

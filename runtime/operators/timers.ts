@@ -1,52 +1,45 @@
 import type { Key } from "../data/key.ts";
-import { SortedMap } from "../data/sorted-map.ts";
 import type { TimelineState } from "../state/map-state.ts";
+import type { Moment } from "../state/paged/key-words.ts";
+import { PagedMap } from "../state/paged/paged-map.ts";
+import type { Store } from "../state/store.ts";
 
 /**
- * Says which keys to look at when a time has come. Timers are not stored: an operator sets them again from
+ * Says which keys to look at when a time has come. Timers are not committed: an operator sets them again from
  * its state when it starts, so the two cannot disagree.
  */
 export class Timers {
-  readonly #keys = new SortedMap<number, Set<Key>>(undefined, (a, b) => (a === b ? 0 : a - b));
+  readonly #timers: PagedMap<Moment, Key, null>;
+
+  constructor(store: Store) {
+    this.#timers = new PagedMap(store.pages);
+  }
 
   add(time: number, key: Key): void {
-    const keys = this.#keys.get(time);
-    if (keys === undefined) {
-      this.#keys.set(time, new Set([key]));
-    } else {
-      keys.add(key);
-    }
+    this.#timers.set([time, 0], key, null);
   }
 
   /** Sets a timer `delay` after each entry of a timeline. */
   addAll(timeline: TimelineState<unknown>, delay = 0): void {
-    for (const [key, entries] of timeline.entries()) {
-      for (const [time] of entries.keys()) {
-        this.add(time + delay, key);
-      }
+    for (const { key, id } of timeline.entries()) {
+      this.add(id[0] + delay, key);
     }
   }
 
   delete(time: number, key: Key): void {
-    const keys = this.#keys.get(time);
-    if (keys?.delete(key) && keys.size === 0) {
-      this.#keys.delete(time);
-    }
+    this.#timers.delete([time, 0], key);
   }
 
   /** The earliest time. */
   next(): number | undefined {
-    return this.#keys.minKey();
+    return this.#timers.first()?.key[0];
   }
 
   /** Removes and gives the timers at or before `time`, earliest first, including those set meanwhile. */
   *take(time: number): Generator<[time: number, key: Key]> {
-    for (let next = this.next(); next !== undefined && next <= time; next = this.next()) {
-      const keys = this.#keys.get(next) ?? [];
-      this.#keys.delete(next);
-      for (const key of keys) {
-        yield [next, key];
-      }
+    for (let next = this.#timers.first(); next !== undefined && next.key[0] <= time; next = this.#timers.first()) {
+      this.#timers.delete(next.key, next.id);
+      yield [next.key[0], next.id];
     }
   }
 }

@@ -59,7 +59,7 @@ class ToTable implements Operator {
   readonly #retain: number | undefined;
   readonly #onOutdated: OperatorContext["late"];
   readonly #rows: ValueState<Latest>;
-  readonly #expiries = new Timers();
+  readonly #expiries: Timers;
 
   /** `onOutdated` gets each event that is older than the row which its key already has. */
   constructor(context: OperatorContext, retain: number | undefined, onOutdated: OperatorContext["late"]) {
@@ -67,6 +67,7 @@ class ToTable implements Operator {
     this.#context = context;
     this.#retain = retain;
     this.#rows = context.store.values("rows");
+    this.#expiries = new Timers(context.store);
 
     for (const [key, [, time]] of retain === undefined ? [] : this.#rows.entries()) {
       this.#expiries.add(time + (retain ?? 0), key);
@@ -89,7 +90,7 @@ class ToTable implements Operator {
     for (const [expiry, key] of this.#expiries.take(watermark)) {
       const [row, , version] = this.#rows.get(key) as Latest;
       this.#rows.delete(key);
-      this.#context.emit(copyRow(row), expiry, version, -1);
+      this.#context.emit(row, expiry, version, -1);
       if (this.#context.pace.due()) {
         yield;
       }
@@ -110,7 +111,7 @@ class ToTable implements Operator {
 
     const version = held === undefined ? store.nextId() : nextRevision(held[2]);
     if (held !== undefined) {
-      emit(copyRow(held[0]), time, held[2], -1);
+      emit(held[0], time, held[2], -1);
       this.#expiries.delete(held[1] + (this.#retain ?? 0), key);
     }
     emit(copyRow(row), time, version, 1);

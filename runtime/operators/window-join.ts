@@ -4,6 +4,7 @@
 // A row within the allowed lateness adds only its new pairs.
 
 import type { Work } from "../data/change.ts";
+import type { Key } from "../data/key.ts";
 import { LEFT, type OperatorContext, type OperatorDefinition, RIGHT, type Side } from "./operator.ts";
 import { combinerOf, opposite, type Pairing, pairingDefinition, preserves } from "./pairing.ts";
 import type { Pane, WindowFunction } from "./window/window.ts";
@@ -45,6 +46,35 @@ function joinFunction(pairing: Pairing, context: OperatorContext): WindowFunctio
   }
 
   return {
+    /** Only the smaller side is sorted by key. The larger is read once, as it came. */
+    *fireAll({ end }, sides): Work {
+      const larger = sides[LEFT].size >= sides[RIGHT].size ? LEFT : RIGHT;
+      const smaller = opposite(larger);
+      const partners = sides[smaller].lists;
+      const keepsLarger = preserved.includes(larger);
+
+      for (const { keys, rows } of sides[larger].runs()) {
+        for (let index = 0; index < rows.length; index++) {
+          const others = partners.get(keys[index] as Key);
+          if (others.length === 0 && keepsLarger) {
+            others.push(null);
+          }
+          for (const other of others) {
+            emit(combine(larger, rows[index], other), end - 1);
+            if (pace.due()) {
+              yield;
+            }
+          }
+        }
+      }
+
+      for (const [key, rows] of preserved.includes(smaller) ? partners.entries() : []) {
+        if (sides[larger].lists.count(key, 1) === 0) {
+          yield* product(smaller, rows, [null], end - 1);
+        }
+      }
+    },
+
     *fire({ end }, fresh, settled): Work {
       yield* product(LEFT, fresh(LEFT), fresh(RIGHT), end - 1);
       for (const [index, pane] of settled.entries()) {

@@ -1,108 +1,85 @@
-import type { Batch } from "../data/batch.ts";
-import type { Bytes } from "../data/codec.ts";
 import { type GroupRange, type Key, keyGroup } from "../data/key.ts";
 import type { StateReader } from "./blob.ts";
 import type { EntryVisitor, Journal } from "./journal.ts";
+import type { Part } from "./paged/key-words.ts";
+import { PagedMap } from "./paged/paged-map.ts";
+import type { PagePool } from "./paged/pool.ts";
 
-/** What a collection is attached to. */
+/** What makes a collection durable. */
 export interface Backing {
   readonly journal: Journal;
-  /** The groups that this thread writes. A broadcast table holds the others too, and leaves them to their owners. */
-  readonly groups: GroupRange;
+  /** For a broadcast table, which holds all groups and leaves the others to their owners: those that it writes. */
+  readonly writes: GroupRange | undefined;
   /** Called at the first change in an epoch. */
   touched(): void;
 }
 
 /**
- * Keyed state, held in memory by key group. A `Slot` is all that one key holds.
- * Every change goes through `apply`, both when it is made and when it is replayed.
+ * Keyed state, held in pages that spill to disk. Every change goes through `apply`, both when it is made and
+ * when it is replayed. Without a backing, it is an operator's working space, and is never committed.
+ *
+ * A value is never null. What is read is a copy, but what is written must stay as it is until the epoch ends.
  */
-export abstract class Collection<Slot> {
-  readonly #backing: Backing;
-  readonly #slots: (Map<Key, Slot> | undefined)[] = [];
+export abstract class Collection<Id extends Part | undefined, Value> {
+  protected readonly map: PagedMap<Key, Id, Value>;
+  readonly #backing: Backing | undefined;
   #touched = false;
-  #size = 0;
 
-  constructor(backing: Backing) {
+  constructor(pages: PagePool, backing?: Backing) {
+    this.map = new PagedMap(pages);
     this.#backing = backing;
   }
 
-  /** Changes `slots` by one entry, and gives the number of entries that this made garbage. */
-  protected abstract apply(slots: Map<Key, Slot>, key: Key, id: unknown, value: unknown): number;
-  /** Lists the entries that rebuild a slot. */
-  protected abstract describe(key: Key, slot: Slot, visit: EntryVisitor): void;
-
   /** The number of live entries. */
   get size(): number {
-    return this.#size;
-  }
-
-  /** What `key` holds. The caller must not change it. */
-  get(key: Key): Slot | undefined {
-    return this.#slots[keyGroup(key)]?.get(key);
-  }
-
-  /** Every key with what it holds. Keys may be changed or deleted meanwhile. */
-  *entries(): Generator<[Key, Slot]> {
-    for (const slots of this.#slots) {
-      if (slots !== undefined) {
-        yield* slots;
-      }
-    }
+    return this.map.size;
   }
 
   /** Loads the committed entries of `groups`. For the store's use. */
   restore(reader: StateReader, groups: GroupRange): void {
-    this.#backing.journal.replay(reader, groups, (key, id, value) =>
-      this.#change(keyGroup(key), key, id, value),
-    );
+    this.#backing?.journal.replay(reader, groups, (key, id, value) => this.apply(key, id, value));
   }
 
   /** Stages what the epoch changed. For the store's use. */
   finishEpoch(): void {
     this.#touched = false;
-    this.#backing.journal.finishEpoch((group, visit) => {
-      this.#slots[group]?.forEach((slot, key) => {
-        this.describe(key, slot, visit);
-      });
-    });
+    this.#backing?.journal.finishEpoch((group, visit) => this.describe(group, visit));
   }
 
-  protected write(key: Key, id: unknown, value: unknown): void {
-    const group = keyGroup(key);
-    const dead = this.#change(group, key, id, value);
+  /** Frees all its pages. This is not journalled. */
+  release(): void {
+    this.map.clear();
+  }
 
-    const { journal, groups } = this.#backing;
-    if (group < groups.first || group > groups.last) {
-      return;
+  /** Makes one change, and gives the number of entries that this made garbage. */
+  protected apply(key: Key, id: unknown, value: unknown): number {
+    const part = (id ?? undefined) as Id;
+    return Number(value === null ? this.map.delete(key, part) : this.map.set(key, part, value as Value));
+  }
+
+  /** Lists the entries that rebuild a key group. */
+  protected describe(group: number, visit: EntryVisitor): void {
+    for (const { key, id, value } of this.map.entries(group)) {
+      visit(key, id ?? null, value);
     }
-    journal.write(key, id, value, dead);
-    this.#touch();
   }
 
-  /** Like `write` with no id for each row of a batch, whose own bytes become the journal's blob. */
-  protected writeBatch({ keys, rows }: Batch, bytes: Bytes): void {
-    for (let index = 0; index < rows.length; index++) {
-      const key = keys[index] as Key;
-      this.#change(keyGroup(key), key, null, rows[index]);
+  /** Makes and journals one change. Gives the number of entries that it replaced or deleted. */
+  protected write(key: Key, id: unknown, value: unknown): number {
+    const dead = this.apply(key, id, value);
+    const writes = this.#backing?.writes;
+    if (writes === undefined || (keyGroup(key) >= writes.first && keyGroup(key) <= writes.last)) {
+      this.journal()?.write(key, id, value, dead);
     }
-    this.#backing.journal.writeBatch(bytes, rows.length);
-    this.#touch();
+    return dead;
   }
 
-  #touch(): void {
+  /** The journal, for an entry of this epoch. */
+  protected journal(): Journal | undefined {
     if (!this.#touched) {
       this.#touched = true;
-      this.#backing.touched();
+      this.#backing?.touched();
     }
-  }
-
-  #change(group: number, key: Key, id: unknown, value: unknown): number {
-    const slots = this.#slots[group] ?? new Map<Key, Slot>();
-    this.#slots[group] = slots;
-
-    const dead = this.apply(slots, key, id, value);
-    this.#size += (value === null ? 0 : 1) - dead;
-    return dead;
+    return this.#backing?.journal;
   }
 }

@@ -1,50 +1,140 @@
-import type { Batch } from "../data/batch.ts";
+import { type Batch, DecodedBatch } from "../data/batch.ts";
 import type { Key } from "../data/key.ts";
-import { Collection } from "./collection.ts";
+import { type Backing, Collection } from "./collection.ts";
 import type { EntryVisitor } from "./journal.ts";
+import type { PagePool } from "./paged/pool.ts";
+import { Spool } from "./spool.ts";
 
 /** Smaller batches are better gathered into one blob. */
 const LARGE_BATCH = 256;
 
-/** A list for each key, which grows at its end or is cleared whole. */
-export class ListState<Value> extends Collection<readonly Value[]> {
+/** Some items of a `ListState`, each with its key. */
+export type Run = Pick<Batch, "keys" | "rows">;
+
+/**
+ * A list for each key, which grows at its end or is cleared whole.
+ *
+ * A large batch is kept and journalled in the encoding that it came in, and is sorted into its keys' lists only
+ * when one of those is asked for. So rows that are only ever read by `runs` are decoded once and never encoded.
+ */
+export class ListState<Value> extends Collection<number, Value> {
+  /** Each with the serial number of its first row. */
+  readonly #unsorted: Spool;
+  #unsortedRows = 0;
+  #serial = 0;
+
+  constructor(pages: PagePool, backing?: Backing) {
+    super(pages, backing);
+    this.#unsorted = new Spool(pages);
+  }
+
+  override get size(): number {
+    return this.map.size + this.#unsortedRows;
+  }
+
   append(key: Key, value: Value): void {
     this.write(key, null, value);
   }
 
-  /** Appends each row to its key's list. A large batch is stored in the encoding that it came in. */
+  /** Appends each row to its key's list. */
   appendAll(batch: Batch): void {
-    if (batch.bytes !== undefined && batch.rows.length >= LARGE_BATCH) {
-      this.writeBatch(batch, batch.bytes);
+    const { length } = batch.times;
+    if (batch.bytes === undefined || length < LARGE_BATCH) {
+      for (const [index, row] of batch.rows.entries()) {
+        this.append(batch.keys[index] as Key, row as Value);
+      }
       return;
     }
-    for (const [index, row] of batch.rows.entries()) {
-      this.write(batch.keys[index] as Key, null, row);
-    }
+
+    this.#unsorted.push(batch.bytes, this.#serial);
+    this.#serial += length;
+    this.#unsortedRows += length;
+    this.journal()?.writeBatch(batch.bytes, length);
   }
 
   clear(key: Key): void {
     this.write(key, null, null);
   }
 
-  protected apply(slots: Map<Key, Value[]>, key: Key, _id: unknown, value: unknown): number {
-    const list = slots.get(key);
-    if (value === null) {
-      slots.delete(key);
-      return list?.length ?? 0;
+  get(key: Key): Value[] {
+    this.#sort();
+    const list: Value[] = [];
+    for (let entry = this.map.next(key); entry !== undefined; entry = this.map.next(key, entry.id)) {
+      list.push(entry.value);
     }
-
-    if (list === undefined) {
-      slots.set(key, [value as Value]);
-    } else {
-      list.push(value as Value);
-    }
-    return 0;
+    return list;
   }
 
-  protected describe(key: Key, list: readonly Value[], visit: EntryVisitor): void {
-    for (const value of list) {
-      visit(key, null, value);
+  /** The length of a list, counted no further than `most`. */
+  count(key: Key, most: number): number {
+    this.#sort();
+    return this.map.count(key, most);
+  }
+
+  /** Every key with its list. */
+  *entries(): Generator<[Key, Value[]]> {
+    this.#sort();
+    let current: [Key, Value[]] | undefined;
+
+    for (const { key, value } of this.map.entries()) {
+      if (current !== undefined && !Object.is(current[0], key)) {
+        yield current;
+        current = undefined;
+      }
+      current ??= [key, []];
+      current[1].push(value);
+    }
+    if (current !== undefined) {
+      yield current;
+    }
+  }
+
+  /** All items, in no order. No list may be asked for meanwhile. */
+  *runs(): Generator<Run> {
+    for (const [bytes] of this.#unsorted.read()) {
+      yield new DecodedBatch(bytes);
+    }
+    for (const { key, value } of this.map.entries()) {
+      yield { keys: [key], rows: [value] };
+    }
+  }
+
+  override release(): void {
+    super.release();
+    this.#unsorted.clear();
+    this.#unsortedRows = 0;
+  }
+
+  protected override apply(key: Key, _id: unknown, value: unknown): number {
+    if (value !== null) {
+      this.map.set(key, this.#serial++, value as Value);
+      return 0;
+    }
+
+    this.#sort();
+    const before = this.map.size;
+    for (const { id } of this.map.of(key)) {
+      this.map.delete(key, id);
+    }
+    return before - this.map.size;
+  }
+
+  protected override describe(group: number, visit: EntryVisitor): void {
+    this.#sort();
+    super.describe(group, (key, _serial, value) => visit(key, null, value));
+  }
+
+  #sort(): void {
+    if (this.#unsortedRows === 0) {
+      return;
+    }
+
+    this.#unsortedRows = 0;
+    for (const [bytes, first] of this.#unsorted.take()) {
+      const { keys, rows } = new DecodedBatch(bytes);
+      for (let index = 0; index < rows.length; index++) {
+        this.map.set(keys[index] as Key, first + index, rows[index] as Value);
+      }
     }
   }
 }

@@ -1,77 +1,58 @@
 import type { Version } from "../data/change.ts";
 import type { Key } from "../data/key.ts";
-import { SortedMap } from "../data/sorted-map.ts";
 import { Collection } from "./collection.ts";
-import type { EntryVisitor } from "./journal.ts";
+import type { Moment, Part } from "./paged/key-words.ts";
+import type { Entry } from "./paged/paged-map.ts";
 
-interface MapLike<Id, Value> {
-  readonly size: number;
-  set(id: Id, value: Value): unknown;
-  delete(id: Id): boolean;
-  entries(): Iterable<[Id, Value]>;
-}
-
-/** A map for each key. A change costs the same however much the key holds. */
-abstract class NestedState<Id, Value, Slot extends MapLike<Id, Value>> extends Collection<Slot> {
-  protected abstract createSlot(): Slot;
+/**
+ * A map for each key. A change costs the same however much the key holds, and one key may hold more than fits
+ * in memory. Entries may be changed or deleted while they are being listed.
+ */
+abstract class NestedState<Id extends NonNullable<Part>, Value> extends Collection<Id, Value> {
+  get(key: Key, id: Id): Value | undefined {
+    return this.map.get(key, id);
+  }
 
   set(key: Key, id: Id, value: Value): void {
     this.write(key, id, value);
   }
 
-  delete(key: Key, id: Id): void {
-    this.write(key, id, null);
+  /** Says whether there was such an entry. */
+  delete(key: Key, id: Id): boolean {
+    return this.write(key, id, null) > 0;
   }
 
-  protected apply(slots: Map<Key, Slot>, key: Key, id: unknown, value: unknown): number {
-    let slot = slots.get(key);
-    if (value === null) {
-      const deleted = slot?.delete(id as Id) ?? false;
-      if (slot?.size === 0) {
-        slots.delete(key);
-      }
-      return Number(deleted);
-    }
-
-    if (slot === undefined) {
-      slot = this.createSlot();
-      slots.set(key, slot);
-    }
-    const before = slot.size;
-    slot.set(id as Id, value as Value);
-    return Number(slot.size === before);
+  /** The number of entries that `key` has, counted no further than `most`. */
+  count(key: Key, most: number): number {
+    return this.map.count(key, most);
   }
 
-  protected describe(key: Key, slot: Slot, visit: EntryVisitor): void {
-    for (const [id, value] of slot.entries()) {
-      visit(key, id, value);
-    }
+  /** The first entry of `key`, or its first after `id`. */
+  next(key: Key, id?: Id): Entry<Key, Id, Value> | undefined {
+    return this.map.next(key, id);
+  }
+
+  /** The entries of one key. */
+  of(key: Key): Generator<Entry<Key, Id, Value>> {
+    return this.map.of(key);
+  }
+
+  /** The entries of all keys. */
+  entries(): Generator<Entry<Key, Id, Value>> {
+    return this.map.entries();
   }
 }
 
 /** Each key's values by row version. */
-export class MapState<Value> extends NestedState<Version, Value, Map<Version, Value>> {
-  protected createSlot(): Map<Version, Value> {
-    return new Map();
-  }
-}
+export class MapState<Value> extends NestedState<Version, Value> {}
 
-/** A time, and a serial number that tells equal times apart. */
-export type Moment = readonly [time: number, serial: number];
-
-/** Orders by time, then by serial number. Times may be infinite. */
-export function compareMoments(a: Moment, b: Moment): number {
-  return a[0] === b[0] ? a[1] - b[1] : a[0] - b[0];
-}
-
-/** Each key's values in order of time. */
-export class TimelineState<Value> extends NestedState<Moment, Value, SortedMap<Moment, Value>> {
-  /** The entries with a time from `from` to `to`, both included. The key may be changed afterwards. */
-  between(key: Key, from: number, to: number): [Moment, Value][] {
-    return this.get(key)?.getRange([from, -Number.MAX_VALUE], [to, Number.MAX_VALUE]) ?? [];
-  }
-
-  protected createSlot(): SortedMap<Moment, Value> {
-    return new SortedMap<Moment, Value>(undefined, compareMoments);
+/** Each key's values in order of time, which may be infinite. */
+export class TimelineState<Value> extends NestedState<Moment, Value> {
+  /** The entries with a time from `from` to `to`, both included. */
+  *between(key: Key, from: number, to: number): Generator<Entry<Key, Moment, Value>> {
+    let entry = this.next(key, [from, Number.NEGATIVE_INFINITY]);
+    for (; entry !== undefined && entry.id[0] <= to; entry = this.next(key, entry.id)) {
+      yield entry;
+    }
   }
 }

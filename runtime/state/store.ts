@@ -4,7 +4,10 @@ import type { Backing, Collection } from "./collection.ts";
 import { Journal } from "./journal.ts";
 import { ListState } from "./list-state.ts";
 import { MapState, TimelineState } from "./map-state.ts";
+import type { PagePool } from "./paged/pool.ts";
 import { ValueState } from "./value-state.ts";
+
+type AnyCollection = Pick<Collection<undefined, unknown>, "size" | "restore" | "finishEpoch" | "release">;
 
 /** What a store needs from its thread. */
 export interface StoreOptions {
@@ -12,6 +15,7 @@ export interface StoreOptions {
   readonly owner: string;
   readonly groups: GroupRange;
   readonly reader: StateReader;
+  readonly pages: PagePool;
   stage(staged: Staged): void;
   /** A number that no thread of the job has been given, or will be. It grows with each call. */
   nextId(): number;
@@ -23,8 +27,10 @@ export interface StoreOptions {
  */
 export class Store {
   readonly nextId: () => number;
+  /** For working space that is not committed. */
+  readonly pages: PagePool;
   readonly #options: StoreOptions;
-  readonly #open = new Map<string, Collection<unknown>>();
+  readonly #open = new Map<string, AnyCollection>();
   readonly #touched = new Set<string>();
   /** The names that have blobs, committed or staged. */
   readonly #stored: Set<string>;
@@ -32,6 +38,7 @@ export class Store {
   constructor(options: StoreOptions) {
     this.#options = options;
     this.nextId = options.nextId;
+    this.pages = options.pages;
 
     const prefix = this.#space("");
     this.#stored = new Set(options.reader.spaces(prefix).map((space) => space.slice(prefix.length)));
@@ -65,6 +72,7 @@ export class Store {
 
   /** Removes a collection for good. All partitions must drop it in the same epoch. */
   drop(name: string): void {
+    this.#open.get(name)?.release();
     this.#open.delete(name);
     this.#touched.delete(name);
     if (this.#stored.delete(name)) {
@@ -83,15 +91,16 @@ export class Store {
       this.#open.get(name)?.finishEpoch();
     }
     this.#touched.clear();
+    this.pages.review();
   }
 
   #space(name: string): string {
     return `${this.#options.owner}/${name}`;
   }
 
-  #openCollection<C extends Collection<unknown>>(
+  #openCollection<C extends AnyCollection>(
     name: string,
-    Kind: new (backing: Backing) => C,
+    Kind: new (pages: PagePool, backing: Backing) => C,
     held: GroupRange = this.#options.groups,
   ): C {
     const { groups, reader, stage } = this.#options;
@@ -100,7 +109,7 @@ export class Store {
       stage(staged);
     });
 
-    const collection = new Kind({ journal, groups, touched: () => this.#touched.add(name) });
+    const collection = new Kind(this.pages, { journal, writes: held === groups ? undefined : groups, touched: () => this.#touched.add(name) });
     if (this.#stored.has(name)) {
       collection.restore(reader, held);
     }

@@ -1,9 +1,12 @@
 import type { Key } from "../data/key.ts";
 import { Collection } from "./collection.ts";
-import type { EntryVisitor } from "./journal.ts";
 
-/** One value for each key. A value is never null, and is not changed once it is stored. */
-export class ValueState<Value> extends Collection<Value> {
+/** One value for each key. */
+export class ValueState<Value> extends Collection<undefined, Value> {
+  get(key: Key): Value | undefined {
+    return this.map.get(key, undefined);
+  }
+
   set(key: Key, value: Value): void {
     this.write(key, null, value);
   }
@@ -12,15 +15,10 @@ export class ValueState<Value> extends Collection<Value> {
     this.write(key, null, null);
   }
 
-  protected apply(slots: Map<Key, Value>, key: Key, _id: unknown, value: unknown): number {
-    if (value === null) {
-      return Number(slots.delete(key));
+  /** Every key with its value. Keys may be changed or deleted meanwhile. */
+  *entries(): Generator<[Key, Value]> {
+    for (const { key, value } of this.map.entries()) {
+      yield [key, value];
     }
-    const before = slots.size;
-    return Number(slots.set(key, value as Value).size === before);
-  }
-
-  protected describe(key: Key, value: Value, visit: EntryVisitor): void {
-    visit(key, null, value);
   }
 }

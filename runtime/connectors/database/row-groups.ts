@@ -1,26 +1,31 @@
 import type { Key } from "../../data/key.ts";
+import { PagedMap } from "../../state/paged/paged-map.ts";
+import type { PagePool } from "../../state/paged/pool.ts";
 import type { ValueState } from "../../state/value-state.ts";
 import type { Grouping, Values } from "./reader.ts";
 import type { Entry } from "./row-index.ts";
 
-type Groups = Map<Key, Set<Key>>;
+/** The keys of the rows in each group. */
+type Groups = PagedMap<Key, Key, null>;
 
 /**
  * Finds a table's rows by something other than their key. A grouping costs one pass over the rows when it is
- * first used, and is kept current from then on. It is not stored.
+ * first used, and is kept current from then on. It is not committed.
  */
 export class RowGroups {
   readonly #rows: ValueState<Entry>;
+  readonly #pages: PagePool;
   readonly #groupings = new Map<Grouping, Groups>();
 
-  constructor(rows: ValueState<Entry>) {
+  constructor(rows: ValueState<Entry>, pages: PagePool) {
     this.#rows = rows;
+    this.#pages = pages;
   }
 
   /** The rows in one group. */
   find(grouping: Grouping, group: Key): Values[] {
-    const keys = (this.#groupings.get(grouping) ?? this.#build(grouping)).get(group) ?? [];
-    return Array.from(keys, (key) => (this.#rows.get(key) as Entry)[1]);
+    const groups = this.#groupings.get(grouping) ?? this.#build(grouping);
+    return Array.from(groups.of(group), ({ id }) => (this.#rows.get(id) as Entry)[1]);
   }
 
   /** Call it before the row under `key` is replaced by `values`, or removed. */
@@ -31,13 +36,20 @@ export class RowGroups {
 
     const old = this.#rows.get(key)?.[1];
     for (const [grouping, groups] of this.#groupings) {
-      leave(groups, old === undefined ? null : grouping(old), key);
+      groups.delete(old === undefined ? null : grouping(old), key);
       join(groups, values === undefined ? null : grouping(values), key);
     }
   }
 
+  /** Frees the groupings' pages. */
+  release(): void {
+    for (const groups of this.#groupings.values()) {
+      groups.clear();
+    }
+  }
+
   #build(grouping: Grouping): Groups {
-    const groups: Groups = new Map();
+    const groups: Groups = new PagedMap(this.#pages);
     for (const [key, [, values]] of this.#rows.entries()) {
       join(groups, grouping(values), key);
     }
@@ -49,13 +61,6 @@ export class RowGroups {
 
 function join(groups: Groups, group: Key, key: Key): void {
   if (group !== null) {
-    groups.set(group, (groups.get(group) ?? new Set<Key>()).add(key));
-  }
-}
-
-function leave(groups: Groups, group: Key, key: Key): void {
-  const keys = groups.get(group);
-  if (keys?.delete(key) && keys.size === 0) {
-    groups.delete(group);
+    groups.set(group, key, null);
   }
 }

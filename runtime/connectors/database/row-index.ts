@@ -26,7 +26,7 @@ export class RowIndex {
     this.#name = name;
     this.#key = schema.key;
     this.rows = store.values(`${name}:rows`);
-    this.groups = new RowGroups(this.rows);
+    this.groups = new RowGroups(this.rows, store.pages);
     this.#copies = store.values(`${name}:copies`);
   }
 
@@ -60,8 +60,9 @@ export class RowIndex {
     this.#countCopy(values, -1);
   }
 
-  /** Removes the rows from the store. They stay readable here. */
+  /** Removes all rows for good. */
   drop(): void {
+    this.groups.release();
     this.#store.drop(`${this.#name}:rows`);
     this.#store.drop(`${this.#name}:copies`);
   }

@@ -9,11 +9,9 @@ import { SortedMap } from "../../data/sorted-map.ts";
 import type { ListState } from "../../state/list-state.ts";
 import { LEFT, type Operator, type OperatorContext, type Progress, RIGHT, type Side } from "../operator.ts";
 import { CONDENSE_AT, type FixedWindows, type Pane, type WindowFunction } from "./window.ts";
+import { WindowSide } from "./window-side.ts";
 
 type Slice = readonly [left: ListState<unknown>, right: ListState<unknown>];
-
-/** The items of one side, by key. */
-type Items = Pick<ListState<unknown>, "get"> & { entries(): Iterable<[Key, readonly unknown[]]> };
 
 const NO_ITEMS: readonly unknown[] = [];
 
@@ -141,27 +139,32 @@ export class FixedWindowOperator implements Operator {
     list.append(key, item);
 
     const { condense } = this.#function;
-    const items = condense === undefined ? undefined : list.get(key);
-    if (items !== undefined && items.length >= CONDENSE_AT) {
+    if (condense !== undefined && list.count(key, CONDENSE_AT) === CONDENSE_AT) {
+      const items = list.get(key);
       list.clear(key);
-      list.append(key, condense?.(items));
+      list.append(key, condense(items));
     }
   }
 
   *#fire(end: number): Work {
-    const start = end - this.#windows.size;
+    const window = { start: end - this.#windows.size, end };
     const slices = this.#slicesOf(end);
-    const [left, right] = ([LEFT, RIGHT] as const).map((side) =>
-      merged(slices.map((slice) => slice[side])),
-    ) as [Items, Items];
+    const { pages } = this.#context.store;
+    const sideOf = (side: Side): WindowSide => new WindowSide(slices.map((slice) => slice[side]), pages);
+    using left = sideOf(LEFT);
+    using right = sideOf(RIGHT);
 
-    for (const [key, items] of left.entries()) {
-      const others = right.get(key) ?? NO_ITEMS;
-      yield* this.#function.fire({ start, end }, (side) => (side === LEFT ? items : others), []);
+    if (this.#function.fireAll !== undefined) {
+      yield* this.#function.fireAll(window, [left, right]);
+      return;
     }
-    for (const [key, items] of right.entries()) {
-      if (left.get(key) === undefined) {
-        yield* this.#function.fire({ start, end }, (side) => (side === RIGHT ? items : NO_ITEMS), []);
+    for (const [key, items] of left.lists.entries()) {
+      const others = right.lists.get(key);
+      yield* this.#function.fire(window, (side) => (side === LEFT ? items : others), []);
+    }
+    for (const [key, items] of right.lists.entries()) {
+      if (left.lists.count(key, 1) === 0) {
+        yield* this.#function.fire(window, (side) => (side === RIGHT ? items : NO_ITEMS), []);
       }
     }
   }
@@ -174,30 +177,10 @@ export class FixedWindowOperator implements Operator {
 
     for (let end = firstKept; end - size <= time && end - 1 <= this.#fired; end += slide) {
       const slices = this.#slicesOf(end);
-      const settled: Pane = (asked) => {
-        const runs = slices.map((slice) => slice[asked].get(key) ?? NO_ITEMS);
-        return runs.length === 1 ? (runs[0] as readonly unknown[]) : runs.flat();
-      };
+      const settled: Pane = (asked) => slices.flatMap((slice) => slice[asked].get(key));
       yield* this.#function.fire({ start: end - size, end }, fresh, [settled]);
     }
   }
-}
-
-/** One side of a window's slices as one. */
-function merged(lists: readonly Items[]): Items {
-  if (lists.length === 1) {
-    return lists[0] as Items;
-  }
-
-  const all = new Map<Key, unknown[]>();
-  for (const [key, items] of lists.values().flatMap((list) => list.entries())) {
-    const gathered = all.get(key) ?? [];
-    all.set(key, gathered);
-    for (const item of items) {
-      gathered.push(item);
-    }
-  }
-  return all;
 }
 
 function floorMod(dividend: number, divisor: number): number {

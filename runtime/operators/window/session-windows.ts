@@ -5,7 +5,8 @@
 import type { Batch } from "../../data/batch.ts";
 import type { Work } from "../../data/change.ts";
 import type { Key } from "../../data/key.ts";
-import type { Moment, TimelineState } from "../../state/map-state.ts";
+import type { TimelineState } from "../../state/map-state.ts";
+import type { Moment } from "../../state/paged/key-words.ts";
 import { LEFT, type Operator, type OperatorContext, type Progress, RIGHT, type Side } from "../operator.ts";
 import { Timers } from "../timers.ts";
 import { CONDENSE_AT, type Pane, type SessionWindows, type WindowFunction } from "./window.ts";
@@ -31,8 +32,8 @@ export class SessionWindowOperator implements Operator {
   readonly #function: WindowFunction;
   readonly #sessions: TimelineState<Session>;
   readonly #items: readonly [TimelineState<unknown>, TimelineState<unknown>];
-  readonly #firings = new Timers();
-  readonly #expiries = new Timers();
+  readonly #firings: Timers;
+  readonly #expiries: Timers;
 
   constructor(
     context: OperatorContext,
@@ -46,11 +47,11 @@ export class SessionWindowOperator implements Operator {
     this.#function = apply;
     this.#sessions = context.store.timelines("sessions");
     this.#items = [context.store.timelines(`items:${LEFT}`), context.store.timelines(`items:${RIGHT}`)];
+    this.#firings = new Timers(context.store);
+    this.#expiries = new Timers(context.store);
 
-    for (const [key, sessions] of this.#sessions.entries()) {
-      for (const session of sessions.values()) {
-        this.#timersFor(session).add(session.end - 1, key);
-      }
+    for (const { key, value: session } of this.#sessions.entries()) {
+      this.#timersFor(session).add(session.end - 1, key);
     }
   }
 
@@ -85,11 +86,11 @@ export class SessionWindowOperator implements Operator {
 
   *close({ watermark }: Progress): Work {
     for (const [time, key] of this.#firings.take(watermark)) {
-      yield* this.#fire(key, this.#sessions.get(key)?.get([time + 1, 0]) as Session);
+      yield* this.#fire(key, this.#sessions.get(key, [time + 1, 0]) as Session);
     }
 
     for (const [time, key] of this.#expiries.take(watermark - this.#allowedLateness)) {
-      const session = this.#sessions.get(key)?.get([time + 1, 0]) as Session;
+      const session = this.#sessions.get(key, [time + 1, 0]) as Session;
       this.#remove(key, session);
       this.#takeItems(LEFT, key, session);
       this.#takeItems(RIGHT, key, session);
@@ -105,10 +106,8 @@ export class SessionWindowOperator implements Operator {
 
   /** Sessions are stored by their end, and none is shorter than the gap, so at most two can touch a new one. */
   #touching(key: Key, time: number): Session[] {
-    const sessions = this.#sessions.get(key);
-    const first = sessions?.getPairOrNextHigher([time, 0]);
-    const second = first && sessions?.nextHigherPair(first[0]);
-    return [first, second].flatMap((pair) => (pair && pair[1].start <= time + this.#gap ? [pair[1]] : []));
+    const next = this.#sessions.between(key, time, Number.POSITIVE_INFINITY).take(2);
+    return Array.from(next, ({ value }) => value).filter(({ start }) => start <= time + this.#gap);
   }
 
   *#fire(key: Key, session: Session): Work {
@@ -116,10 +115,10 @@ export class SessionWindowOperator implements Operator {
     const firedIn = ([time, serial]: Moment): Firing | undefined =>
       firings.find((firing) => time >= firing[0] && time < firing[1] && serial < firing[2]);
 
-    const entries = this.#items.map((items) => items.between(key, start, end - 1));
+    const entries = this.#items.map((items) => items.between(key, start, end - 1).toArray());
     const paneOf = (firing: Firing | undefined): Pane => {
-      const sides = entries.map((some) => some.filter(([moment]) => firedIn(moment) === firing));
-      const [left = [], right = []] = sides.map((some) => some.map(([, item]) => item));
+      const sides = entries.map((some) => some.filter(({ id }) => firedIn(id) === firing));
+      const [left = [], right = []] = sides.map((some) => some.map(({ value }) => value));
       return (side) => (side === LEFT ? left : right);
     };
 
@@ -128,7 +127,7 @@ export class SessionWindowOperator implements Operator {
   }
 
   #paneOf(key: Key, { start, end }: Session): Pane {
-    return (side) => this.#items[side].between(key, start, end - 1).map(([, item]) => item);
+    return (side) => Array.from(this.#items[side].between(key, start, end - 1), ({ value }) => value);
   }
 
   #asFired(session: Session): Session {
@@ -147,9 +146,9 @@ export class SessionWindowOperator implements Operator {
   }
 
   #takeItems(side: Side, key: Key, { start, end }: Session): unknown[] {
-    return this.#items[side].between(key, start, end - 1).map(([moment, item]) => {
-      this.#items[side].delete(key, moment);
-      return item;
+    return Array.from(this.#items[side].between(key, start, end - 1), ({ id, value }) => {
+      this.#items[side].delete(key, id);
+      return value;
     });
   }
 

@@ -1,5 +1,6 @@
 import type { Work } from "../../data/change.ts";
 import type { Side } from "../operator.ts";
+import type { WindowSide } from "./window-side.ts";
 
 /** Windows `[start, start + size)` that begin every `slide` from `offset`. They tumble when both are equal. */
 export interface FixedWindows {
@@ -40,6 +41,8 @@ export interface WindowFunction {
    * `settled` holds items that have already fired together.
    */
   fire(window: Span, fresh: Pane, settled: readonly Pane[]): Work;
+  /** Like `fire` for every key of a window that fires for the first time, where that can be done quicker. */
+  fireAll?(window: Span, sides: readonly [left: WindowSide, right: WindowSide]): Work;
 }
 
 /** A key's items are condensed when they number this many. */

@@ -1,0 +1,48 @@
+import { ListState, type Run } from "../../state/list-state.ts";
+import type { PagePool } from "../../state/paged/pool.ts";
+
+/** The items of one side of a window that is firing, which lie in one or more slices. */
+export class WindowSide implements Disposable {
+  readonly #slices: readonly ListState<unknown>[];
+  readonly #pages: PagePool;
+  #merged: ListState<unknown> | undefined;
+
+  constructor(slices: readonly ListState<unknown>[], pages: PagePool) {
+    this.#slices = slices.filter((slice) => slice.size > 0);
+    this.#pages = pages;
+  }
+
+  get size(): number {
+    return this.#slices.reduce((sum, slice) => sum + slice.size, 0);
+  }
+
+  /** The items by key. That takes sorting them, which `runs` does not. */
+  get lists(): Pick<ListState<unknown>, "get" | "count" | "entries"> {
+    if (this.#slices.length === 1) {
+      return this.#slices[0] as ListState<unknown>;
+    }
+    this.#merged ??= this.#merge();
+    return this.#merged;
+  }
+
+  /** The items in no order. */
+  *runs(): Generator<Run> {
+    for (const slice of this.#slices) {
+      yield* slice.runs();
+    }
+  }
+
+  [Symbol.dispose](): void {
+    this.#merged?.release();
+  }
+
+  #merge(): ListState<unknown> {
+    const merged = new ListState(this.#pages);
+    for (const [key, items] of this.#slices.values().flatMap((slice) => slice.entries())) {
+      for (const item of items) {
+        merged.append(key, item);
+      }
+    }
+    return merged;
+  }
+}

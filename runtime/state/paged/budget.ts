@@ -1,0 +1,72 @@
+/** Memory is taken and given back in chunks of this size. */
+export const CHUNK_BYTES = 256 * 1024;
+
+const WANTED = 0;
+const HELD = 1;
+const FIELDS = 2;
+
+/** The memory that a job's threads may fill with state. It is plain data, which each thread is sent. */
+export interface Budget {
+  readonly chunks: number;
+  /** For each thread: the chunks that all its state would fill, and those that it holds. */
+  readonly ledger: SharedArrayBuffer;
+}
+
+/** A budget that nobody has drawn on. */
+export function budgetOf(bytes: number, threads: number): Budget {
+  return {
+    chunks: Math.floor(bytes / CHUNK_BYTES),
+    ledger: new SharedArrayBuffer(threads * FIELDS * Int32Array.BYTES_PER_ELEMENT),
+  };
+}
+
+/**
+ * One thread's part of a budget. Threads that want less than an equal share get all that they want, and the
+ * others split the rest. So the memory follows the state, whichever thread that is in.
+ */
+export class Share {
+  readonly #chunks: number;
+  readonly #ledger: Int32Array;
+  readonly #own: number;
+
+  constructor({ chunks, ledger }: Budget, thread: number) {
+    this.#chunks = chunks;
+    this.#ledger = new Int32Array(ledger);
+    this.#own = thread * FIELDS;
+  }
+
+  /** Tells the other threads how this one stands. */
+  declare(wanted: number, held: number): void {
+    Atomics.store(this.#ledger, this.#own + WANTED, wanted);
+    Atomics.store(this.#ledger, this.#own + HELD, held);
+  }
+
+  /** The most chunks that this thread should hold. */
+  get fair(): number {
+    const others = this.#ofOthers(WANTED).sort((a, b) => a - b);
+    return Math.floor(
+      others.reduce(
+        (left, wanted, served) => left - Math.min(wanted, left / (others.length + 1 - served)),
+        this.#chunks,
+      ),
+    );
+  }
+
+  /** The most chunks that it may hold right now. It is less than is fair until others have given theirs back. */
+  get available(): number {
+    return Math.min(
+      this.fair,
+      this.#ofOthers(HELD).reduce((left, held) => left - held, this.#chunks),
+    );
+  }
+
+  #ofOthers(field: number): number[] {
+    const values: number[] = [];
+    for (let thread = 0; thread < this.#ledger.length; thread += FIELDS) {
+      if (thread !== this.#own) {
+        values.push(Atomics.load(this.#ledger, thread + field));
+      }
+    }
+    return values;
+  }
+}

@@ -1,0 +1,167 @@
+import { keyGroup } from "../../data/key.ts";
+import { DIGESTED, groupIn, type Part, readPart, writeGroupStart, writePart } from "./key-words.ts";
+import { LARGEST_ENTRY } from "./node.ts";
+import { Overflow } from "./overflow.ts";
+import type { PagePool } from "./pool.ts";
+import { Tree } from "./tree.ts";
+import { readValue, writeValue } from "./value-words.ts";
+import { Words } from "./words.ts";
+
+/** One entry of a `PagedMap`. */
+export interface Entry<Key, Id, Value> {
+  readonly key: Key;
+  readonly id: Id;
+  readonly value: Value;
+}
+
+// Shared by all maps of a thread, since no call is interrupted by another.
+const sought = new Words();
+const found = new Words();
+const content = new Words();
+/** The length of the first part of `sought`. */
+let keyLength = 0;
+
+/**
+ * Values by a key and, where a key has many, an id. It may be far larger than memory: entries are held as
+ * words in a pool's pages. A value is copied in and out, so the caller may change what it gave or got.
+ *
+ * Entries lie in order of key group, key and id. Moments sort by time, and counting numbers by size.
+ * Every way to list them resumes from the last one given, so the map may be changed meanwhile.
+ */
+export class PagedMap<Key extends Part, Id extends Part | undefined, Value> {
+  readonly #tree: Tree;
+  readonly #overflow: Overflow;
+
+  constructor(pool: PagePool) {
+    this.#tree = new Tree(pool);
+    this.#overflow = new Overflow(pool);
+  }
+
+  get size(): number {
+    return this.#tree.size;
+  }
+
+  get(key: Key, id: Id): Value | undefined {
+    seek(key, id);
+    return this.#tree.find(sought) ? this.#value() : undefined;
+  }
+
+  /** Says whether it replaced an entry. */
+  set(key: Key, id: Id, value: Value): boolean {
+    const isReadable = seek(key, id);
+    this.#releaseOverflow();
+
+    content.length = 0;
+    writeValue(content, value);
+    if (!isReadable) {
+      writeValue(content, [key, id]);
+    }
+    if (sought.length + content.length > LARGEST_ENTRY) {
+      this.#overflow.store(content);
+    }
+    return this.#tree.set(sought, content);
+  }
+
+  /** Says whether there was such an entry. */
+  delete(key: Key, id: Id): boolean {
+    seek(key, id);
+    this.#releaseOverflow();
+    return this.#tree.delete(sought);
+  }
+
+  clear(): void {
+    this.#tree.clear();
+    this.#overflow.clear();
+  }
+
+  /** The first entry of `key`, or its first after `id`. */
+  next(key: Key, id?: Id): Entry<Key, Id, Value> | undefined {
+    if (this.size === 0) {
+      return undefined;
+    }
+    seek(key, id);
+    return this.#findInKey(sought) ? this.#entry(key) : undefined;
+  }
+
+  /** The number of ids that `key` has, counted no further than `most`. */
+  count(key: Key, most: number): number {
+    seek(key, undefined);
+    let count = 0;
+    while (count < most && this.#findInKey(count === 0 ? sought : found)) {
+      count++;
+    }
+    return count;
+  }
+
+  /** The entries of `key`, or those after `id`. */
+  *of(key: Key, id?: Id): Generator<Entry<Key, Id, Value>> {
+    for (let entry = this.next(key, id); entry !== undefined; entry = this.next(key, entry.id)) {
+      yield entry;
+    }
+  }
+
+  /** The first entry of all. */
+  first(): Entry<Key, Id, Value> | undefined {
+    sought.length = 0;
+    writeGroupStart(sought, 0);
+    return this.#tree.findAfter(sought, found) ? this.#entry(undefined) : undefined;
+  }
+
+  /** All entries, or those of one key group. */
+  *entries(group?: number): Generator<Entry<Key, Id, Value>> {
+    const place = new Words();
+    writeGroupStart(place, group ?? 0);
+
+    while (this.#tree.findAfter(place, found) && (group === undefined || groupIn(found) === group)) {
+      place.length = 0;
+      place.append(found.array, 0, found.length);
+      yield this.#entry(undefined);
+    }
+  }
+
+  /** Goes to the entry after `place`, and says whether it has the key that is sought. */
+  #findInKey(place: Words): boolean {
+    let same = this.#tree.findAfter(place, found);
+    for (let word = 0; same && word < keyLength; word++) {
+      same = found.array[word] === sought.array[word];
+    }
+    return same;
+  }
+
+  /** The entry that was found. `known` spares decoding its key. */
+  #entry(known: Key | undefined): Entry<Key, Id, Value> {
+    found.position = known === undefined ? 0 : keyLength;
+    let key = known === undefined ? readPart(found) : known;
+    let id = found.position < found.length ? readPart(found) : undefined;
+    const value = this.#value();
+
+    if (key === DIGESTED || id === DIGESTED) {
+      [key, id] = readValue(content) as [Key, Id];
+    }
+    return { key: key as Key, id: id as Id, value };
+  }
+
+  #value(): Value {
+    content.length = 0;
+    content.position = 0;
+    this.#tree.appendValue(content);
+    this.#overflow.resolve(content);
+    return readValue(content) as Value;
+  }
+
+  #releaseOverflow(): void {
+    if (!this.#overflow.isEmpty && this.#tree.find(sought)) {
+      content.length = 0;
+      this.#tree.appendValue(content);
+      this.#overflow.release(content);
+    }
+  }
+}
+
+/** Sets `sought`, and says whether its parts can be read back from it. */
+function seek(key: Part, id: Part | undefined): boolean {
+  sought.length = 0;
+  const isReadable = writePart(sought, key, typeof key === "object" && key !== null ? 0 : keyGroup(key));
+  keyLength = sought.length;
+  return (id === undefined || writePart(sought, id, 0)) && isReadable;
+}

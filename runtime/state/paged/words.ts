@@ -1,0 +1,91 @@
+import { Buffer } from "node:buffer";
+
+const WORD_BYTES = Int32Array.BYTES_PER_ELEMENT;
+/** Longer text is quicker to encode by one native call than by a loop. */
+const SHORT_TEXT = 24;
+const MOST_BYTES_PER_UNIT = 3;
+const LAST_ASCII = 0x7f;
+
+/** The number of words that hold `bytes`. */
+export function wordsFor(bytes: number): number {
+  return (bytes + WORD_BYTES - 1) >>> 2;
+}
+
+/** A reusable run of 32-bit words, in which a key or a value goes into a page and comes out again. */
+export class Words {
+  array: Int32Array = new Int32Array(16);
+  length = 0;
+  /** Where the next word is read. */
+  position = 0;
+  #bytes: Buffer = Buffer.from(this.array.buffer);
+
+  /** Makes room for `count` more words. */
+  reserve(count: number): void {
+    if (this.length + count > this.array.length) {
+      const array = new Int32Array(Math.max(this.length + count, this.array.length * 2));
+      array.set(this.array);
+      this.array = array;
+      this.#bytes = Buffer.from(array.buffer);
+    }
+  }
+
+  push(word: number): void {
+    this.reserve(1);
+    this.array[this.length++] = word;
+  }
+
+  /** Adds `count` words of `source`. A loop, because a view of so few words costs more than copying them. */
+  append(source: Int32Array, start: number, count: number): void {
+    this.reserve(count);
+    const { array, length } = this;
+    for (let index = 0; index < count; index++) {
+      array[length + index] = source[start + index] as number;
+    }
+    this.length += count;
+  }
+
+  take(): number {
+    return this.array[this.position++] as number;
+  }
+
+  /** Adds text as UTF-8, padded with zeros, and gives its length in bytes. */
+  pushText(text: string): number {
+    this.reserve(wordsFor(text.length * MOST_BYTES_PER_UNIT) + 1);
+    const bytes = this.#bytes;
+    const start = this.length * WORD_BYTES;
+
+    let size = 0;
+    while (size < text.length && text.length <= SHORT_TEXT && text.charCodeAt(size) <= LAST_ASCII) {
+      bytes[start + size] = text.charCodeAt(size);
+      size++;
+    }
+    if (size < text.length) {
+      size = bytes.write(text, start);
+    }
+
+    bytes[start + size] = 0;
+    bytes[start + size + 1] = 0;
+    bytes[start + size + 2] = 0;
+    this.length += wordsFor(size);
+    return size;
+  }
+
+  takeText(size: number): string {
+    const start = this.position * WORD_BYTES;
+    this.position += wordsFor(size);
+    return this.#bytes.toString(undefined, start, start + size);
+  }
+
+  pushBytes(bytes: Uint8Array): void {
+    this.reserve(wordsFor(bytes.length));
+    this.#bytes.set(bytes, this.length * WORD_BYTES);
+    this.length += wordsFor(bytes.length);
+  }
+
+  /** A copy of the next `size` bytes. */
+  takeBytes(size: number): Uint8Array<ArrayBuffer> {
+    const start = this.position * WORD_BYTES;
+    this.position += wordsFor(size);
+    return new Uint8Array(this.#bytes.subarray(start, start + size));
+  }
+}
