@@ -4,6 +4,7 @@ import { bytesOf } from "../exchange/host.ts";
 import { Topology } from "../exchange/topology.ts";
 import type { Shapes } from "../job/plan.ts";
 import { databasePath, type StateFolder } from "../state/folder.ts";
+import { budgetOf } from "../state/paged/budget.ts";
 import type { Notice } from "../threads/protocol.ts";
 import { StagingLimit } from "../threads/staging-limit.ts";
 import { type Admission, adopt } from "./admission.ts";
@@ -127,6 +128,7 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
       parallelism: settings.parallelism,
       statePath: databasePath(state.path),
       staging: staging.memory,
+      budget: budgetOf(settings.memory, topology.threads.length),
       commit: admission.commit,
       patience: options.patience,
     },

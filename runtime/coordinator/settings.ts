@@ -7,6 +7,7 @@ import { describeThrown, JobError } from "../errors.ts";
 import { describeJob, givenOrEnvironment, type Job } from "../job/define.ts";
 import { functionOption, parseOptions } from "../job/options.ts";
 import { Plan } from "../job/plan.ts";
+import { defaultMemory, memoryOption } from "./memory.ts";
 
 /** The most partitions. Each is a thread, with a channel to every other. */
 export const MOST_PARTITIONS = 64;
@@ -33,6 +34,8 @@ export interface RunOptions {
   readonly state?: string;
   /** The number of partition threads. By default it follows the cores. */
   readonly parallelism?: number;
+  /** The budget for state held in memory, in bytes or as text such as `"512MB"`. The rest spills to disk. */
+  readonly memory?: number | string;
   /** Stop once all that the sources held at the start has been committed and delivered. */
   readonly untilCaughtUp?: boolean;
   readonly rebuild?: boolean;
@@ -45,6 +48,7 @@ export interface RunOptions {
 
 /** Options with their defaults filled in. */
 export interface RunSettings extends Required<Omit<RunOptions, "onLog">> {
+  readonly memory: number;
   readonly warn: (message: string) => void;
 }
 
@@ -73,6 +77,7 @@ const OPTIONS = {
       `a whole number from 1 to ${MOST_PARTITIONS}`,
     ),
   ),
+  memory: v.optional(memoryOption, defaultMemory),
   untilCaughtUp: flag,
   rebuild: flag,
   keepState: flag,

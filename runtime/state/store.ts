@@ -109,7 +109,11 @@ export class Store {
       stage(staged);
     });
 
-    const collection = new Kind(this.pages, { journal, writes: held === groups ? undefined : groups, touched: () => this.#touched.add(name) });
+    const collection = new Kind(this.pages, {
+      journal,
+      writes: held === groups ? undefined : groups,
+      touched: () => this.#touched.add(name),
+    });
     if (this.#stored.has(name)) {
       collection.restore(reader, held);
     }

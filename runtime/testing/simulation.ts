@@ -1,3 +1,4 @@
+import { tmpdir } from "node:os";
 import { Alignment } from "../coordinator/alignment.ts";
 import { Committer } from "../coordinator/committer.ts";
 import type { Emit, RowChange } from "../data/change.ts";
@@ -13,6 +14,8 @@ import { Wiring } from "../exchange/wiring.ts";
 import type { SinkNode, SourceNode } from "../job/node.ts";
 import type { Plan, PlannedSource, Shapes } from "../job/plan.ts";
 import type { CommitLog } from "../state/commit-log.ts";
+import { budgetOf } from "../state/paged/budget.ts";
+import { PagePool } from "../state/paged/pool.ts";
 import { COMMIT_RECORD, type CommitRecord, NO_COMMIT } from "../state/records.ts";
 
 /** What a simulation works with. */
@@ -54,6 +57,8 @@ export class Simulation {
     this.#committer = new Committer(log, { append }, topology.taskCount, commit);
     this.#alignment = new Alignment(plan, commit.barrier);
 
+    // Nothing spills, since a test has no end at which a spill file could be closed.
+    const budget = budgetOf(Number.MAX_SAFE_INTEGER, topology.threads.length);
     const meshes: Mesh[] = topology.threads.map(
       (_, thread) => new Mesh(thread, (to, letter) => meshes[to]?.deliver(letter)),
     );
@@ -64,6 +69,7 @@ export class Simulation {
         thread,
         mesh,
         reader: log.reader,
+        pages: new PagePool(budget, thread, tmpdir()),
         committed: commit.barrier,
         nextId: idSequence(commit.nextId, thread, topology),
         contribute: (contribution) => {

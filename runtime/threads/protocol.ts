@@ -8,6 +8,7 @@ import type { Failure } from "../errors.ts";
 import type { Barrier } from "../exchange/barrier.ts";
 import type { Contribution } from "../exchange/host.ts";
 import type { Shapes } from "../job/plan.ts";
+import type { Budget } from "../state/paged/budget.ts";
 import type { CommitRecord } from "../state/records.ts";
 import type { Vitals } from "./vitals.ts";
 
@@ -29,6 +30,7 @@ export interface ThreadSetup {
   readonly statePath: string;
   /** The memory of the `StagingLimit`. */
   readonly staging: SharedArrayBuffer;
+  readonly budget: Budget;
   readonly commit: CommitRecord;
   /** How long a source or sink may keep failing, in milliseconds. */
   readonly patience: number;

@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { JobError, toFailure } from "../errors.ts";
 import type { ConsumerTask } from "../exchange/consumer-task.ts";
 import { bytesOf, type Host, idSequence } from "../exchange/host.ts";
@@ -8,6 +9,7 @@ import { Plan, type Shapes } from "../job/plan.ts";
 import { inNextTurn } from "../next-turn.ts";
 import { CommitReader } from "../state/commit-reader.ts";
 import { Database } from "../state/database.ts";
+import { PagePool } from "../state/paged/pool.ts";
 import type { Commands, Notice, Order, ThreadSetup } from "./protocol.ts";
 import { StagingLimit } from "./staging-limit.ts";
 import { VITALS_INTERVAL_MS, type Vitals, vitalsOf } from "./vitals.ts";
@@ -23,6 +25,7 @@ export class Thread {
   readonly index: number;
   readonly reader: CommitReader;
   readonly #database: Database;
+  readonly #pages: PagePool;
   readonly #mesh: Mesh;
   readonly #aborter = new AbortController();
 
@@ -32,6 +35,7 @@ export class Thread {
     this.index = this.topology.threads[setup.thread]?.index ?? 0;
     this.#database = new Database(setup.statePath, { readOnly: true });
     this.reader = new CommitReader(this.#database);
+    this.#pages = new PagePool(setup.budget, setup.thread, dirname(setup.statePath));
     this.#mesh = new Mesh(setup.thread, (to, letter) => {
       setup.ports.get(to)?.postMessage(letter, isParcel(letter.payload) ? [letter.payload.bytes.buffer] : []);
     });
@@ -52,6 +56,7 @@ export class Thread {
       thread,
       mesh: this.#mesh,
       reader: this.reader,
+      pages: this.#pages,
       committed: commit.barrier,
       nextId: idSequence(commit.nextId, thread, this.topology),
       contribute(contribution): void {
@@ -123,6 +128,8 @@ export class Thread {
   /** Aborts, waits for `closing`, and lets go of the state and the ports. */
   async stop(closing?: Promise<unknown>): Promise<void> {
     this.#aborter.abort();
+    // First, because a thread that is terminated while it waits would leave the file open.
+    this.#pages.close();
     await closing;
     this.#database.close();
     for (const port of this.setup.ports.values()) {

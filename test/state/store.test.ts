@@ -3,11 +3,13 @@ import * as fc from "fast-check";
 import { groupsOf, keyGroup, partitionOf } from "../../runtime/data/key.ts";
 import { CommitLog } from "../../runtime/state/commit-log.ts";
 import { Store } from "../../runtime/state/store.ts";
+import { smallPool } from "../support/pages.ts";
 import { propertySettings, seededRandom } from "../support/random.ts";
 
 /** One owner's state across partitions, on one commit log. */
 class Partitions {
   readonly log = new CommitLog(":memory:");
+  readonly pages = smallPool();
   epoch = 0;
   stagedBytes = 0;
   partitions;
@@ -24,6 +26,7 @@ class Partitions {
         owner: "x",
         groups: groupsOf(partition, parallelism),
         reader: this.log.reader,
+        pages: this.pages,
         stage,
         nextId: () => 0,
       });
@@ -46,8 +49,10 @@ class Partitions {
   }
 
   content() {
-    const all = (name) => new Map(this.partitions.flatMap((partition) => [...partition[name].entries()]));
-    return { maps: all("maps"), lists: all("lists") };
+    const all = (name) => this.partitions.flatMap((partition) => [...partition[name].entries()]);
+    const maps = new Map();
+    for (const { key, id, value } of all("maps")) maps.set(key, new Map(maps.get(key)).set(id, value));
+    return { maps, lists: new Map(all("lists")) };
   }
 
   storedBytes() {

@@ -150,7 +150,11 @@ export class FixedWindowOperator implements Operator {
     const window = { start: end - this.#windows.size, end };
     const slices = this.#slicesOf(end);
     const { pages } = this.#context.store;
-    const sideOf = (side: Side): WindowSide => new WindowSide(slices.map((slice) => slice[side]), pages);
+    const sideOf = (side: Side): WindowSide =>
+      new WindowSide(
+        slices.map((slice) => slice[side]),
+        pages,
+      );
     using left = sideOf(LEFT);
     using right = sideOf(RIGHT);
 

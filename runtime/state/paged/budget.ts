@@ -41,23 +41,28 @@ export class Share {
     Atomics.store(this.#ledger, this.#own + HELD, held);
   }
 
-  /** The most chunks that this thread should hold. */
-  get fair(): number {
-    const others = this.#ofOthers(WANTED).sort((a, b) => a - b);
-    return Math.floor(
-      others.reduce(
-        (left, wanted, served) => left - Math.min(wanted, left / (others.length + 1 - served)),
-        this.#chunks,
-      ),
+  /** The most chunks that it should keep: what is fair, less any that it leaves empty while others want them. */
+  get kept(): number {
+    return Math.min(
+      this.#fair,
+      Math.max(Atomics.load(this.#ledger, this.#own + WANTED), this.#leftBy(WANTED)),
     );
   }
 
-  /** The most chunks that it may hold right now. It is less than is fair until others have given theirs back. */
+  /** The most chunks that it may grow to. That is less than is fair until others have given theirs back. */
   get available(): number {
-    return Math.min(
-      this.fair,
-      this.#ofOthers(HELD).reduce((left, held) => left - held, this.#chunks),
-    );
+    return Math.min(this.#fair, this.#leftBy(HELD));
+  }
+
+  get #fair(): number {
+    const others = this.#ofOthers(WANTED).sort((a, b) => a - b);
+    const serve = (left: number, wanted: number, served: number): number =>
+      left - Math.min(wanted, left / (others.length + 1 - served));
+    return Math.floor(others.reduce(serve, this.#chunks));
+  }
+
+  #leftBy(field: number): number {
+    return this.#ofOthers(field).reduce((left, chunks) => left - chunks, this.#chunks);
   }
 
   #ofOthers(field: number): number[] {

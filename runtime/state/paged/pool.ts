@@ -1,5 +1,5 @@
-import { CHUNK_BYTES, type Share } from "./budget.ts";
-import type { SpillFile } from "./spill-file.ts";
+import { type Budget, CHUNK_BYTES, Share } from "./budget.ts";
+import { SpillFile } from "./spill-file.ts";
 
 /** The size of a page in 32-bit words: 4 KB, which is what the system reads and writes at least. */
 export const PAGE_WORDS = 1024;
@@ -38,9 +38,10 @@ export class PagePool {
   #operations = 0;
   #mayGrow = true;
 
-  constructor(share: Share, file: SpillFile) {
-    this.#share = share;
-    this.#file = file;
+  /** `folder` is where it spills. */
+  constructor(budget: Budget, thread: number, folder: string) {
+    this.#share = new Share(budget, thread);
+    this.#file = new SpillFile(folder);
   }
 
   /** The bytes of all pages that are in use, and of the frames. */
@@ -87,13 +88,13 @@ export class PagePool {
 
   /** Gives back the memory that other threads have come to need. No page may be held. */
   review(): void {
-    const kept = Math.max(this.#share.fair, 1) * FRAMES_PER_CHUNK;
+    this.#declare();
+    const kept = Math.max(this.#share.kept, 1) * FRAMES_PER_CHUNK;
     if (kept < this.#frames.length) {
       this.#shrinkTo(kept);
     }
     this.#operations = 0;
     this.#mayGrow = true;
-    this.#declare();
   }
 
   close(): void {
@@ -154,6 +155,7 @@ export class PagePool {
       list.length = frames;
     }
     this.#freeFrames = this.#freeFrames.filter((frame) => frame < frames);
+    this.#declare();
   }
 
   #victim(): number {
@@ -181,6 +183,9 @@ export class PagePool {
   }
 
   #declare(): void {
-    this.#share.declare(Math.ceil(this.#livePages / FRAMES_PER_CHUNK), this.#frames.length / FRAMES_PER_CHUNK);
+    this.#share.declare(
+      Math.ceil(this.#livePages / FRAMES_PER_CHUNK),
+      this.#frames.length / FRAMES_PER_CHUNK,
+    );
   }
 }

@@ -1,0 +1,33 @@
+import { totalmem } from "node:os";
+import process from "node:process";
+import parseSize from "filesize-parser";
+import * as v from "valibot";
+
+const MEGABYTE = 1024 * 1024;
+const LEAST_BYTES = 4 * MEGABYTE;
+/** The rest is for the threads' heaps, and for other jobs. */
+const SHARE_BY_DEFAULT = 1 / 8;
+/** Beyond this, the system's file cache holds spilled pages nearly as well, and gives way when memory is short. */
+const MOST_BYTES_BY_DEFAULT = 256 * MEGABYTE;
+
+/** A budget for state, in bytes. Text may have a unit in either case: `512MB`, `2g`, `1.5 GiB`. */
+export const memoryOption: v.GenericSchema<number | string, number> = v.pipe(
+  v.union([v.number(), v.string()]),
+  v.transform(bytesIn),
+  v.custom<number>((bytes) => Number(bytes) >= LEAST_BYTES, "a size of at least 4MB, such as 512MB or 2GB"),
+);
+
+/** The budget that suits this machine, or the container that the process is in. */
+export function defaultMemory(): number {
+  const available = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  return Math.max(LEAST_BYTES, Math.min(available * SHARE_BY_DEFAULT, MOST_BYTES_BY_DEFAULT));
+}
+
+function bytesIn(size: number | string): number {
+  try {
+    // In the parser, "Mb" would be megabits, and a comma a decimal point.
+    return parseSize(String(size).trim().toUpperCase().replace("I", "i").replace(",", "?"));
+  } catch {
+    return Number.NaN;
+  }
+}
