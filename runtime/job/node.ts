@@ -13,6 +13,7 @@ interface Node {
 /** One table or stream of a source. */
 export interface SourceNode extends Node {
   readonly role: "source";
+  /** @internal */
   readonly definition: SourceDefinition;
   readonly request: unknown;
   /** What `testJob` calls it: a table's name, a path, an address. */
@@ -28,12 +29,14 @@ export interface SourceNode extends Node {
 /** A stateless operator. */
 export interface StepNode extends Node {
   readonly role: "step";
+  /** @internal */
   readonly definition: StepDefinition;
 }
 
 /** A stateful operator, with an instance in every partition. */
 export interface OperatorNode extends Node {
   readonly role: "operator";
+  /** @internal */
   readonly definition: OperatorDefinition;
 }
 

@@ -137,7 +137,8 @@ export class CommitLog {
       "SELECT freelist_count AS free, page_count AS total FROM pragma_freelist_count, pragma_page_count";
     const [pages] = this.#database.all<{ free: number; total: number }>(sql);
     if (pages !== undefined && pages.free > Math.max(SPARE_PAGES, pages.total / 4)) {
-      this.#database.exec("PRAGMA incremental_vacuum");
+      // It frees one page at each step, and Deno's `exec` takes only the first.
+      this.#database.all("PRAGMA incremental_vacuum");
     }
   }
 

@@ -7,6 +7,13 @@ const SQLITE_BUSY = 5;
 const SQLITE_CORRUPT = 11;
 const SQLITE_NOTADB = 26;
 
+/** An error from Deno's `exec` has SQLite's message, but not its code. */
+const CODE_OF_MESSAGE: Readonly<Record<string, number>> = {
+  "database is locked": SQLITE_BUSY,
+  "database disk image is malformed": SQLITE_CORRUPT,
+  "file is not a database": SQLITE_NOTADB,
+};
+
 /** A blob as a table holds it. */
 export interface CheckedBytes {
   readonly bytes: Bytes;
@@ -64,7 +71,7 @@ export class Database {
     try {
       return action();
     } catch (cause) {
-      const code = ((cause as { errcode?: number }).errcode ?? 0) & 0xff;
+      const code = ((cause as { errcode?: number }).errcode ?? CODE_OF_MESSAGE[messageOf(cause)] ?? 0) & 0xff;
       if (code === SQLITE_CORRUPT || code === SQLITE_NOTADB) {
         throw this.damaged(messageOf(cause), cause);
       }

@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { closeSync, constants, openSync, readFileSync, writeSync } from "node:fs";
 import { unwritable } from "./database.ts";
 
@@ -22,7 +23,9 @@ export class Witness {
   }
 
   record(epoch: number): void {
-    this.#explained(() => writeSync(this.#file, String(epoch).padStart(DIGITS, "0"), 0));
+    // As bytes, because Deno ignores the position when it is given text.
+    const digits = Buffer.from(String(epoch).padStart(DIGITS, "0"));
+    this.#explained(() => writeSync(this.#file, digits, 0, DIGITS, 0));
   }
 
   close(): void {

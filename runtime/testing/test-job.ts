@@ -62,6 +62,7 @@ export class JobTest {
   #time: number;
   #pending = true;
 
+  /** @internal */
   constructor(plan: Plan, options: TestOptions) {
     this.#plan = plan;
     this.#options = options;

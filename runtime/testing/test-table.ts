@@ -18,6 +18,7 @@ export class TestTable implements RowOrigin<Row> {
   readonly #rows = new Map<number, Entry>();
   #inserted = 0;
 
+  /** @internal */
   constructor(name: string, outputs: () => readonly FeedOutput[]) {
     this.name = name;
     this.#outputs = outputs;
