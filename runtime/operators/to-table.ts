@@ -23,7 +23,8 @@ export interface ToTableOptions {
 }
 
 /** The operator behind `stream.toTable`. */
-export function toTable({ key, retain, clock }: ToTableOptions): OperatorDefinition {
+export function toTable(options: ToTableOptions): OperatorDefinition {
+  const { key, retain, clock } = options;
   const settings = { key: key === undefined ? null : describeKey(key), retain, clock };
   const definition: OperatorDefinition = {
     label: "toTable",
@@ -38,8 +39,10 @@ export function toTable({ key, retain, clock }: ToTableOptions): OperatorDefinit
       keyOf: key === undefined ? () => context.nextId() : groupKeyReader(key, context),
     }),
     create(context) {
-      const create = (timed: OperatorContext): Operator => new ToTable(timed, retain, () => undefined);
-      return clock === "event" ? create(context) : onProcessingTime(context, create, { flushes: false });
+      // Only expiry needs the processing time, which is not known until the epoch ends.
+      const waits = clock === "processing" && retain !== undefined;
+      const create = (timed: OperatorContext): Operator => new ToTable(timed, options, () => undefined);
+      return waits ? onProcessingTime(context, create, { flushes: false }) : create(context);
     },
   };
 
@@ -47,7 +50,7 @@ export function toTable({ key, retain, clock }: ToTableOptions): OperatorDefinit
     ...definition,
     settings: { ...settings, history: true },
     clock: "event",
-    create: (context) => inTimeOrder(context, new ToTable(context, retain, context.late)),
+    create: (context) => inTimeOrder(context, new ToTable(context, options, context.late)),
   };
   return clock === "event" ? { ...definition, history } : definition;
 }
@@ -57,15 +60,21 @@ type Latest = readonly [row: unknown, time: number, version: Version];
 class ToTable implements Operator {
   readonly #context: OperatorContext;
   readonly #retain: number | undefined;
+  readonly #byArrival: boolean;
   readonly #onOutdated: OperatorContext["late"];
   readonly #rows: ValueState<Latest>;
   readonly #expiries: Timers;
 
   /** `onOutdated` gets each event that is older than the row which its key already has. */
-  constructor(context: OperatorContext, retain: number | undefined, onOutdated: OperatorContext["late"]) {
+  constructor(
+    context: OperatorContext,
+    { retain, clock }: ToTableOptions,
+    onOutdated: OperatorContext["late"],
+  ) {
     this.#onOutdated = onOutdated;
     this.#context = context;
     this.#retain = retain;
+    this.#byArrival = clock === "processing";
     this.#rows = context.store.values("rows");
     this.#expiries = new Timers(context.store);
 
@@ -75,12 +84,14 @@ class ToTable implements Operator {
   }
 
   receive(_side: Side, batch: Batch): Work {
-    for (const [index, row] of batch.rows.entries()) {
-      const time = batch.times[index] as number;
+    const { rows, times, keys } = batch;
+    for (let index = 0; index < rows.length; index++) {
+      const row = rows[index];
+      const time = times[index] as number;
       if (this.#retain !== undefined && time + this.#retain <= this.#context.previous.watermark) {
         this.#context.late(row, time);
       } else {
-        this.#accept(batch.keys[index] as Key, row, time);
+        this.#accept(keys[index] as Key, row, time);
       }
     }
     return [];
@@ -104,7 +115,7 @@ class ToTable implements Operator {
   #accept(key: Key, row: unknown, time: number): void {
     const { emit, store } = this.#context;
     const held = this.#rows.get(key);
-    if (held !== undefined && time < held[1]) {
+    if (held !== undefined && !this.#byArrival && time < held[1]) {
       this.#onOutdated(row, time);
       return;
     }
@@ -112,7 +123,9 @@ class ToTable implements Operator {
     const version = held === undefined ? store.nextId() : nextRevision(held[2]);
     if (held !== undefined) {
       emit(held[0], time, held[2], -1);
-      this.#expiries.delete(held[1] + (this.#retain ?? 0), key);
+    }
+    if (held !== undefined && this.#retain !== undefined) {
+      this.#expiries.delete(held[1] + this.#retain, key);
     }
     emit(copyRow(row), time, version, 1);
     this.#rows.set(key, [row, time, version]);

@@ -17,6 +17,11 @@ import { type SourceVitals, type Vitals, vitalsOf } from "./vitals.ts";
 
 /** `ready` is called for every row, and reading the clock costs as much as emitting one. */
 const CALLS_PER_CLOCK_READ = 16;
+/**
+ * A source waits for the end of an epoch that has this many rows. Operators that hold their input until then
+ * give no back-pressure, so each epoch would otherwise be longer than the one before.
+ */
+const ROWS_PER_EPOCH = 32_768;
 
 /** Cuts what a source reads into epochs, always between two of its transactions. */
 export class SourceTask implements SourceContext {
@@ -226,6 +231,7 @@ export class SourceTask implements SourceContext {
     this.#task.clock(this.#task.name)(this.watermark);
     this.#task.finishEpoch(barrier, { position: this.position, origin: this.#origin });
     this.#origin = undefined;
+    this.#wake();
   }
 
   #markDirty(urgent: boolean): void {
@@ -237,7 +243,7 @@ export class SourceTask implements SourceContext {
 
   /** A pause takes hold only between transactions, or the epoch could never close. */
   #mayRead(): boolean {
-    return !this.#task.blocked && (this.inTransaction || !this.#paused);
+    return !this.#task.blocked && (this.inTransaction || (!this.#paused && this.#task.rows < ROWS_PER_EPOCH));
   }
 
   async #until(condition: () => boolean): Promise<void> {
