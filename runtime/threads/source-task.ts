@@ -21,7 +21,7 @@ const CALLS_PER_CLOCK_READ = 16;
  * A source waits for the end of an epoch that has this many rows. Operators that hold their input until then
  * give no back-pressure, so each epoch would otherwise be longer than the one before.
  */
-const ROWS_PER_EPOCH = 32_768;
+const ROWS_PER_EPOCH = 16_384;
 
 /** Cuts what a source reads into epochs, always between two of its transactions. */
 export class SourceTask implements SourceContext {
