@@ -21,6 +21,8 @@ export interface Endpoint {
   readonly spelling: string;
   /** Whether it runs the job's own code, which may use any parameter as an address. */
   readonly custom?: boolean;
+  /** The database in which an administrator runs the SQL of its problems. Holds no password. */
+  place?(): string;
 }
 
 /** One table or stream that a job reads from a source. */

@@ -5,6 +5,7 @@ import { JobError } from "../errors.ts";
 import { FIRST_BARRIER } from "../exchange/barrier.ts";
 import { failurePoint } from "../failure-points.ts";
 import type { Plan } from "../job/plan.ts";
+import type { CommitReader } from "../state/commit-reader.ts";
 import type { StateFolder } from "../state/folder.ts";
 import { COMMIT_RECORD, type CommitRecord, deliveryRecord, JOB_RECORD, NO_COMMIT } from "../state/records.ts";
 import { endpointsOf, type Fingerprint, fingerprintOf } from "./fingerprint.ts";
@@ -34,17 +35,22 @@ export interface Admission {
   readonly proven: boolean;
 }
 
+/** What can be read of a state folder without holding it. */
+export interface StoredState extends Pick<StateFolder, "path" | "commit"> {
+  readonly log: { readonly reader: Pick<CommitReader, "record"> };
+}
+
 const WAYS_ON =
   "To compute all results afresh, raise the version in defineJob(import.meta, build, { version }) or start " +
   "once with --rebuild.";
 
 /** The job that a folder belongs to, unless it is new. */
-export function recordIn(state: StateFolder): JobRecord | undefined {
+export function recordIn(state: StoredState): JobRecord | undefined {
   return state.log.reader.record<JobRecord>(JOB_RECORD);
 }
 
 /** Throws if the job may not use this state. Changes nothing. */
-export function admit(state: StateFolder, job: LoadedJob, settings: RunSettings): Admission {
+export function admit(state: StoredState, job: LoadedJob, settings: RunSettings): Admission {
   const stored = recordIn(state);
   const stateId = stored?.stateId ?? randomBytes(16).toString("hex");
   const fingerprint = fingerprintOf(job.url, job.plan, job.params, stateId);

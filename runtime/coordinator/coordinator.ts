@@ -147,10 +147,6 @@ export class Coordinator {
     }
 
     this.#options.state.witness.record(notice.epoch);
-    for (const thread of this.#options.threads.filter(({ role }) => role !== "partition")) {
-      thread.tell("committed", notice.epoch);
-    }
-
     const { record } = this.#committer;
     this.#outboxes.committed(notice.epoch, originOf(record.barrier, reports));
     this.#clock.finish(record.barrier, reports);
@@ -158,6 +154,10 @@ export class Coordinator {
     const waits = this.#clock.alignment.waits();
     this.#options.monitor.committed(record, reports, waits, performance.now() - this.#clock.closedAt);
     this.#options.onCommit(reports);
+
+    for (const thread of this.#options.threads.filter(({ role }) => role !== "partition")) {
+      thread.tell("committed", notice.epoch);
+    }
     this.#shrinking.setBy(Date.now() + SHRINK_DELAY_MS);
     this.#waitNotice.update(waits);
     this.#steer();

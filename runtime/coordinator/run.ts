@@ -63,9 +63,16 @@ async function importCurrent(url: URL): Promise<Job> {
   };
 }
 
-/** Starts a job that is already imported, or on its way. */
-export function launch(job: Job | Promise<Job>, options: RunOptions | undefined): JobHandle {
-  const run = new Run();
+/**
+ * Starts a job that is already imported, or on its way. `onState` hears of each commit that changes the job's
+ * `state`, before any sink does.
+ */
+export function launch(
+  job: Job | Promise<Job>,
+  options: RunOptions | undefined,
+  onState?: (status: JobStatus) => void,
+): JobHandle {
+  const run = new Run(new Monitor(onState));
   const done = run.perform(job, options).finally(() => run.tails.end());
   // A caller may look at `status()` alone, and must not be ended by an unhandled rejection for that.
   done.catch(() => undefined);
@@ -85,7 +92,11 @@ export function launch(job: Job | Promise<Job>, options: RunOptions | undefined)
 class Run {
   readonly stopper = new AbortController();
   readonly tails = new Tails();
-  readonly monitor = new Monitor();
+  readonly monitor: Monitor;
+
+  constructor(monitor: Monitor) {
+    this.monitor = monitor;
+  }
 
   async perform(importing: Job | Promise<Job>, options: RunOptions | undefined): Promise<void> {
     try {

@@ -61,6 +61,12 @@ export interface LoadedJob {
   readonly params: Record<string, string>;
 }
 
+/** Checks a number of partitions. */
+export const PARALLELISM: v.GenericSchema<number> = v.custom<number>(
+  (count) => Number.isInteger(count) && Number(count) >= 1 && Number(count) <= MOST_PARTITIONS,
+  `a whole number from 1 to ${MOST_PARTITIONS}`,
+);
+
 const flag = v.optional(v.boolean(), false);
 const OPTIONS = {
   params: v.optional(v.record(v.string(), v.string()), {}),
@@ -71,12 +77,7 @@ const OPTIONS = {
     ),
   ),
   state: v.optional(v.pipe(v.string(), v.minLength(1))),
-  parallelism: v.optional(
-    v.custom<number>(
-      (count) => Number.isInteger(count) && Number(count) >= 1 && Number(count) <= MOST_PARTITIONS,
-      `a whole number from 1 to ${MOST_PARTITIONS}`,
-    ),
-  ),
+  parallelism: v.optional(PARALLELISM),
   memory: v.optional(memoryOption, defaultMemory),
   untilCaughtUp: flag,
   rebuild: flag,

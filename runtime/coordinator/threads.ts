@@ -34,6 +34,8 @@ export class WorkerThread {
       const notice = data as Notice;
       if (notice.type === "reply") {
         this.#replies.get(notice.command)?.(notice.value as never);
+      } else if (notice.type === "exited") {
+        die("exited");
       } else {
         onNotice(notice);
       }

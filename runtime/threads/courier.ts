@@ -2,7 +2,6 @@ import { createHash } from "node:crypto";
 import { Backoff } from "../backoff.ts";
 import type { Commit, EpochOutput, Sink, SinkHistory } from "../connectors/sink.ts";
 import { UNKNOWN_SHAPE } from "../data/schema.ts";
-import { isTransient } from "../errors.ts";
 import { decodeOutput } from "../exchange/sink-task.ts";
 import { failurePoint } from "../failure-points.ts";
 import type { SinkNode } from "../job/node.ts";
@@ -92,18 +91,12 @@ export class Courier {
     const { signal, warn, setup } = this.#thread;
     const backoff = new Backoff(warn, setup.patience);
 
-    while (!signal.aborted) {
-      try {
-        await this.#connectAndDeliver(backoff);
-      } catch (error) {
-        if (!isTransient(error)) {
-          throw error;
-        }
+    await backoff.retry(() => this.#connectAndDeliver(backoff), signal, {
+      onFailure: ({ message }) => {
         this.#retrying = true;
-        notify({ type: "retrying", node: this.#name, message: error.message });
-        await backoff.wait(error, signal);
-      }
-    }
+        notify({ type: "retrying", node: this.#name, message });
+      },
+    });
   }
 
   async #connectAndDeliver(backoff: Backoff): Promise<void> {

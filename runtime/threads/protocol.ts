@@ -67,6 +67,8 @@ export type Notice =
   | { readonly type: "reply"; readonly command: keyof Commands; readonly value: unknown }
   | { readonly type: "failed"; readonly failure: Failure }
   | { readonly type: "log"; readonly level: "log" | "warn"; readonly message: string }
+  /** The thread's own code called `process.exit`. Deno has no event that says so. */
+  | { readonly type: "exited" }
   | { readonly type: "vitals"; readonly thread: number; readonly vitals: Vitals }
   | { readonly type: "tailed"; readonly changes: readonly TailedChange[] }
   /** A source or a sink has failed, and will try again. */

@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import process from "node:process";
 import { JobError, toFailure } from "../errors.ts";
 import type { ConsumerTask } from "../exchange/consumer-task.ts";
 import { bytesOf, type Host, idSequence } from "../exchange/host.ts";
@@ -171,6 +172,7 @@ export function serve(create: (thread: Thread) => Partial<Commands>): void {
     }
   }
 
+  process.on("exit", () => notify({ type: "exited" }));
   addEventListener("message", (event) => {
     obey((event as MessageEvent).data as Order).catch((error: unknown) => {
       notify({ type: "failed", failure: toFailure(error) });

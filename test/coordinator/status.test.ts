@@ -5,6 +5,7 @@ import { problemsOf } from "../../runtime/coordinator/monitor/problems.ts";
 import { STARTING } from "../../runtime/coordinator/status.ts";
 import { Tails } from "../../runtime/coordinator/tails.ts";
 import { append } from "../support/feed.ts";
+import { scratchFolder } from "../support/job.ts";
 import { watchJob } from "../support/watched-job.ts";
 
 const NOWHERE = 'customSink("nowhere", { write() {} })';
@@ -42,6 +43,22 @@ test("the status counts the rows at every node, and survives JSON", async () => 
   expect(status.commitSeconds.count).toBe(status.epoch);
   expect(status.stateBytes).toBeGreaterThan(0);
   expect(JSON.parse(JSON.stringify(status))).toStrictEqual(status);
+});
+
+test("a file and a custom source say how far they have read", async () => {
+  const path = join(scratchFolder(), "in.jsonl");
+  writeFileSync(path, "1\n2\n3\n");
+  await using job = watchJob(
+    `return feed.union(jsonLines(${JSON.stringify(path)}).stream()).to(${NOWHERE});`,
+  );
+  append(job.file, 4, 5);
+
+  await job.until(({ sources }) =>
+    expect(sources).toMatchObject([
+      { state: "reading", position: "2", lagBytes: null },
+      { state: "ended", position: "line 3", lagBytes: 0 },
+    ]),
+  );
 });
 
 test("a sink that is retrying says why, until it works again", async () => {

@@ -73,6 +73,7 @@ function generatorSource(name: string, generate: Generate): Source<Resumption> {
         }
       });
     },
+    progress: (from) => (from?.position === undefined ? {} : { position: excerpt(from.position) }),
   };
 }
 

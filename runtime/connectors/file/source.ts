@@ -17,6 +17,8 @@ interface FilePosition extends Edge {
 
 /** Reads a JSON Lines file from its position to its end. As a `snapshot`, all of it is in the job's first epoch. */
 export function fileSource(path: string, snapshot: boolean): Source<FilePosition> {
+  let size: number | undefined;
+
   return {
     async check(position): Promise<[]> {
       await (await openAt(path, position)).close();
@@ -25,6 +27,8 @@ export function fileSource(path: string, snapshot: boolean): Source<FilePosition
     async run(context, position): Promise<void> {
       await using file = await openAt(path, position);
       const chunks = readChunks(file, position, context);
+      // A snapshot has no position, and neither has it a lag.
+      size = snapshot ? undefined : (await file.stat()).size;
       if (snapshot) {
         await context.start(() => chunks.map(() => undefined));
         return;
@@ -40,6 +44,10 @@ export function fileSource(path: string, snapshot: boolean): Source<FilePosition
         }
       }
     },
+    progress: (position) => ({
+      position: position && `line ${position.lines}`,
+      lagBytes: size && Math.max(size - (position?.length ?? 0), 0),
+    }),
   };
 }
 

@@ -27,6 +27,7 @@ export interface Steering {
  * and builds a status when one is asked for.
  */
 export class Monitor {
+  readonly #onState: ((status: JobStatus) => void) | undefined;
   readonly #launchedAt = Date.now();
   readonly #tallies = new Map<string, Tally>();
   readonly #commitTimes = new Durations();
@@ -40,6 +41,11 @@ export class Monitor {
   #stalls: readonly Stall[] = [];
   #attempt: { readonly topology: Topology; readonly folder: string } | undefined;
   #coordinator: { steering(): Steering } | undefined;
+
+  /** `onState` hears of each commit that changes the job's state. */
+  constructor(onState?: (status: JobStatus) => void) {
+    this.#onState = onState;
+  }
 
   /** New threads are about to start from `record`. */
   attempting(topology: Topology, record: CommitRecord, folder: string): void {
@@ -83,7 +89,6 @@ export class Monitor {
     }
 
     this.#record = record;
-    this.#state = record.barrier.phase === "loading" ? "loading" : "running";
     this.#commitTimes.add(millis);
     this.#stalls = waits.map((wait) => {
       const same = this.#stalls.find(
@@ -99,6 +104,12 @@ export class Monitor {
       const tally = this.#tallyOf(task);
       tally.committedRows += rows;
       tally.committedSize += stateSize;
+    }
+
+    const state = record.barrier.phase === "loading" ? "loading" : "running";
+    if (state !== this.#state) {
+      this.#state = state;
+      this.#onState?.(this.status());
     }
   }
 
