@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { Packr } from "msgpackr";
+import { Packr, RESET_BUFFER_MODE } from "msgpackr";
 import { JobError, messageOf } from "../errors.ts";
 import { fromColumn } from "./from-column.ts";
 import { isPlainObject } from "./row.ts";
@@ -67,7 +67,8 @@ export function listOf<T>(column: Column | undefined): T[] {
 
 function packDirectly(value: unknown): Buffer | undefined {
   try {
-    const packed = packr.pack([false, value]);
+    // The result is copied at once, so msgpackr can use the same warm memory every time.
+    const packed = packr.pack([false, value], RESET_BUFFER_MODE);
     const bytes = Buffer.from(packed.buffer, packed.byteOffset, packed.length);
     return RESERVED_KEYS.some((key) => bytes.includes(key)) ? undefined : bytes;
   } catch {

@@ -27,5 +27,7 @@ const REVISIONS = /\.\d+/g;
 
 /** What all versions of one row share. No two live rows of a table have the same identity. */
 export function identityOf(version: Version): string {
-  return typeof version === "number" ? `${version}` : version.replace(REVISIONS, "");
+  return typeof version === "number" || !version.includes(".")
+    ? `${version}`
+    : version.replace(REVISIONS, "");
 }

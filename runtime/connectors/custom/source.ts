@@ -87,7 +87,7 @@ async function drain(
   const committed = position === undefined ? 0 : (from?.after ?? 0);
   let skipping = committed > 0;
 
-  for await (const item of generate(context.signal, position, () => context.caughtUp())) {
+  const take = (item: SourceItem<unknown, unknown>): Promise<void> | undefined => {
     if (item?.row === undefined || item.row === null) {
       throw new TypeError(`the generator gave ${excerpt(item)}. It must yield { row } or { row, position }.`);
     }
@@ -100,10 +100,25 @@ async function drain(
       emitEvent(context, item.row);
       context.checkpoint({ position, after });
     }
+    return context.ready();
+  };
+  const stopsAfter = (wait: Promise<void>): Promise<boolean> => wait.then(() => context.signal.aborted);
 
-    const wait = context.ready();
-    if (wait !== undefined && (await wait.then(() => context.signal.aborted))) {
-      return;
+  const items = generate(context.signal, position, () => context.caughtUp());
+  if (items instanceof Object && Symbol.iterator in items) {
+    // Awaiting each item would take longer than all else that this thread does with it.
+    for (const item of items) {
+      const wait = take(item instanceof Promise ? await item : item);
+      if (wait !== undefined && (await stopsAfter(wait))) {
+        return;
+      }
+    }
+  } else {
+    for await (const item of items) {
+      const wait = take(item);
+      if (wait !== undefined && (await stopsAfter(wait))) {
+        return;
+      }
     }
   }
 }

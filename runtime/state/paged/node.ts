@@ -2,18 +2,18 @@
 // A slot has the first two words of its key, which decide most comparisons without a look at the cell. The
 // cell has the rest of the key, then the value.
 
-import { PAGE_WORDS, type Page } from "./pool.ts";
+import { PAGE_WORDS, type Page, RESERVED_WORDS } from "./pool.ts";
 import type { Words } from "./words.ts";
 
 /** The longest key and value together, in words. Any page has room for four such entries. */
-export const LARGEST_ENTRY = 254;
+export const LARGEST_ENTRY = 253;
 
-const COUNT = 0;
+const COUNT = RESERVED_WORDS;
 /** Where the cells begin. */
-const TOP = 1;
+const TOP = COUNT + 1;
 /** The words among the cells that removed entries have left. */
-const HOLES = 2;
-const HEADER = 3;
+const HOLES = COUNT + 2;
+const HEADER = COUNT + 3;
 /** What entries can use of a page. */
 export const CAPACITY = PAGE_WORDS - HEADER;
 
@@ -82,11 +82,18 @@ export function compare(page: Page, index: number, key: Words): number {
 
 /** The index of the first entry, from `low` on, whose key is after `key`. */
 export function indexAfter(page: Page, key: Words, low: number): number {
+  const first = key.array[0] as number;
+  const second = key.array[1] as number;
   let from = low;
   let to = countOf(page);
+
   while (from < to) {
     const middle = (from + to) >>> 1;
-    if (compare(page, middle, key) <= 0) {
+    const lead = page[HEADER + middle * SLOT] as number;
+    const next = page[HEADER + middle * SLOT + 1] as number;
+    const isBefore =
+      lead !== first ? lead < first : next !== second ? next < second : compare(page, middle, key) <= 0;
+    if (isBefore) {
       from = middle + 1;
     } else {
       to = middle;

@@ -18,7 +18,9 @@ export interface Entry<Key, Id, Value> {
 const sought = new Words();
 const found = new Words();
 const content = new Words();
-/** The length of the first part of `sought`. */
+/** The first part of `sought`. One key is usually asked for several times in a row. */
+let soughtKey: Part | undefined;
+let isKeyReadable = true;
 let keyLength = 0;
 
 /**
@@ -42,6 +44,9 @@ export class PagedMap<Key extends Part, Id extends Part | undefined, Value> {
   }
 
   get(key: Key, id: Id): Value | undefined {
+    if (this.size === 0) {
+      return undefined;
+    }
     seek(key, id);
     return this.#tree.find(sought) ? this.#value() : undefined;
   }
@@ -102,9 +107,9 @@ export class PagedMap<Key extends Part, Id extends Part | undefined, Value> {
 
   /** The first entry of all. */
   first(): Entry<Key, Id, Value> | undefined {
-    sought.length = 0;
-    writeGroupStart(sought, 0);
-    return this.#tree.findAfter(sought, found) ? this.#entry(undefined) : undefined;
+    found.length = 0;
+    writeGroupStart(found, 0);
+    return this.#tree.findAfter(found, found) ? this.#entry(undefined) : undefined;
   }
 
   /** All entries, or those of one key group. */
@@ -160,8 +165,13 @@ export class PagedMap<Key extends Part, Id extends Part | undefined, Value> {
 
 /** Sets `sought`, and says whether its parts can be read back from it. */
 function seek(key: Part, id: Part | undefined): boolean {
-  sought.length = 0;
-  const isReadable = writePart(sought, key, typeof key === "object" && key !== null ? 0 : keyGroup(key));
-  keyLength = sought.length;
-  return (id === undefined || writePart(sought, id, 0)) && isReadable;
+  if (key !== soughtKey) {
+    soughtKey = key;
+    sought.length = 0;
+    isKeyReadable = writePart(sought, key, typeof key === "object" && key !== null ? 0 : keyGroup(key));
+    keyLength = sought.length;
+  }
+
+  sought.length = keyLength;
+  return (id === undefined || writePart(sought, id, 0)) && isKeyReadable;
 }

@@ -4,13 +4,22 @@ import { SpillFile } from "./spill-file.ts";
 /** The size of a page in 32-bit words: 4 KB, which is what the system reads and writes at least. */
 export const PAGE_WORDS = 1024;
 
+/** The words at the start of a page that are the pool's own. They share a cache line with what follows. */
+export const RESERVED_WORDS = 3;
+
 /** A page while it is in memory. */
 export type Page = Int32Array;
+
+const NUMBER = 0;
+const LAST_USE = 1;
+const DIRTY = 2;
 
 const PAGE_BYTES = PAGE_WORDS * Int32Array.BYTES_PER_ELEMENT;
 const FRAMES_PER_CHUNK = CHUNK_BYTES / PAGE_BYTES;
 /** The least recently used of this many frames is evicted. So the last 15 pages asked for always stay. */
 const CANDIDATES = 16;
+/** A page that has not been among this many uses for each frame is evicted without a look at others. */
+const OLD = 8;
 const OPERATIONS_PER_REVIEW = 4096;
 const NONE = -1;
 
@@ -22,17 +31,13 @@ export class PagePool {
   readonly #share: Share;
   readonly #file: SpillFile;
 
-  /** By page number: its frame, if it is in memory. */
-  readonly #frameOf: number[] = [];
-  readonly #freePages: number[] = [];
-
-  // By frame.
+  /** By page number, for those that are in memory. */
+  readonly #pages: (Page | undefined)[] = [];
+  readonly #freeNumbers: number[] = [];
   readonly #frames: Page[] = [];
-  readonly #pageIn: number[] = [];
-  readonly #lastUse: number[] = [];
-  readonly #dirty: boolean[] = [];
-  #freeFrames: number[] = [];
+  #freeFrames: Page[] = [];
 
+  /** Counts uses, and wraps around. */
   #uses = 0;
   #hand = 0;
   #operations = 0;
@@ -51,32 +56,36 @@ export class PagePool {
 
   /** A page to look at. It stays valid until the next `begin`, or until 15 others have been asked for. */
   read(number: number): Page {
-    return this.#frames[this.#use(number)] as Page;
+    const page = this.#pages[number] ?? this.#load(number);
+    this.#uses = (this.#uses + 1) | 0;
+    page[LAST_USE] = this.#uses;
+    return page;
   }
 
   /** Like `read`, for a page that is about to be changed. */
   write(number: number): Page {
-    const frame = this.#use(number);
-    this.#dirty[frame] = true;
-    return this.#frames[frame] as Page;
+    const page = this.read(number);
+    page[DIRTY] = 1;
+    return page;
   }
 
   /** The number of a new page, which may hold anything. */
   allocate(): number {
-    const number = this.#freePages.pop() ?? this.#frameOf.push(NONE) - 1;
-    this.#dirty[this.#place(number)] = true;
+    const number = this.#freeNumbers.pop() ?? this.#pages.push(undefined) - 1;
+    const page = this.#takeFrame();
+    page[NUMBER] = number;
+    this.#pages[number] = page;
+    this.write(number);
     return number;
   }
 
   free(number: number): void {
-    const frame = this.#frameOf[number] as number;
-    if (frame !== NONE) {
-      this.#frameOf[number] = NONE;
-      this.#pageIn[frame] = NONE;
-      this.#dirty[frame] = false;
-      this.#freeFrames.push(frame);
+    const page = this.#pages[number];
+    if (page !== undefined) {
+      page[DIRTY] = 0;
+      this.#freeFrames.push(this.#evict(page));
     }
-    this.#freePages.push(number);
+    this.#freeNumbers.push(number);
   }
 
   /** Starts an operation. No page is held at this point, so it is a chance to give memory back. */
@@ -102,29 +111,21 @@ export class PagePool {
   }
 
   get #livePages(): number {
-    return this.#frameOf.length - this.#freePages.length;
+    return this.#pages.length - this.#freeNumbers.length;
   }
 
-  #use(number: number): number {
-    let frame = this.#frameOf[number] as number;
-    if (frame === NONE) {
-      frame = this.#place(number);
-      this.#file.read(number, this.#frames[frame] as Page);
-    }
-    this.#lastUse[frame] = ++this.#uses;
-    return frame;
+  #load(number: number): Page {
+    const page = this.#takeFrame();
+    this.#file.read(number, page);
+    this.#pages[number] = page;
+    return page;
   }
 
-  #place(number: number): number {
+  #takeFrame(): Page {
     if (this.#freeFrames.length === 0 && this.#mayGrow) {
       this.#grow();
     }
-
-    const frame = this.#freeFrames.pop() ?? this.#evict(this.#victim());
-    this.#frameOf[number] = frame;
-    this.#pageIn[frame] = number;
-    this.#lastUse[frame] = ++this.#uses;
-    return frame;
+    return this.#freeFrames.pop() ?? this.#evict(this.#victim());
   }
 
   /** A thread always gets one chunk, or it could not work at all. */
@@ -136,50 +137,50 @@ export class PagePool {
 
     const chunk = new ArrayBuffer(CHUNK_BYTES);
     for (let offset = 0; offset < CHUNK_BYTES; offset += PAGE_BYTES) {
-      this.#freeFrames.push(this.#frames.length);
-      this.#frames.push(new Int32Array(chunk, offset, PAGE_WORDS));
-      this.#pageIn.push(NONE);
-      this.#lastUse.push(0);
-      this.#dirty.push(false);
+      const frame = new Int32Array(chunk, offset, PAGE_WORDS);
+      frame[NUMBER] = NONE;
+      this.#frames.push(frame);
+      this.#freeFrames.push(frame);
     }
     this.#declare();
   }
 
   #shrinkTo(frames: number): void {
-    for (let frame = frames; frame < this.#frames.length; frame++) {
-      if (this.#pageIn[frame] !== NONE) {
+    const surplus = new Set(this.#frames.splice(frames));
+    for (const frame of surplus) {
+      if (frame[NUMBER] !== NONE) {
         this.#evict(frame);
       }
     }
-    for (const list of [this.#frames, this.#pageIn, this.#lastUse, this.#dirty]) {
-      list.length = frames;
-    }
-    this.#freeFrames = this.#freeFrames.filter((frame) => frame < frames);
+    this.#freeFrames = this.#freeFrames.filter((frame) => !surplus.has(frame));
     this.#declare();
   }
 
-  #victim(): number {
-    const lastUse = this.#lastUse;
-    const first = this.#hand < lastUse.length ? this.#hand : 0;
-    this.#hand = first + CANDIDATES;
+  #victim(): Page {
+    let victim = this.#frames[0] as Page;
+    let greatestAge = NONE;
 
-    let victim = first;
-    for (let frame = first + 1; frame < this.#hand; frame++) {
-      if ((lastUse[frame] as number) < (lastUse[victim] as number)) {
+    for (let looked = 0; looked < CANDIDATES && greatestAge < this.#frames.length * OLD; looked++) {
+      this.#hand = (this.#hand + 1) % this.#frames.length;
+      const frame = this.#frames[this.#hand] as Page;
+      const age = (this.#uses - (frame[LAST_USE] as number)) >>> 0;
+      if (age > greatestAge) {
         victim = frame;
+        greatestAge = age;
       }
     }
     return victim;
   }
 
-  #evict(frame: number): number {
-    const number = this.#pageIn[frame] as number;
-    if (this.#dirty[frame]) {
-      this.#file.write(number, this.#frames[frame] as Page);
-      this.#dirty[frame] = false;
+  #evict(page: Page): Page {
+    const number = page[NUMBER] as number;
+    if (page[DIRTY] !== 0) {
+      page[DIRTY] = 0;
+      this.#file.write(number, page);
     }
-    this.#frameOf[number] = NONE;
-    return frame;
+    this.#pages[number] = undefined;
+    page[NUMBER] = NONE;
+    return page;
   }
 
   #declare(): void {
