@@ -1,10 +1,10 @@
 import { expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { startMariaDb } from "../../../jobs/demo/servers/mariadb.ts";
 import { startPostgres } from "../../../jobs/demo/servers/postgres.ts";
+import { sharedServer, startServer } from "../../connectors/mysql/servers.ts";
 import { writeJob } from "../../support/job.ts";
-import { sharedMariaDb, sharedPostgres } from "../../support/servers.ts";
+import { sharedPostgres } from "../../support/servers.ts";
 import { check, databaseOn, mend, newUser } from "./command.ts";
 
 const ITEMS = "(id int PRIMARY KEY, name text)";
@@ -64,9 +64,9 @@ test("on PostgreSQL, one script gives a bare role all that it needs, and the job
   expect(await madeIn(database)).toEqual([{ pubname: expect.stringMatching(/_shared$/) }]);
 });
 
-test("on MariaDB, one script does so for an account with no grant and a host of its own", async () => {
+test("on MySQL, one script does so for an account with no grant and a host of its own", async () => {
   await using database = await databaseOn(
-    sharedMariaDb(),
+    sharedServer(),
     `${SOURCE} CREATE TABLE other ${ITEMS}; CREATE TABLE target ${ITEMS}`,
   );
   const params = { URL: (await newUser(database, "127.0.0.%")).url };
@@ -84,7 +84,7 @@ test("on MariaDB, one script does so for an account with no grant and a host of 
 
 test.each([
   ["postgres", sharedPostgres],
-  ["mysql", sharedMariaDb],
+  ["mysql", sharedServer],
 ])("each grant that a %s sink lacks is found, and no marker table is made", async (dialect, server) => {
   await using database = await databaseOn(server(), `CREATE TABLE target ${ITEMS}`);
   const { name, url } = await newUser(database);
@@ -152,8 +152,8 @@ test("PostgreSQL's settings are all named at once, and so are senders and slots 
   await job.stop();
 });
 
-test("MariaDB's settings are all named at once, with a table's engine", async () => {
-  const server = await startMariaDb({
+test("MySQL's settings are all named at once, with a table's engine", async () => {
+  const server = await startServer({
     settings: { binlog_format: "STATEMENT", binlog_row_image: "MINIMAL" },
   });
   await using _ = { [Symbol.asyncDispose]: () => server.remove() };

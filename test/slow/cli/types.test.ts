@@ -1,8 +1,9 @@
 import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { sharedServer, UNSUPPORTED_TYPE } from "../../connectors/mysql/servers.ts";
 import { ROOT, writeJob } from "../../support/job.ts";
-import { sharedMariaDb, sharedPostgres } from "../../support/servers.ts";
+import { sharedPostgres } from "../../support/servers.ts";
 import { databaseOn, MAIN, newUser } from "./command.ts";
 
 const ODD = "a */ b'\\\n\u2028c";
@@ -107,16 +108,16 @@ test("PostgreSQL's types fit the rows that a job gets", async () => {
   });
 });
 
-test("MariaDB's types fit the rows that a job gets", async () => {
+test("MySQL's types fit the rows that a job gets", async () => {
   await using database = await databaseOn(
-    sharedMariaDb(),
+    sharedServer(),
     `CREATE TABLE products (id bigint unsigned PRIMARY KEY, flag boolean NOT NULL, price decimal(5, 2), real1 float, year year,
       day date, time time, at timestamp NULL, local datetime, bytes blob, doc json, size enum('s', 'it''s, ok') NOT NULL,
       tags set('a', 'b'), narrow bit(8), wide bit(40), place point, hidden int INVISIBLE);
     INSERT INTO products VALUES (1, true, 3.5, 0.1, 2024, '2024-01-01', now(), now(), now(), 'x', '{"a": 1}', 2, 'a,b', 1, 1, point(1, 2));
     INSERT INTO products (id, flag, size) VALUES (2, false, 's');
     CREATE TABLE \`${ODD}\` (\`${ODD}\` int PRIMARY KEY); INSERT INTO \`${ODD}\` VALUES (1);
-    CREATE TABLE packed (id int PRIMARY KEY, \`${ODD}\` text COMPRESSED)`,
+    CREATE TABLE packed (id int PRIMARY KEY, \`${ODD}\` ${UNSUPPORTED_TYPE})`,
   );
 
   await expectToCompile(
