@@ -5,6 +5,7 @@ import type { JobHandle } from "../coordinator/run.ts";
 import type { Address } from "../http/listener.ts";
 import type { ServerOptions } from "../http/server.ts";
 import type { SingleJob } from "../http/single-job.ts";
+import { examples } from "./program.ts";
 
 export type { Address };
 
@@ -24,6 +25,13 @@ export function addServeCommand(program: Command): void {
     .option("--port <n>", "the port; 0 takes a free one", parsePort, DEFAULT_PORT)
     .option("--host <host>", "the address to listen on", parseHost, LOOPBACK)
     .addHelpText("after", "\nRequests need the token in LIVEJOIN_TOKEN. Without it, one is made and printed.")
+    .addHelpText(
+      "after",
+      examples(
+        ["Serve the jobs in a folder, on loopback", "livejoin serve --jobs jobs"],
+        ["Let other machines in", "LIVEJOIN_TOKEN=… livejoin serve --host 0.0.0.0 --port 8080"],
+      ),
+    )
     .action(async (options: ServerOptions) => (await import("../http/server.ts")).serve(options));
 }
 

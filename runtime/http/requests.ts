@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { MOST_PARTITIONS } from "../coordinator/settings.ts";
+import { PARALLELISM } from "../coordinator/settings.ts";
 import { messageOf } from "../errors.ts";
 import { parseOptions } from "../job/options.ts";
 import { Refusal } from "./refusal.ts";
@@ -23,7 +23,7 @@ const SETTINGS = {
   params: v.optional(
     v.pipe(v.custom<Record<string, unknown>>(isObject, "an object"), v.record(v.string(), v.string())),
   ),
-  parallelism: v.optional(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(MOST_PARTITIONS))),
+  parallelism: v.optional(PARALLELISM),
 };
 
 /** The body of `POST /jobs`. */

@@ -7,8 +7,9 @@ import { withoutPasswords } from "../coordinator/settings.ts";
 import type { JobStatus } from "../coordinator/status.ts";
 import type { TailedChange } from "../coordinator/tails.ts";
 
-const SECRET_NAME =
-  /password|passwd|passphrase|secret|token|credential|webhook|(api|access|private).?key|(^|[_.-])pass$|[_.-]pwd?$/i;
+const SECRET_WORD =
+  /password|passwd|passphrase|secret|token|credentials?|webhook|(api|access|private|secret).?key|(^|[_.-])pass$|[_.-]pwd?$/i;
+const LAST_WORD_SECRET = new RegExp(`(${SECRET_WORD.source})$`, "i");
 const URL_PASSWORDS = [
   /:\/\/[^:/@]*:(.+?)@/s,
   /:\/\/[^:/@]*:(.+)@/s,
@@ -27,7 +28,7 @@ export class Secrets {
 
   constructor(params: Readonly<Record<string, string>>) {
     const secrets = [...Object.entries(process.env), ...Object.entries(params)]
-      .flatMap(([name, value = ""]) => (SECRET_NAME.test(name) ? [value] : []).concat(passwordsIn(value)))
+      .flatMap(([name, value = ""]) => (isSecret(name, value) ? [value] : []).concat(passwordsIn(value)))
       .map((secret): Replacement => [secret, HIDDEN]);
     const others = Object.entries(params)
       .filter(([, value]) => value.length >= DISTINCTIVE_LENGTH && !ADDRESS.test(value))
@@ -71,6 +72,11 @@ export class Secrets {
 }
 
 type Replacement = readonly [value: string, replacement: string];
+
+/** `MAX_TOKENS=100` is none, and would take every 100 out of the output. */
+function isSecret(name: string, value: string): boolean {
+  return (value.length >= DISTINCTIVE_LENGTH ? SECRET_WORD : LAST_WORD_SECRET).test(name);
+}
 
 function passwordsIn(value: string): string[] {
   return URL_PASSWORDS.flatMap((pattern) => pattern.exec(value)?.[1] ?? []).flatMap((password) => [

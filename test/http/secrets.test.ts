@@ -30,7 +30,7 @@ test("a message names a parameter that may be secret, and quotes addresses", () 
 });
 
 test("a row that holds no secret stays as it is", () => {
-  const row = '{"category":"electronics","site":"http://shop:80/","mail":"a@b"}';
+  const row = '{"category":"electronics","n":100,"site":"http://shop:80/","mail":"a@b"}';
 
-  expect(new Secrets({ CATEGORY: "electronics" }).hideInRow(row)).toBe(row);
+  expect(new Secrets({ CATEGORY: "electronics", MAX_TOKENS: "100" }).hideInRow(row)).toBe(row);
 });
