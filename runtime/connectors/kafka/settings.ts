@@ -11,22 +11,22 @@ export interface SaslOptions {
   readonly password: string | (() => string | Promise<string>);
 }
 
-/** How to connect to Kafka's brokers. */
-export interface ConnectionOptions {
+/** The options of `kafka(brokers, options)`. */
+export interface KafkaOptions {
   /** Connects with TLS and verifies each broker's certificate. */
   readonly tls?: boolean | TlsOptions | undefined;
   readonly sasl?: SaslOptions | undefined;
 }
 
 /** A list of brokers and their options, checked. */
-export interface KafkaSettings extends ConnectionOptions {
+export interface KafkaSettings extends KafkaOptions {
   /** `host:port` of each, sorted. */
   readonly brokers: readonly string[];
 }
 
 const text = v.optional(v.string());
 
-/** Checks `ConnectionOptions`, with `parseOptions`. */
+/** Checks `KafkaOptions`, with `parseOptions`. */
 export const CONNECTION = {
   tls: v.optional(
     v.union([v.boolean(), v.strictObject({ ca: text, cert: text, key: text, servername: text })]),
@@ -48,7 +48,7 @@ const TOPIC = /^(?!\.\.?$)[\w.-]{1,249}$/;
 /** Reads `"host:port,host:port"` or a list. No message repeats it, since someone may have put a password there. */
 export function parseSettings(
   brokers: string | readonly string[],
-  options: ConnectionOptions = {},
+  options: KafkaOptions = {},
 ): KafkaSettings {
   const entries = [brokers ?? ""].flat().flatMap((entry) =>
     String(entry)

@@ -1,0 +1,237 @@
+import type { Buffer } from "node:buffer";
+import type { Envelope } from "../../../data/event.ts";
+import { excerpt, toJson } from "../../../data/json.ts";
+import { type Key, toKey } from "../../../data/key.ts";
+import { isPlainObject } from "../../../data/row.ts";
+import type { Column, Row } from "../../../data/schema.ts";
+import type { TableRequest } from "../options.ts";
+import { Unreadable } from "../payload.ts";
+import type { KafkaRecord } from "../topic.ts";
+import { type LogPlace, placeIn } from "./order.ts";
+import { isUnavailable } from "./unavailable.ts";
+import { type ColumnType, decodeValue, type Field, typeNamed, typeOf, UNDESCRIBED } from "./values.ts";
+import { Unwrapper } from "./wrapper.ts";
+
+/** What all changes have. */
+export interface Provenance extends Pick<Envelope<Row>, "source" | "transaction"> {
+  /** The commit time, or else the time of the message. */
+  readonly time: number;
+  readonly place: LogPlace | undefined;
+}
+
+/** A row's new values. */
+export interface Put extends Provenance {
+  readonly op: "put";
+  readonly key: Key;
+  /** The key that the row had until now, if that was another. */
+  readonly movedFrom: { readonly key: Key; readonly hasOwnDelete: boolean } | undefined;
+  readonly isSnapshot: boolean;
+  readonly row: Row;
+  /** The columns whose values the message leaves out because they have not changed. They are null in `row`. */
+  readonly unavailable: readonly string[];
+}
+
+/** The end of a row. A tombstone follows a delete, and is all that compaction leaves of it. */
+export interface Removal extends Provenance {
+  readonly op: "delete" | "tombstone";
+  readonly key: Key;
+  /** Whether the row goes on under another key. */
+  readonly isMove: boolean;
+}
+
+/** One message of Debezium's, decoded. */
+export type Change = Put | Removal | (Provenance & { readonly op: "truncate" });
+
+const OPERATIONS = ["r", "c", "u", "d", "t"];
+const OLD_KEY = "__debezium.oldkey";
+const NEW_KEY = "__debezium.newkey";
+
+/** Reads Debezium's JSON. What it cannot read is `Unreadable`. */
+export class ChangeReader {
+  readonly #request: TableRequest;
+  readonly #declared: ReadonlyMap<string, ColumnType>;
+  readonly #keys = new Unwrapper();
+  readonly #values = new Unwrapper();
+  #schema: Field | undefined;
+  #types: ReadonlyMap<string, ColumnType>;
+
+  constructor(request: TableRequest) {
+    this.#request = request;
+    this.#declared = new Map(
+      Object.entries(request.types ?? {}).map(([column, name]) => [column, typeNamed(name)]),
+    );
+    this.#types = this.#declared;
+  }
+
+  /** Undefined for a tombstone without a key, which follows a delete from a table that has none. */
+  read(record: KafkaRecord): Change | undefined {
+    const key = this.#keyIn(record.key);
+    const envelope = this.#envelopeIn(record);
+    const source = isPlainObject(envelope?.source) ? envelope.source : {};
+    const provenance: Provenance = {
+      source,
+      transaction: (envelope?.transaction ?? null) as Provenance["transaction"],
+      time: [source.ts_ms, envelope?.ts_ms, record.timestamp].find(Number.isSafeInteger) as number,
+      place: placeIn(source),
+    };
+
+    if (envelope === null) {
+      return key === undefined ? undefined : { op: "tombstone", key, isMove: false, ...provenance };
+    }
+    if (envelope.op === "t") {
+      return { op: "truncate", ...provenance };
+    }
+    if (envelope.op === "d") {
+      const isMove = headerOf(record, NEW_KEY) !== null;
+      return { op: "delete", key: key ?? this.#keyOf(envelope, "before"), isMove, ...provenance };
+    }
+
+    const oldKey =
+      key !== undefined
+        ? this.#keyIn(headerOf(record, OLD_KEY))
+        : envelope.op === "u"
+          ? this.#keyOf(envelope, "before")
+          : undefined;
+    const newKey = key ?? this.#keyOf(envelope, "after");
+    const movedFrom =
+      oldKey === undefined || oldKey === newKey
+        ? undefined
+        : { key: oldKey, hasOwnDelete: key !== undefined };
+    return {
+      op: "put",
+      key: newKey,
+      movedFrom,
+      isSnapshot: envelope.op === "r",
+      ...this.#rowOf(envelope),
+      ...provenance,
+    };
+  }
+
+  /** The columns whose kinds the `types` option or this record's schema gives. */
+  columnsOf(record: KafkaRecord | undefined): Column[] {
+    try {
+      if (record !== undefined) {
+        this.#envelopeIn(record);
+      }
+    } catch (error) {
+      // Reading will come to it, and report it with its place.
+      if (!(error instanceof Unreadable)) {
+        throw error;
+      }
+    }
+    return [...this.#types].flatMap(([name, { kind, array = false }]) =>
+      kind === undefined ? [] : [{ name, kind, array }],
+    );
+  }
+
+  #envelopeIn({ value }: KafkaRecord): Row | null {
+    const { schema, payload } =
+      value === null ? { schema: undefined, payload: null } : this.#values.unwrap(value);
+    if (payload === null) {
+      return null;
+    }
+    if (!isPlainObject(payload) || !OPERATIONS.includes(payload.op as string)) {
+      const advice = "Read other topics with stream(), and do not flatten events with ExtractNewRecordState";
+      throw new Unreadable(
+        `${excerpt(payload)} is no Debezium change event, whose op is one of ${OPERATIONS.join(", ")}. ${advice}`,
+      );
+    }
+
+    if (schema !== this.#schema) {
+      const fields = fieldsOf(fieldsOf(schema).find(({ field }) => field === "after"));
+      this.#schema = schema;
+      this.#types = new Map([
+        ...fields.map((field) => [String(field.field), typeOf(field)] as const),
+        ...this.#declared,
+      ]);
+    }
+    return payload;
+  }
+
+  #rowOf(envelope: Row): Pick<Put, "row" | "unavailable"> {
+    const after = imageIn(envelope, "after");
+    const unavailable: string[] = [];
+
+    const entries = (this.#request.columns ?? Object.keys(after)).map((column) => {
+      // A column that the `columns` option names may have been added since.
+      const value = Object.hasOwn(after, column) ? after[column] : null;
+      if (isUnavailable(value)) {
+        unavailable.push(column);
+        return [column, null];
+      }
+      return [column, this.#decode(column, value)];
+    });
+    return { row: Object.fromEntries(entries), unavailable };
+  }
+
+  #decode(column: string, value: unknown): unknown {
+    const type = this.#types.get(column) ?? UNDESCRIBED;
+    const decoded = decodeValue(type, value);
+    if (decoded === undefined) {
+      const advice = "Give its type in the types option, or leave it out of the columns option";
+      throw new Unreadable(
+        `the column "${column}" holds ${excerpt(value)}, which cannot be read as ${type.name}. ${advice}`,
+      );
+    }
+    return decoded;
+  }
+
+  /** A message's key is equal with and without its schema, and in any order of columns. */
+  #keyIn(bytes: Buffer | null): Key | undefined {
+    if (bytes === null) {
+      return undefined;
+    }
+    let payload: unknown;
+    try {
+      payload = this.#keys.unwrap(bytes).payload;
+    } catch {
+      // Connect's StringConverter writes keys such as Struct{id=1}.
+      return toKey(bytes);
+    }
+    return payload === null
+      ? undefined
+      : isPlainObject(payload)
+        ? keyFrom(payload, Object.keys(payload))
+        : keyFrom({ payload }, ["payload"]);
+  }
+
+  #keyOf(envelope: Row, side: "before" | "after"): Key {
+    const { key } = this.#request;
+    if (key === undefined) {
+      throw new Unreadable(
+        "it has no key, as with a table that has no primary key. Name unique columns in the key option",
+      );
+    }
+
+    const image = imageIn(envelope, side);
+    const absent = key.find((column) => !Object.hasOwn(image, column));
+    if (absent !== undefined) {
+      throw new Unreadable(`its ${side} has no column "${absent}". Correct the key option`);
+    }
+    return keyFrom(image, key);
+  }
+}
+
+function keyFrom(row: Row, columns: readonly string[]): Key {
+  return toJson(columns.toSorted().map((column) => row[column]));
+}
+
+function imageIn(envelope: Row, side: "before" | "after"): Row {
+  const image = envelope[side];
+  if (!isPlainObject(image)) {
+    const advice =
+      side === "before" ? ". On PostgreSQL, a table without a primary key needs REPLICA IDENTITY FULL" : "";
+    throw new Unreadable(
+      `its op is "${envelope.op}", but its ${side} is ${excerpt(image)} instead of a row${advice}`,
+    );
+  }
+  return image;
+}
+
+function fieldsOf(struct: Field | undefined): Field[] {
+  return Array.isArray(struct?.fields) ? struct.fields.filter(isPlainObject) : [];
+}
+
+function headerOf({ headers }: KafkaRecord, name: string): Buffer | null {
+  return headers.find(([found]) => found?.length === name.length && found.toString() === name)?.[1] ?? null;
+}

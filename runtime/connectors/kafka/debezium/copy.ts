@@ -1,0 +1,216 @@
+// The rows of a topic's table. A message gives only a row's new values for certain, so its old ones come from here.
+
+import type { Version, Work } from "../../../data/change.ts";
+import type { Operation } from "../../../data/event.ts";
+import type { Key } from "../../../data/key.ts";
+import { sameValue } from "../../../data/row.ts";
+import type { Row } from "../../../data/schema.ts";
+import { nextRevision } from "../../../data/version.ts";
+import { JobError } from "../../../errors.ts";
+import type { ValueState } from "../../../state/value-state.ts";
+import { type FeedOutput, feed, type RowOrigin } from "../../database/feed.ts";
+import type { SourceContext } from "../../source.ts";
+import { Unreadable } from "../payload.ts";
+import type { Topic } from "../topic.ts";
+import type { Change, Provenance, Put, Removal } from "./change.ts";
+import { Departures } from "./departures.ts";
+import { isOlder, type LogPlace } from "./order.ts";
+
+/** One row, and what is known of the change that made it. */
+export interface Entry {
+  readonly version: Version;
+  readonly row: Row;
+  /** The columns whose values no message has given yet. Only a snapshot that is still loading may have any. */
+  readonly unavailable: readonly string[];
+  readonly partition: number;
+  readonly time: number;
+  readonly place: LogPlace | undefined;
+  /** A snapshot's place may be past that of a change which committed after it. */
+  readonly isSnapshot: boolean;
+}
+
+/** Applies Debezium's changes to the stored rows, and once the job has started emits the difference. */
+export class TableCopy {
+  readonly #context: SourceContext;
+  readonly #outputs: readonly FeedOutput[];
+  readonly #topic: Pick<Topic, "name" | "subject">;
+  readonly #rows: ValueState<Entry>;
+  readonly #departures: Departures;
+  /** By partition: the key of the last message, if that was a delete which had come before. */
+  readonly #repeatedDeletes = new Map<number, Key>();
+
+  constructor(
+    context: SourceContext,
+    outputs: readonly FeedOutput[],
+    topic: Pick<Topic, "name" | "subject">,
+  ) {
+    this.#context = context;
+    this.#outputs = outputs;
+    this.#topic = topic;
+    this.#rows = context.store.values("rows");
+    this.#departures = new Departures(context.store);
+  }
+
+  /** Gives false, and changes nothing, if it `mayWait` for another partition and needs to. A truncate gives its work. */
+  apply(change: Change, partition: number, time: number, mayWait: boolean): boolean | Work {
+    const repeatedDelete = this.#repeatedDeletes.get(partition);
+    this.#repeatedDeletes.delete(partition);
+    if (change.op === "truncate") {
+      return this.#truncate(change, time);
+    }
+
+    const entry = this.#rows.get(change.key);
+    if (this.#isStale(change, entry)) {
+      if (change.op === "delete") {
+        this.#repeatedDeletes.set(partition, change.key);
+      }
+      return true;
+    }
+
+    if (change.op === "put") {
+      return this.#put(change, entry, partition, time, mayWait);
+    }
+    if (change.op === "delete") {
+      this.#departures.add(change, entry);
+    }
+    if (change.key !== repeatedDelete || change.op === "delete") {
+      this.#remove(change.key, entry, change, time);
+    }
+    return true;
+  }
+
+  /** Emits all rows as the snapshot. */
+  *publish(time: number): Work {
+    const { pace, splits } = this.#context;
+    const source = { connector: "kafka", table: this.#topic.name, snapshot: "true", ts_ms: time };
+
+    for (const [key, entry] of this.#rows.entries()) {
+      if (entry.unavailable.length > 0) {
+        throw new JobError("fatal", `${this.#topic.subject}, key ${key}: ${lacks(entry.unavailable)}.`);
+      }
+      splits.current = entry.partition;
+      this.#feed("r", time, { source, transaction: null }, undefined, entry);
+      if (pace.due()) {
+        yield;
+      }
+    }
+  }
+
+  #isStale({ key, place }: Put | Removal, entry: Entry | undefined): boolean {
+    const last =
+      entry === undefined ? this.#departures.get(key)?.place : entry.isSnapshot ? undefined : entry.place;
+    return isOlder(place, last) || isOlder(place, this.#departures.truncatedAt);
+  }
+
+  #put(change: Put, entry: Entry | undefined, partition: number, time: number, mayWait: boolean): boolean {
+    const { key, movedFrom, place, isSnapshot } = change;
+    const earlier = change.unavailable.length === 0 ? undefined : this.#earlierValues(change, entry);
+    if (change.unavailable.length > 0 && earlier === undefined && movedFrom?.hasOwnDelete && mayWait) {
+      return false;
+    }
+
+    const isKnown = (column: string): boolean =>
+      earlier !== undefined && Object.hasOwn(earlier.row, column) && !earlier.unavailable.includes(column);
+    const unavailable = change.unavailable.filter((column) => !isKnown(column));
+    if (unavailable.length > 0 && this.#context.started) {
+      throw new Unreadable(lacks(unavailable));
+    }
+    const kept = change.unavailable.filter(isKnown).map((column) => [column, earlier?.row[column]]);
+    const row: Row = kept.length === 0 ? change.row : { ...change.row, ...Object.fromEntries(kept) };
+
+    if (movedFrom?.hasOwnDelete === false) {
+      this.#remove(movedFrom.key, this.#rows.get(movedFrom.key), change, time);
+    }
+
+    const isSame = entry !== undefined && sameValue(entry.row, row);
+    const version =
+      entry === undefined
+        ? this.#context.store.nextId()
+        : isSame
+          ? entry.version
+          : nextRevision(entry.version);
+    const next = {
+      version,
+      row,
+      unavailable,
+      partition,
+      time: Math.max(time, entry?.time ?? time),
+      place,
+      isSnapshot,
+    };
+    this.#rows.set(key, next);
+    if (!isSame && this.#context.started) {
+      this.#feed(entry === undefined ? "c" : "u", next.time, change, entry, next);
+    }
+    return true;
+  }
+
+  /** The row that a change's unavailable values are from. */
+  #earlierValues(
+    { movedFrom, place }: Put,
+    entry: Entry | undefined,
+  ): Pick<Entry, "row" | "unavailable"> | undefined {
+    if (movedFrom === undefined || entry !== undefined) {
+      return entry;
+    }
+    if (!movedFrom.hasOwnDelete) {
+      return this.#rows.get(movedFrom.key);
+    }
+    const departure = this.#departures.get(movedFrom.key);
+    return isOlder(departure?.place, place) ? undefined : departure?.moved;
+  }
+
+  #remove(key: Key, entry: Entry | undefined, change: Provenance, time: number): void {
+    if (entry !== undefined) {
+      this.#rows.delete(key);
+      if (this.#context.started) {
+        this.#feed("d", Math.max(time, entry.time), change, entry, undefined);
+      }
+    }
+  }
+
+  /** A truncate is in one partition only, so others may already have given rows from after it. */
+  *#truncate(change: Provenance, time: number): Work {
+    if (isOlder(change.place, this.#departures.truncatedAt)) {
+      return;
+    }
+    this.#departures.truncatedAt = change.place;
+    for (const [key, entry] of this.#rows.entries()) {
+      if (!isOlder(change.place, entry.place)) {
+        this.#remove(key, entry, change, time);
+      }
+      if (this.#context.pace.due()) {
+        yield;
+      }
+    }
+  }
+
+  #feed(
+    op: Operation,
+    time: number,
+    { source, transaction }: Pick<Provenance, "source" | "transaction">,
+    before: Entry | undefined,
+    after: Entry | undefined,
+  ): void {
+    const origin: RowOrigin<Row> = {
+      name: this.#topic.name,
+      build: (row) => ({ ...row }),
+      provenance: () => ({ source, transaction }),
+    };
+    feed(
+      this.#outputs,
+      origin,
+      op,
+      time,
+      before && [before.version, before.row],
+      after && [after.version, after.row],
+    );
+  }
+}
+
+function lacks(columns: readonly string[]): string {
+  return (
+    `Debezium left out the unchanged value of "${columns[0]}", and the topic holds no earlier one. Leave that column out ` +
+    "of the columns option, or set REPLICA IDENTITY FULL on the table, have Debezium take a snapshot, and start with --rebuild"
+  );
+}

@@ -1,0 +1,154 @@
+import type { Row } from "../../data/schema.ts";
+import type { SourceNode } from "../../job/node.ts";
+import { parseOptions } from "../../job/options.ts";
+import type { Destination, KeyedBy } from "../../job/output.ts";
+import { Stream } from "../../job/stream.ts";
+import { Table } from "../../job/table.ts";
+import type { Endpoint, Source, SourceDefinition, SourceRead } from "../source.ts";
+import {
+  type KafkaMessage,
+  type KafkaSinkOptions,
+  type KafkaStreamOptions,
+  type KafkaTableOptions,
+  SINK,
+  STREAM,
+  type StreamRequest,
+  TABLE,
+} from "./options.ts";
+import { CONNECTION, checkTopic, type KafkaOptions, type KafkaSettings, parseSettings } from "./settings.ts";
+import type { Topic } from "./topic.ts";
+
+type CreateSource<Request> = (
+  connect: () => Topic,
+  reads: readonly SourceRead<Request>[],
+) => Promise<unknown>;
+
+/**
+ * Kafka's brokers, whose topics can be read and written.
+ *
+ * @example
+ * kafka("broker1:9092,broker2:9092").table<Order>("shop.public.orders");
+ */
+export function kafka(brokers: string | readonly string[], options?: KafkaOptions): Kafka {
+  return new Kafka(brokers, options);
+}
+
+/** A Kafka cluster. The client library is loaded only in the threads that use it. */
+export class Kafka {
+  readonly #brokers: string | readonly string[];
+  readonly #options: KafkaOptions;
+
+  constructor(brokers: string | readonly string[], options: KafkaOptions | undefined) {
+    this.#brokers = brokers;
+    this.#options = parseOptions("kafka", CONNECTION, options) as KafkaOptions;
+  }
+
+  /**
+   * A topic's committed records as events. One that cannot be read is counted and kept with its reason.
+   *
+   * @example
+   * kafka(brokers).stream<Click>("clicks").withEventTime("at", { outOfOrder: "5s" });
+   */
+  stream<T = Row>(
+    topic: string,
+    options: KafkaStreamOptions & { readonly metadata: true },
+  ): Stream<KafkaMessage<T>>;
+  stream<T = Row>(topic: string, options?: KafkaStreamOptions): Stream<T>;
+  stream(topic: string, options?: KafkaStreamOptions): Stream<unknown> {
+    checkTopic("stream", topic);
+    const request = parseOptions("stream", STREAM, options);
+    const definition = this.#source<StreamRequest>(
+      topic,
+      request.from === "latest" ? "latest" : null,
+      async (connect, reads) => (await import("./stream-source.ts")).streamSource(connect, reads),
+    );
+    return new Stream({
+      ...sourceNode(definition, topic),
+      kind: "stream",
+      timed: false,
+      request,
+      settings: { kafka: topic, ...request },
+    });
+  }
+
+  /**
+   * A topic of Debezium's JSON change events as a table. What the topic already holds is its snapshot.
+   *
+   * @example
+   * kafka(brokers).table<Order>("shop.public.orders", { types: { price: "decimal(2)" } });
+   */
+  table<T = Row>(topic: string, options?: KafkaTableOptions<NoInfer<T>>): Table<T> {
+    checkTopic("table", topic);
+    const request = parseOptions("table", TABLE, options);
+    const { columns, key, types } = request;
+    const definition = this.#source(topic, request, async (connect, reads) =>
+      (await import("./table-source.ts")).tableSource(connect, request, reads),
+    );
+    const settings = { kafka: topic, columns, key, types };
+    return new Table({ ...sourceNode(definition, topic), kind: "table", timed: true, request, settings });
+  }
+
+  /**
+   * Writes to an existing topic, exactly once for consumers that read only committed records.
+   *
+   * @example
+   * details.to(kafka(brokers).sink("order-details", { key: "order_id", format: "debezium" }));
+   */
+  sink<const Key extends string = never>(
+    topic: string,
+    options?: KafkaSinkOptions<Key>,
+  ): Destination<KeyedBy<NoInfer<Key>>> {
+    checkTopic("sink", topic);
+    const request = parseOptions("sink", SINK, options);
+    const endpoint = this.#endpoint(`kafka sink "${topic}"`, topic, null);
+    return {
+      definition: {
+        ...endpoint,
+        label: topic,
+        settings: { kafka: topic, format: request.format },
+        key: request.key,
+        create: async (context) => {
+          const { KafkaSink } = await import("./sink/sink.ts");
+          return new KafkaSink(
+            { settings: this.#settings(), topic, subject: endpoint.name },
+            request,
+            context,
+          );
+        },
+      },
+    };
+  }
+
+  /** Reads of one topic share a thread and its offsets if their `manner` is equal. */
+  #source<Request>(topic: string, manner: unknown, create: CreateSource<Request>): SourceDefinition {
+    const endpoint = this.#endpoint(`kafka topic "${topic}"`, topic, manner);
+    return {
+      ...endpoint,
+      create: async (reads) => {
+        const { Topic } = await import("./topic.ts");
+        const connect = (): Topic => new Topic(this.#settings(), topic, endpoint.name);
+        return (await create(connect, reads as readonly SourceRead<Request>[])) as Source;
+      },
+    };
+  }
+
+  #endpoint(name: string, topic: string, manner: unknown): Endpoint {
+    return {
+      name,
+      spelling: `${this.#brokers} ${JSON.stringify(this.#options)}`,
+      address: () => JSON.stringify(["kafka", this.#settings().brokers, topic, manner]),
+    };
+  }
+
+  /** Read late, so that a unit test needs no brokers. */
+  #settings(): KafkaSettings {
+    return parseSettings(this.#brokers, this.#options);
+  }
+}
+
+function sourceNode(
+  definition: SourceDefinition,
+  label: string,
+): Pick<SourceNode, "role" | "inputs" | "definition" | "label"> {
+  return { role: "source", inputs: [], definition, label };
+}

@@ -1,0 +1,256 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Work } from "../../data/change.ts";
+import type { SourceContext, SourceProgress } from "../source.ts";
+import { checkPosition, offsetsIn, type TopicPosition } from "./position.ts";
+import type { Fetched, KafkaRecord, Layout, Topic } from "./topic.ts";
+
+/** What becomes of a topic's records. */
+export interface Receiver {
+  /**
+   * Called inside a transaction. While `mayWait` is true, it may give false if it first needs a record from
+   * another partition. The record is then offered again. It gives `Work` for a record that has many effects.
+   */
+  take(record: KafkaRecord, mayWait: boolean): boolean | Work;
+  /** Called before each checkpoint, and a few times a second. `drainedAt` is as for `Splits.settle`. */
+  settle?(drainedAt: readonly number[]): void;
+  /** The source's position, if it has more to it than the topic's. */
+  extend?(position: TopicPosition): unknown;
+}
+
+/** A fetch from one leader, from when it is sent until its answer has been consumed. */
+interface Request {
+  readonly partitions: readonly number[];
+  readonly sentAt: number;
+  readonly answer: Promise<Fetched[]>;
+  isAnswered: boolean;
+}
+
+const ONE_STEP: Work = [undefined];
+const UNREAD = Number.NEGATIVE_INFINITY;
+/** How much later than a record another that was sent before it may reach its own partition. */
+const LONGEST_SKEW_MS = 5000;
+const WAITING_PAUSE_MS = 20;
+const OPEN_TRANSACTION_NOTICE_MS = 5000;
+
+/** Reads all partitions of a topic into a source's transactions, with one fetch open for each leader. */
+export class Follower {
+  /** As for `Splits.settle`. */
+  readonly drainedAt: number[];
+  readonly #topic: Topic;
+  readonly #context: SourceContext;
+  readonly #id: string;
+  /** The ends that the partitions had at the start. */
+  readonly #goals: readonly number[];
+  readonly #ends: number[];
+  readonly #stable: number[] = [];
+  /** By leader, the oldest first. */
+  readonly #requests = new Map<number, Request>();
+  /** The partitions whose next record waits, and since when. */
+  readonly #waiting = new Map<number, number>();
+  #offsets: number[];
+  #wake: () => void = () => undefined;
+  #noticeAt = Date.now() + OPEN_TRANSACTION_NOTICE_MS;
+
+  /** Throws if the topic cannot be read on from `position`. */
+  static async open(topic: Topic, context: SourceContext, position: TopicPosition): Promise<Follower> {
+    return new Follower(topic, context, position, await checkPosition(topic, position));
+  }
+
+  private constructor(
+    topic: Topic,
+    context: SourceContext,
+    position: TopicPosition,
+    ends: readonly number[],
+  ) {
+    this.#topic = topic;
+    this.#context = context;
+    this.#id = position.id;
+    this.#offsets = [...position.offsets];
+    this.drainedAt = ends.map(() => UNREAD);
+    this.#goals = ends;
+    this.#ends = [...ends];
+  }
+
+  /** Reads all that the topic held at the start, or until the job stops. */
+  catchUp(receiver: Receiver): Promise<void> {
+    const isBehind = (goal: number, partition: number): boolean => (this.#offsets[partition] ?? 0) < goal;
+    return this.#readWhile(receiver, () => this.#goals.some(isBehind));
+  }
+
+  /** Reads until the job stops. */
+  async follow(receiver: Receiver): Promise<void> {
+    this.#context.connected();
+    await this.catchUp(receiver);
+    if (!this.#context.signal.aborted) {
+      this.#context.caughtUp();
+    }
+    await this.#readWhile(receiver, () => true);
+  }
+
+  progress(): SourceProgress {
+    const partitions = this.#offsets.map((offset, partition) => ({
+      name: `${this.#topic.name}-${partition}`,
+      position: String(offset),
+      lagRows: Math.max(0, (this.#ends[partition] ?? 0) - offset),
+      watermark: this.#context.splits.watermarkOf(partition),
+    }));
+    return { partitions, lagRows: partitions.reduce((sum, { lagRows }) => sum + lagRows, 0) };
+  }
+
+  get #position(): TopicPosition {
+    return { id: this.#id, offsets: [...this.#offsets] };
+  }
+
+  async #readWhile(receiver: Receiver, condition: () => boolean): Promise<void> {
+    const { signal } = this.#context;
+    const wake = (): void => this.#wake();
+    signal.addEventListener("abort", wake);
+    try {
+      while (!signal.aborted && condition()) {
+        this.#sendRequests(await this.#topic.layout());
+        const [leader, request] = this.#requests.entries().find(([, { isAnswered }]) => isAnswered) ?? [];
+        if (leader !== undefined && request !== undefined) {
+          this.#requests.delete(leader);
+          await this.#consume(request, receiver);
+        } else if (!signal.aborted) {
+          await new Promise<void>((resolve) => {
+            this.#wake = resolve;
+          });
+        }
+      }
+    } finally {
+      signal.removeEventListener("abort", wake);
+    }
+  }
+
+  #sendRequests(layout: Layout): void {
+    this.#offsets = offsetsIn(this.#topic, layout, this.#position);
+    for (const partition of this.#offsets.keys()) {
+      this.drainedAt[partition] ??= UNREAD;
+    }
+
+    // A partition whose leader has just changed may still be in the old leader's fetch.
+    const asked = new Set(this.#requests.values().flatMap(({ partitions }) => partitions));
+    const unasked = layout.leaders.keys().filter((partition) => !asked.has(partition));
+    for (const [leader, partitions] of Map.groupBy(
+      unasked,
+      (partition) => layout.leaders[partition] as number,
+    )) {
+      if (!this.#requests.has(leader)) {
+        this.#requests.set(leader, this.#request(layout, partitions));
+      }
+    }
+  }
+
+  #request(layout: Layout, partitions: readonly number[]): Request {
+    const offsets = new Map(partitions.map((partition) => [partition, this.#offsets[partition] as number]));
+    const request = {
+      partitions,
+      sentAt: Date.now(),
+      answer: this.#topic.fetch(layout, offsets),
+      isAnswered: false,
+    };
+    const answered = (): void => {
+      request.isAnswered = true;
+      this.#wake();
+    };
+    request.answer.then(answered, answered);
+    return request;
+  }
+
+  async #consume({ partitions, sentAt, answer }: Request, receiver: Receiver): Promise<void> {
+    const context = this.#context;
+    const fetched = await answer;
+    for (const { partition, end } of fetched) {
+      this.#ends[partition] = end;
+    }
+    const noteDrained = (partition: number): void => {
+      const isDrained = (this.#offsets[partition] as number) >= (this.#ends[partition] ?? 0);
+      this.drainedAt[partition] = isDrained ? sentAt : UNREAD;
+    };
+    partitions.forEach(noteDrained);
+
+    for (const part of fetched.filter(({ partition, next }) => next > (this.#offsets[partition] as number))) {
+      await context.ready();
+      this.#offsets[part.partition] = await this.#hand(part, receiver);
+      if (context.signal.aborted) {
+        return;
+      }
+      noteDrained(part.partition);
+      this.#settle(receiver, true);
+    }
+
+    this.#settle(receiver, false);
+    this.#noteOpenTransactions(fetched);
+    if (this.#waiting.size > 0) {
+      await sleep(WAITING_PAUSE_MS);
+    }
+  }
+
+  /** Hands records to the receiver, and gives the offset that it has reached. */
+  async #hand({ partition, records, next }: Fetched, receiver: Receiver): Promise<number> {
+    const context = this.#context;
+    let waitingSince = this.#waiting.get(partition);
+    this.#waiting.delete(partition);
+    context.splits.current = partition;
+
+    for (const record of records) {
+      context.begin();
+      const taken = receiver.take(
+        record,
+        waitingSince === undefined || this.#mayHaveMore(partition, waitingSince),
+      );
+      if (taken === false) {
+        this.#waiting.set(partition, waitingSince ?? Date.now());
+        return record.offset;
+      }
+      waitingSince = undefined;
+
+      for (const _ of taken === true ? ONE_STEP : taken) {
+        const pause = context.ready();
+        if (pause !== undefined) {
+          await pause;
+          if (context.signal.aborted) {
+            return record.offset;
+          }
+        }
+      }
+    }
+    return next;
+  }
+
+  /** Whether another partition may yet give a record that was sent before `time`. */
+  #mayHaveMore(partition: number, time: number): boolean {
+    return this.drainedAt.some(
+      (drainedAt, other) =>
+        other !== partition && !this.#waiting.has(other) && drainedAt < time + LONGEST_SKEW_MS,
+    );
+  }
+
+  #settle(receiver: Receiver, hasMoved: boolean): void {
+    const context = this.#context;
+    receiver.settle?.(this.drainedAt);
+
+    const hasAdvanced = context.splits.settle(this.drainedAt);
+    if (hasAdvanced) {
+      context.begin();
+    }
+    if (hasMoved || hasAdvanced) {
+      context.checkpoint(receiver.extend?.(this.#position) ?? this.#position);
+    }
+  }
+
+  #noteOpenTransactions(fetched: readonly Fetched[]): void {
+    for (const { partition, stable } of fetched) {
+      this.#stable[partition] = stable;
+    }
+    const blocked = this.#goals.findIndex((goal, partition) => (this.#stable[partition] ?? goal) < goal);
+    if (blocked >= 0 && Date.now() > this.#noticeAt) {
+      this.#noticeAt = Number.POSITIVE_INFINITY;
+      const place = `offset ${this.#stable[blocked]} of partition ${blocked}`;
+      this.#context.log(
+        `${this.#topic.subject}: waiting for a producer to end the transaction that is open at ${place}.`,
+      );
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import { JobError } from "../../errors.ts";
+import type { Layout, Topic } from "./topic.ts";
+
+/** How far a topic has been read. */
+export interface TopicPosition {
+  /** As `Layout.id`. */
+  readonly id: string;
+  /** The next offset of each partition. */
+  readonly offsets: readonly number[];
+}
+
+const START_AFRESH = "To start again from what the topic now holds, start once with --rebuild.";
+
+/** Where a new job starts. */
+export async function firstPosition(topic: Topic, from: "earliest" | "latest"): Promise<TopicPosition> {
+  const { id } = await topic.layout();
+  return { id, offsets: await topic.offsets(from === "earliest" ? "start" : "stable") };
+}
+
+/** The offsets of all partitions. One that was added since is read from its very beginning. */
+export function offsetsIn(topic: Topic, layout: Layout, position: TopicPosition): number[] {
+  if (layout.id !== position.id) {
+    const problem =
+      "it is not the topic that this job was reading. It was deleted and created again, or these are other brokers.";
+    throw new JobError("fatal", `${topic.subject}: ${problem} ${START_AFRESH}`);
+  }
+  // A broker may not yet have heard of a partition that another has told of.
+  const count = Math.max(layout.leaders.length, position.offsets.length);
+  return Array.from({ length: count }, (_, partition) => position.offsets[partition] ?? 0);
+}
+
+/** Throws unless the topic still holds all that follows `position`. Gives the end of each partition. */
+export async function checkPosition(topic: Topic, position: TopicPosition): Promise<number[]> {
+  const offsets = offsetsIn(topic, await topic.layout(), position);
+  const [starts, ends] = [await topic.offsets("start"), await topic.offsets("end")];
+
+  for (const [partition, offset] of offsets.entries()) {
+    const [start = 0, end = offset] = [starts[partition], ends[partition]];
+    const problem =
+      offset < start
+        ? `offsets ${offset} to ${start - 1} of partition ${partition} were deleted before the job read them. Raise the topic's retention.`
+        : offset > end
+          ? `partition ${partition} ends at offset ${end}, though the job has read up to ${offset}. The brokers have lost records.`
+          : undefined;
+    if (problem !== undefined) {
+      throw new JobError("fatal", `${topic.subject}: ${problem} ${START_AFRESH}`);
+    }
+  }
+  return ends;
+}

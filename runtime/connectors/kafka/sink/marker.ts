@@ -1,0 +1,141 @@
+// A sink's last delivery is the last record of a small topic of its own, written in the delivery's transaction.
+
+import { Buffer } from "node:buffer";
+import { createHash } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Admin, type MessageToProduce } from "@platformatic/kafka";
+import * as v from "valibot";
+import { JobError } from "../../../errors.ts";
+import { clientOptions } from "../client.ts";
+import { hasCode, kafkaError } from "../errors.ts";
+import type { KafkaSettings } from "../settings.ts";
+import { Topic } from "../topic.ts";
+
+const MARKER = v.object({
+  stateId: v.string(),
+  /** The process that writes the topic. */
+  owner: v.string(),
+  /** As `Layout.id`, of the topic that is written. */
+  topicId: v.string(),
+  /** Null before the first delivery. */
+  commit: v.nullable(v.object({ epoch: v.number(), token: v.string() })),
+});
+
+/** Who writes a topic, and how far they have got. */
+export type Marker = v.InferOutput<typeof MARKER>;
+
+/** The last committed marker. It is not `final` while a transaction that may hold a later one is undecided. */
+export interface Reading {
+  readonly marker: Marker | undefined;
+  readonly isFinal: boolean;
+}
+
+const KEY = Buffer.from("marker");
+const LONGEST_STEM = 200;
+const SEGMENT_BYTES = 64 * 1024 * 1024;
+const POLL_MS = 20;
+const PATIENCE_MS = 10_000;
+
+/** The name of a sink's marker topic, and its transactional id. */
+export function markerName(job: string, topic: string): string {
+  const hash = createHash("sha256")
+    .update(JSON.stringify([job, topic]))
+    .digest("hex")
+    .slice(0, 8);
+  return `livejoin-${`${job}-${topic}`.replace(/[^a-z\d-]/gi, "-").slice(0, LONGEST_STEM)}-${hash}`;
+}
+
+/** One sink's marker topic. Failures are `JobError`s. */
+export class MarkerTopic implements Disposable {
+  readonly #settings: KafkaSettings;
+  readonly #topic: Topic;
+
+  constructor(settings: KafkaSettings, name: string, subject: string) {
+    this.#settings = settings;
+    this.#topic = new Topic(settings, name, subject);
+  }
+
+  /** Creates it if it is missing. */
+  async ensure(replicas: number): Promise<void> {
+    if ((await this.#topic.find()) !== undefined) {
+      return;
+    }
+    const configs = [
+      { name: "cleanup.policy", value: "compact" },
+      { name: "segment.bytes", value: String(SEGMENT_BYTES) },
+    ];
+    const options = { topics: [this.#topic.name], partitions: 1, replicas, configs };
+    await this.#administer((admin) => admin.createTopics(options), "TOPIC_ALREADY_EXISTS");
+    await this.#poll("has not appeared", () => this.#topic.find());
+  }
+
+  async read(): Promise<Reading> {
+    const topic = this.#topic;
+    const layout = await topic.find();
+    if (layout === undefined) {
+      return { marker: undefined, isFinal: true };
+    }
+
+    const [[end = 0], [stable = 0]] = [await topic.offsets("end"), await topic.offsets("stable")];
+    const record = await topic.last(layout, 0, () => true);
+    const parsed = record && v.safeParse(v.pipe(v.string(), v.parseJson(), MARKER), record.value?.toString());
+    if (parsed?.success === false) {
+      const advice =
+        "Let nothing else write there. To go on, delete that topic and start once with --rebuild.";
+      throw new JobError(
+        "fatal",
+        `${topic.subject}: the last record of ${topic.name} is not a marker. ${advice}`,
+      );
+    }
+    return { marker: parsed?.output, isFinal: stable >= end };
+  }
+
+  /** For a producer that has fenced all others, so that their transactions are being ended. */
+  async readFinal(): Promise<Reading> {
+    return await this.#poll("has a transaction that does not end", async () => {
+      const reading = await this.read();
+      return reading.isFinal ? reading : undefined;
+    });
+  }
+
+  record(marker: Marker): MessageToProduce<Buffer, Buffer, Buffer, Buffer> {
+    return { topic: this.#topic.name, partition: 0, key: KEY, value: Buffer.from(JSON.stringify(marker)) };
+  }
+
+  async delete(): Promise<void> {
+    await this.#administer(
+      (admin) => admin.deleteTopics({ topics: [this.#topic.name] }),
+      "UNKNOWN_TOPIC_OR_PARTITION",
+    );
+  }
+
+  [Symbol.dispose](): void {
+    this.#topic[Symbol.dispose]();
+  }
+
+  async #administer(action: (admin: Admin) => Promise<unknown>, harmless: string): Promise<void> {
+    const admin = new Admin(clientOptions(this.#settings));
+    try {
+      await action(admin);
+    } catch (error) {
+      if (!hasCode(error, harmless)) {
+        throw kafkaError(error, `${this.#topic.subject}, marker topic ${this.#topic.name}`, this.#settings);
+      }
+    } finally {
+      await admin.close();
+    }
+  }
+
+  async #poll<T>(problem: string, attempt: () => Promise<T | undefined>): Promise<T> {
+    for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(POLL_MS)) {
+      const result = await attempt();
+      if (result !== undefined) {
+        return result;
+      }
+    }
+    throw new JobError(
+      "transient",
+      `${this.#topic.subject}: the marker topic ${this.#topic.name} ${problem}.`,
+    );
+  }
+}

@@ -1,0 +1,62 @@
+import { Buffer } from "node:buffer";
+import type { RowChange } from "../../../data/change.ts";
+import type { Envelope } from "../../../data/event.ts";
+import { excerpt, toJson } from "../../../data/json.ts";
+import type { Row } from "../../../data/schema.ts";
+import { JobError } from "../../../errors.ts";
+import type { EpochOutput } from "../../sink.ts";
+import type { SinkRequest } from "../options.ts";
+
+/** A record to write. One without a value is a tombstone. */
+export interface OutgoingRecord {
+  readonly key?: Buffer;
+  readonly value?: Buffer;
+}
+
+/** How a sink's changes become records. */
+export interface RecordForm extends Pick<SinkRequest, "key" | "format"> {
+  readonly job: string;
+  readonly topic: string;
+  readonly subject: string;
+}
+
+/** An epoch's records, in order. */
+export function* recordsOf(epoch: EpochOutput, form: RecordForm): Generator<OutgoingRecord> {
+  const time = Date.now();
+  const source = {
+    connector: "livejoin",
+    name: form.job,
+    table: form.topic,
+    ts_ms: time,
+    epoch: epoch.epoch,
+  };
+
+  for (const changes of epoch.batches()) {
+    for (const change of changes) {
+      const { before, after, op } = change;
+      const keyed = form.key === undefined ? {} : { key: keyOf(change, form.key, form.subject) };
+
+      if (form.format === "debezium") {
+        const envelope: Envelope<unknown> = { before, after, source, op, ts_ms: time, transaction: null };
+        yield { ...keyed, value: Buffer.from(toJson(envelope)) };
+      } else if (op !== "d") {
+        yield { ...keyed, value: Buffer.from(toJson(after)) };
+      }
+      if (op === "d") {
+        yield keyed;
+      }
+    }
+  }
+}
+
+function keyOf(change: RowChange, columns: readonly string[], subject: string): Buffer {
+  const row: Row = Object(change.op === "d" ? change.before : change.after);
+  const absent = columns.find((column) => !Object.hasOwn(row, column));
+  if (absent !== undefined) {
+    throw new JobError(
+      "fatal",
+      `${subject}: ${excerpt(row)} has no column "${absent}". Correct the key option.`,
+    );
+  }
+  return Buffer.from(toJson(Object.fromEntries(columns.map((column) => [column, row[column] ?? null]))));
+}

@@ -1,0 +1,105 @@
+import type { Buffer } from "node:buffer";
+import { compatibilityPartitioner, type MessageToProduce, Producer } from "@platformatic/kafka";
+import { JobError } from "../../../errors.ts";
+import { transactionalOptions } from "../client.ts";
+import { hasCode, kafkaError } from "../errors.ts";
+import type { KafkaSettings } from "../settings.ts";
+import type { OutgoingRecord } from "./records.ts";
+
+type Message = MessageToProduce<Buffer, Buffer, Buffer, Buffer>;
+type Transaction = Awaited<ReturnType<Producer["beginTransaction"]>>;
+
+/** One topic on some brokers. */
+export interface Target {
+  readonly settings: KafkaSettings;
+  readonly topic: string;
+  /** Starts each message about it. */
+  readonly subject: string;
+}
+
+/** One request is one batch for each partition, and by default a topic takes batches of up to 1 MiB. */
+const REQUEST_BYTES = 512 * 1024;
+const RECORD_OVERHEAD_BYTES = 24;
+
+/** A transactional producer. Failures are `JobError`s, and after one it must be closed. */
+export class Writer {
+  readonly #target: Target;
+  readonly #producer: Producer;
+  #transaction: Transaction | undefined;
+  #messages: Message[] = [];
+  #bytes = 0;
+  /** Records without a key fill one partition's batch at a time. */
+  #requests = 0;
+
+  constructor(target: Target, transactionalId: string, timeout: number) {
+    this.#target = target;
+    this.#producer = new Producer(transactionalOptions(target.settings, transactionalId, timeout));
+  }
+
+  /** The first call also fences all earlier producers with this id, and aborts what they left open. */
+  async begin(): Promise<void> {
+    this.#transaction ??= await this.#explained(this.#producer.beginTransaction());
+  }
+
+  /** Records with one key go to the partition that Kafka's Java client would choose. */
+  async write(records: Iterable<OutgoingRecord>): Promise<void> {
+    for (const record of records) {
+      const bytes = (record.key?.length ?? 0) + (record.value?.length ?? 0) + RECORD_OVERHEAD_BYTES;
+      if (this.#bytes + bytes > REQUEST_BYTES) {
+        await this.#flush();
+      }
+      this.#messages.push({
+        topic: this.#target.topic,
+        ...record,
+        ...(record.key ? {} : { partition: this.#requests }),
+      });
+      this.#bytes += bytes;
+    }
+  }
+
+  /** Sends all that was written, and the marker. Neither can be read before `commit`. */
+  async prepare(marker: Message): Promise<void> {
+    this.#messages.push(marker);
+    await this.#flush();
+  }
+
+  async commit(): Promise<void> {
+    await this.#explained((this.#transaction as Transaction).commit());
+    this.#transaction = undefined;
+  }
+
+  /** An open transaction would hold up the topic's consumers until it timed out. */
+  async close(): Promise<void> {
+    await this.#transaction?.abort().catch(() => undefined);
+    void this.#producer.close().catch(() => undefined);
+  }
+
+  async #flush(): Promise<void> {
+    const messages = this.#messages;
+    if (messages.length > 0) {
+      this.#messages = [];
+      this.#bytes = 0;
+      this.#requests = (this.#requests + 1) % 2 ** 30;
+      await this.begin();
+      await this.#explained(
+        (this.#transaction as Transaction).send({ messages, partitioner: compatibilityPartitioner }),
+      );
+    }
+  }
+
+  #explained<T>(request: Promise<T>): Promise<T> {
+    const { subject, settings } = this.#target;
+    return request.catch((error) => {
+      if (hasCode(error, "MESSAGE_TOO_LARGE", "RECORD_LIST_TOO_LARGE")) {
+        const advice = `Raise the topic's max.message.bytes above ${REQUEST_BYTES} and the largest row, and start the job again. Its output is kept.`;
+        throw new JobError("fatal", `${subject}: the topic refused a batch as too large. ${advice}`);
+      }
+      if (hasCode(error, "PRODUCER_FENCED", "INVALID_PRODUCER_EPOCH")) {
+        const causes =
+          "It took longer than the sink's transactionTimeout, or a second copy of the job has started.";
+        throw new JobError("transient", `${subject}: the brokers aborted a transaction. ${causes}`);
+      }
+      throw kafkaError(error, subject, settings);
+    });
+  }
+}

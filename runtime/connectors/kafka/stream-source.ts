@@ -1,0 +1,88 @@
+import { NO_TIME } from "../../data/change.ts";
+import type { Source, SourceContext, SourceRead } from "../source.ts";
+import { Follower } from "./follower.ts";
+import type { KafkaMessage, StreamRequest } from "./options.ts";
+import { jsonOf, placeOf, textOf, Unreadable } from "./payload.ts";
+import { checkPosition, firstPosition, type TopicPosition } from "./position.ts";
+import type { KafkaRecord, Topic } from "./topic.ts";
+
+/** A topic's records as events. All reads have the same `from`. */
+export function streamSource(
+  connect: () => Topic,
+  reads: readonly SourceRead<StreamRequest>[],
+): Source<TopicPosition> {
+  const requests = reads.map(({ request }) => request);
+  let follower: Follower | undefined;
+
+  return {
+    async check(position): Promise<[]> {
+      using topic = connect();
+      await checkPosition(topic, position ?? (await firstPosition(topic, "latest")));
+      return [];
+    },
+    async run(context, last): Promise<void> {
+      using topic = connect();
+      const position = last ?? (await firstPosition(topic, requests[0]?.from ?? "earliest"));
+      follower = await Follower.open(topic, context as SourceContext, position);
+      if (last === undefined) {
+        context.checkpoint(position);
+      }
+
+      await context.start();
+      await follower.follow({ take: (record) => emitRecord(context, requests, record) });
+    },
+    progress: () => follower?.progress() ?? {},
+  };
+}
+
+function emitRecord(
+  context: SourceContext<TopicPosition>,
+  requests: readonly StreamRequest[],
+  record: KafkaRecord,
+): true {
+  let problem: string | undefined;
+
+  for (const [index, request] of requests.entries()) {
+    try {
+      context.outputs[index]?.(eventOf(record, request), NO_TIME);
+    } catch (error) {
+      if (!(error instanceof Unreadable)) {
+        throw error;
+      }
+      problem = error.message;
+    }
+  }
+
+  if (problem !== undefined) {
+    context.reject(record.value?.toString() ?? null, `${placeOf(record)}: ${problem}`);
+  }
+  return true;
+}
+
+function eventOf(record: KafkaRecord, { format, metadata }: StreamRequest): unknown {
+  const text = record.value === null ? null : textOf(record.value);
+  const value = text === null || format === "text" ? text : jsonOf(text);
+  if (metadata) {
+    return messageOf(record, value);
+  }
+  if (value === null) {
+    throw new Unreadable("its value is null. The option metadata: true reads such records too");
+  }
+  return value;
+}
+
+function messageOf(
+  { key, headers, partition, offset, timestamp }: KafkaRecord,
+  value: unknown,
+): KafkaMessage<unknown> {
+  return {
+    key: key?.toString() ?? null,
+    value,
+    headers: Object.fromEntries(
+      headers.map(([name, content]) => [String(name), content?.toString() ?? null]),
+    ),
+    partition,
+    offset,
+    timestamp,
+  };
+}

@@ -1,0 +1,143 @@
+import type { Emit, Work } from "../../data/change.ts";
+import { eventShape } from "../../data/event.ts";
+import type { Column, Shape } from "../../data/schema.ts";
+import { JobError } from "../../errors.ts";
+import { failurePoint } from "../../failure-points.ts";
+import type { Source, SourceContext, SourceRead } from "../source.ts";
+import { ChangeReader } from "./debezium/change.ts";
+import { TableCopy } from "./debezium/copy.ts";
+import { Follower, type Receiver } from "./follower.ts";
+import type { TableRequest } from "./options.ts";
+import { placeOf, Unreadable } from "./payload.ts";
+import { checkPosition, firstPosition, type TopicPosition } from "./position.ts";
+import type { Topic } from "./topic.ts";
+
+interface TablePosition extends TopicPosition {
+  /** What was known of the columns when the job first started. It decides how keys compare, so it never changes. */
+  readonly columns: readonly Column[];
+  /** The time of each partition's last change. */
+  readonly times: readonly number[];
+}
+
+const CANNOT_SKIP = "The job has stopped, since skipping a change would leave the table wrong.";
+
+/** A topic of Debezium's change events as a table. What it holds at the first start loads as the snapshot. */
+export function tableSource(
+  connect: () => Topic,
+  request: TableRequest,
+  reads: readonly SourceRead<unknown>[],
+): Source<TablePosition> {
+  const reader = new ChangeReader(request);
+  let columns: readonly Column[] = [];
+  let copy: TableCopy | undefined;
+  let follower: Follower | undefined;
+
+  return {
+    async check(position): Promise<Shape[]> {
+      using topic = connect();
+      await checkPosition(topic, position ?? (await firstPosition(topic, "latest")));
+
+      columns = position?.columns ?? (await sampleColumns(topic, reader));
+      const shape = { columns, exact: false };
+      return reads.map(({ view }) => (view === undefined ? shape : eventShape(view, shape, topic.name)));
+    },
+    async run(typed, last): Promise<void> {
+      const context = typed as SourceContext;
+      using topic = connect();
+      const position = last ?? { ...(await firstPosition(topic, "earliest")), columns, times: [] };
+      follower = await Follower.open(topic, context, position);
+      if (last === undefined) {
+        noteLostStart(topic, context, position);
+        context.checkpoint(position);
+      }
+
+      const outputs = reads.map(({ view }, index) => ({ view, emit: context.outputs[index] as Emit }));
+      copy ??= new TableCopy(context, outputs, topic);
+      const table = copy;
+      const receiver = receiverOf({ topic, context, position, reader, copy }, request.idleAfter);
+
+      if (!context.started) {
+        failurePoint("snapshot-begun");
+        await follower.catchUp(receiver);
+        if (context.signal.aborted) {
+          return;
+        }
+        const { drainedAt } = follower;
+        await context.start(function* (time) {
+          yield* table.publish(time);
+          context.splits.settle(drainedAt);
+          context.advance(time - 1);
+        });
+      }
+      await follower.follow(receiver);
+    },
+    progress: () => follower?.progress() ?? {},
+  };
+}
+
+interface Reading {
+  readonly topic: Topic;
+  readonly context: SourceContext;
+  readonly position: TablePosition;
+  readonly reader: ChangeReader;
+  readonly copy: TableCopy;
+}
+
+/** A change has its commit time, raised where needed so that its partition's times never go back. */
+function receiverOf(
+  { topic, context, position, reader, copy }: Reading,
+  idleAfter = Number.POSITIVE_INFINITY,
+): Receiver {
+  const times = [...position.times];
+  const timeOf = (partition: number): number => times[partition] ?? Number.NEGATIVE_INFINITY;
+
+  return {
+    take(record, mayWait): boolean | Work {
+      try {
+        const change = reader.read(record);
+        if (change === undefined) {
+          return true;
+        }
+        const time = Math.max(change.time, timeOf(record.partition), context.watermark + 1);
+        times[record.partition] = time;
+        return copy.apply(change, record.partition, time, mayWait);
+      } catch (error) {
+        throw error instanceof Unreadable
+          ? new JobError("fatal", `${topic.subject}, ${placeOf(record)}: ${error.message}. ${CANNOT_SKIP}`)
+          : error;
+      }
+    },
+    settle(drainedAt): void {
+      if (context.started) {
+        const reached = drainedAt.map((time, partition) => Math.max(timeOf(partition), time - idleAfter));
+        context.advance(Math.min(...reached) - 1);
+      }
+    },
+    extend: (reached): TablePosition => ({
+      ...position,
+      ...reached,
+      times: reached.offsets.map((_, partition) => timeOf(partition)),
+    }),
+  };
+}
+
+/** The columns that the `types` option and the newest messages tell of. */
+async function sampleColumns(topic: Topic, reader: ChangeReader): Promise<Column[]> {
+  const layout = await topic.layout();
+  for (const partition of layout.leaders.keys()) {
+    const record = await topic.last(layout, partition, ({ value }) => value !== null);
+    if (record !== undefined) {
+      return reader.columnsOf(record);
+    }
+  }
+  return reader.columnsOf(undefined);
+}
+
+function noteLostStart(topic: Topic, context: SourceContext, { offsets }: TopicPosition): void {
+  if (offsets.some((offset) => offset > 0)) {
+    context.log(
+      `${topic.subject}: its oldest records are gone. Unless it is only compacted, the table lacks the rows ` +
+        "that have not changed since. Have Debezium take a snapshot to bring them back.",
+    );
+  }
+}
