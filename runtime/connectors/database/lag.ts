@@ -1,7 +1,7 @@
 import type { SourceProgress } from "../source.ts";
 
-/** Readers measure about once a second. Confirmation that is older than this no longer holds. */
-const FRESH_MS = 2500;
+/** Readers measure about once a second. What is older than this no longer holds. */
+const FRESH_MS = 3000;
 const MEASURE_INTERVAL_MS = 1000;
 
 /**
@@ -10,14 +10,14 @@ const MEASURE_INTERVAL_MS = 1000;
  * while, or a reader that is up to date would seem up to a second late.
  */
 export class Lag {
-  #bytes: number | undefined;
+  #measured = { at: Number.NEGATIVE_INFINITY, bytes: 0 };
   /** How far the server's clock is ahead of ours. */
   #clockOffset = 0;
   #confirmed = { at: Number.NEGATIVE_INFINITY, age: 0 };
 
   /** The log ended `bytes` after the reader's place, at `time` by the server's clock. */
   measured(bytes: number, time: number): void {
-    this.#bytes = Math.max(bytes, 0);
+    this.#measured = { at: performance.now(), bytes: Math.max(bytes, 0) };
     this.#clockOffset = time - Date.now();
   }
 
@@ -28,17 +28,21 @@ export class Lag {
 
   /** The lag of a reader whose last transaction or confirmation dates from `readUpTo`. */
   of(readUpTo: number): Pick<SourceProgress, "lagSeconds" | "lagBytes"> {
-    const { at, age } = this.#confirmed;
-    const millis = Math.min(
-      this.#ageOf(readUpTo),
-      performance.now() - at < FRESH_MS ? age : Number.POSITIVE_INFINITY,
-    );
-    return { lagSeconds: Math.max(millis, 0) / 1000, lagBytes: this.#bytes };
+    const age = this.#ageOf(readUpTo);
+    const millis = isFresh(this.#confirmed) ? Math.min(age, this.#confirmed.age) : age;
+    return {
+      lagSeconds: Math.max(millis, 0) / 1000,
+      lagBytes: isFresh(this.#measured) ? this.#measured.bytes : undefined,
+    };
   }
 
   #ageOf(time: number): number {
     return Date.now() + this.#clockOffset - time;
   }
+}
+
+function isFresh({ at }: { readonly at: number }): boolean {
+  return performance.now() - at < FRESH_MS;
 }
 
 /**

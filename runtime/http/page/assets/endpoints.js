@@ -66,9 +66,18 @@ export function Sources({ job }) {
       lagOf(part),
       formatTime(part.watermark),
     ]);
+    const inputs = job.plan.filter((vertex) => vertex.source === source.name).map(({ label }) => label);
+    const tables = [...new Set(inputs)].filter((label) => !source.label.includes(label));
+    const label = tables.length === 0 ? source.label : `${source.label}: ${tables.join(", ")}`;
     const position = html`<code>${source.position}</code>`;
     return [
-      [nameOf(source), state, position, lagOf(source), html`${formatTime(source.watermark)} ${holds}`],
+      [
+        nameOf({ ...source, label }),
+        state,
+        position,
+        lagOf(source),
+        html`${formatTime(source.watermark)} ${holds}`,
+      ],
       ...parts,
     ];
   });

@@ -3,7 +3,7 @@
 /** @import { TailedChange } from "../../../coordinator/tails.ts" */
 /** @import { Job } from "./api.js" */
 
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { readOutput, repeat } from "./api.js";
 import { Badge, Card, html } from "./html.js";
 
@@ -18,7 +18,8 @@ const exactJson = /** @type {{ rawJSON(text: string): unknown, isRawJSON(value: 
 
 /** @param {{ job: Job }} props */
 export function Output({ job: { id, sinks } }) {
-  const [changes, setChanges] = useState(/** @type {(TailedChange & { key: number })[]} */ ([]));
+  // Shown at each poll of the status: a list that moved with every change could not be read.
+  const changes = useRef(/** @type {(TailedChange & { key: number })[]} */ ([]));
   const [isPaused, setPaused] = useState(false);
 
   useEffect(() => {
@@ -26,11 +27,11 @@ export function Output({ job: { id, sinks } }) {
     /** @param {AbortSignal} signal */
     async function follow(signal) {
       // Each connection begins with the recent changes.
-      let kept = changes.slice(0, 0);
+      let kept = changes.current.slice(0, 0);
       for await (const more of readOutput(id, signal)) {
         const keyed = more.map((change) => ({ ...change, key: key++ }));
         kept = [...keyed.reverse(), ...kept].slice(0, KEPT_CHANGES);
-        setChanges(kept);
+        changes.current = kept;
       }
     }
     // The poll of the status says when the server is lost.
@@ -40,7 +41,7 @@ export function Output({ job: { id, sinks } }) {
   const aside = html`
     <span class="hint">a sample, newest first</span>
     <button type="button" onClick=${() => setPaused(!isPaused)}>${isPaused ? "Follow" : "Pause"}</button>`;
-  const items = changes.map(
+  const items = changes.current.map(
     (change) =>
       html`<${Change} key=${`${change.key} ${change.epoch}`} change=${change} showsSink=${sinks.length > 1} />`,
   );
