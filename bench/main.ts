@@ -1,32 +1,90 @@
-import { availableParallelism, cpus } from "node:os";
-import { Argument, program } from "commander";
-import { measureBacklog } from "./backlog.ts";
-import { measureCodec } from "./codec.ts";
-import type { Figures } from "./figures.ts";
-import { measureGenerator } from "./generator.ts";
-import { measureLive } from "./live.ts";
+import process from "node:process";
+import { Argument, InvalidArgumentError, Option, program } from "commander";
+import { Bench, type BenchOptions } from "./harness/bench.ts";
+import { buildFlink, STATE_BACKENDS } from "./harness/flink.ts";
+import type { Outcome, Workload } from "./harness/workload.ts";
+import { createReport, describeSetting, type Result } from "./report/report.ts";
+import { figuresTable, targetsTable } from "./report/tables.ts";
+import { WORKLOADS } from "./workloads/all.ts";
 
-const MEASUREMENTS: Record<string, { title: string; measure(runs: number): Promise<Figures[]> }> = {
-  generator: { title: "Generator → window join → file", measure: measureGenerator },
-  backlog: { title: "Log backlog → window join → file", measure: measureBacklog },
-  codec: { title: "Encoding and decoding a batch, in columns against row by row", measure: measureCodec },
-  live: { title: "Source commit → live left join → target commit", measure: measureLive },
-};
+type Flags = Omit<BenchOptions, "workloads"> & { readonly json?: string };
 
 await program
   .name("bun run bench")
+  .description("Measures livejoin on Linux, and checks every result. The status is 1 if a contender failed.")
   .addArgument(
-    new Argument("[names...]", "what to measure; all by default").choices(Object.keys(MEASUREMENTS)),
+    new Argument("[workloads...]", "what to measure, in order; all by default").choices([
+      ...WORKLOADS.keys(),
+    ]),
   )
-  .option("--runs <n>", "runs of each throughput measurement, of which the median is shown", Number, 3)
-  .action(async (names: string[], { runs }: { runs: number }) => {
-    console.log(`Bun ${Bun.version}, ${availableParallelism()} cores, ${cpus()[0]?.model}`);
-
-    for (const [name, { title, measure }] of Object.entries(MEASUREMENTS)) {
-      if (names.length === 0 || names.includes(name)) {
-        console.log(`\n${title}`);
-        console.table(await measure(runs));
-      }
-    }
-  })
+  .option("--peer", "run Apache Flink too, which needs Java 17 and Maven", false)
+  .option("--runs <n>", "runs of each contender, of which the median is shown", (text) => whole(text, 1), 3)
+  .option("--scale <factor>", "multiply the size of every input", positive, 1)
+  .option("--timeout <seconds>", "give up on a run that takes longer", positive, 1800)
+  .option("--json <file>", "write the report there, after each workload")
+  .addOption(
+    new Option("--peer-state <backends...>", "try these in place of each workload's own").choices(
+      STATE_BACKENDS,
+    ),
+  )
+  .option("--peer-parallelism <n...>", "the same for Flink's parallelism", wholes(1))
+  .option("--peer-mini-batch <rows...>", "the same for its mini-batches; 0 is none", wholes(0))
+  .action(run)
   .parseAsync();
+
+async function run(names: string[], { json, ...flags }: Flags): Promise<never> {
+  if (process.platform !== "linux") {
+    program.error("The benchmark reads memory and CPU use from /proc, so it runs on Linux only.");
+  }
+  for (const signal of ["SIGINT", "SIGTERM"]) {
+    process.on(signal, () => process.exit(1));
+  }
+
+  const workloads = [...new Set(names.length > 0 ? names : WORKLOADS.keys())];
+  const bench = new Bench({ ...flags, workloads });
+  const report = await createReport(flags.runs, flags.scale, flags.peer ? await buildFlink() : {});
+  console.log(`${describeSetting(report)}\n`);
+
+  for (const name of workloads) {
+    const result = await measure(bench, WORKLOADS.get(name) as Workload);
+    report.results.push(result);
+    console.log(`${figuresTable(result)}\n`);
+    if (json !== undefined) {
+      await Bun.write(json, `${JSON.stringify(report, null, 2)}\n`);
+    }
+  }
+
+  console.log(targetsTable(report.results));
+  const all = report.results.flatMap((result) => [result, ...result.outcomes]);
+  return process.exit(all.some(({ failure }) => failure !== undefined) ? 1 : 0);
+}
+
+async function measure(bench: Bench, { name, title, contenders, targets }: Workload): Promise<Result> {
+  const outcomes: Outcome[] = [];
+  try {
+    for (const contender of await contenders(bench)) {
+      outcomes.push(await bench.measure(contender));
+    }
+    return { name, title, outcomes, verdicts: targets.map((target) => target(outcomes)) };
+  } catch (error) {
+    return { name, title, outcomes, verdicts: [], failure: (error as Error).message };
+  }
+}
+
+function positive(text: string): number {
+  if (!(Number(text) > 0 && Number.isFinite(Number(text)))) {
+    throw new InvalidArgumentError("Give a number above 0.");
+  }
+  return Number(text);
+}
+
+function whole(text: string, least: number): number {
+  if (!/^\d+$/.test(text) || Number(text) < least) {
+    throw new InvalidArgumentError(`Give a whole number of at least ${least}.`);
+  }
+  return Number(text);
+}
+
+function wholes(least: number): (text: string, earlier?: number[]) => number[] {
+  return (text, earlier = []) => [...earlier, whole(text, least)];
+}

@@ -1,0 +1,88 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import process from "node:process";
+import type { Engine } from "./engine.ts";
+import { medians, type Sample } from "./figures.ts";
+import { type FlinkSetup, flink, type Tuning } from "./flink.ts";
+import { type Command, Program, TimedOut } from "./program.ts";
+import type { Contender, Outcome } from "./workload.ts";
+import { Workspace } from "./workspace.ts";
+
+/** What the command line chose. */
+export interface BenchOptions {
+  readonly workloads: readonly string[];
+  readonly runs: number;
+  readonly scale: number;
+  readonly timeout: number;
+  readonly peer: boolean;
+  /** Values to try in place of each workload's own. */
+  readonly peerState?: readonly Tuning["state"][];
+  readonly peerParallelism?: readonly number[];
+  readonly peerMiniBatch?: readonly number[];
+}
+
+/** One invocation of the benchmark: its options, and all that its workloads share. */
+export class Bench {
+  readonly options: BenchOptions;
+  readonly #folder = mkdtempSync(join(tmpdir(), "livejoin-bench-"));
+  readonly #shared = new Map<string, unknown>();
+
+  constructor(options: BenchOptions) {
+    this.options = options;
+    process.on("exit", () => rmSync(this.#folder, { recursive: true, force: true, maxRetries: 3 }));
+  }
+
+  /** A full-scale count at this scale. */
+  scaled(count: number): number {
+    return Math.max(Math.round(count * this.options.scale), 1);
+  }
+
+  /** Makes a value the first time that its key is asked for. */
+  shared<T>(key: string, create: () => T): T {
+    if (!this.#shared.has(key)) {
+      this.#shared.set(key, create());
+    }
+    return this.#shared.get(key) as T;
+  }
+
+  /** Flink with every combination of settings to try, or nothing without `--peer`. `fixed` is never varied. */
+  peers(best: FlinkSetup, fixed: Partial<FlinkSetup> = {}): Engine[] {
+    const { peer, peerState, peerParallelism, peerMiniBatch } = this.options;
+    const engines = (peerState ?? [best.state]).flatMap((state) =>
+      (peerParallelism ?? [best.parallelism]).flatMap((parallelism) =>
+        (peerMiniBatch ?? [best.miniBatch]).map((miniBatch) =>
+          flink({ ...best, state, parallelism, miniBatch, ...fixed }),
+        ),
+      ),
+    );
+    return peer ? [...new Map(engines.map((engine) => [engine.label, engine])).values()] : [];
+  }
+
+  workspace(): Workspace {
+    return new Workspace(this.#folder);
+  }
+
+  start(command: Command, workspace: Workspace): Program {
+    return new Program(command, workspace, this.options.timeout);
+  }
+
+  /** Never rejects: a failure is an outcome. */
+  measure(contender: Contender): Promise<Outcome> {
+    return this.shared(`${contender.label} on ${contender.input}`, () => this.#repeat(contender));
+  }
+
+  async #repeat({ run, ...names }: Contender): Promise<Outcome> {
+    const samples: Sample[] = [];
+    try {
+      while (samples.length < this.options.runs) {
+        samples.push(await run(samples.length));
+      }
+      return { ...names, samples, figures: medians(samples) };
+    } catch (error) {
+      console.error(`${names.label}: ${(error as Error).message}`);
+      const failure = (error as Error).message.split("\n")[0];
+      return { ...names, samples, failure, atLeast: error instanceof TimedOut ? error.cost : undefined };
+    }
+  }
+}

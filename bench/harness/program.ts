@@ -1,0 +1,142 @@
+import { readFileSync } from "node:fs";
+import process from "node:process";
+import type { Subprocess } from "bun";
+import type { Figures } from "./figures.ts";
+import type { Workspace } from "./workspace.ts";
+
+const MEMORY_INTERVAL_MS = 20;
+const DISK_INTERVAL_MS = 500;
+const MEGABYTE = 2 ** 20;
+/** Linux counts a process's CPU time in hundredths of a second. */
+const TICKS_PER_SECOND = 100;
+
+/** A program to measure. */
+export interface Command {
+  readonly words: readonly string[];
+  readonly environment: Readonly<Record<string, string | number>>;
+}
+
+/** What a process cost. Its clock starts at its first output, which a job prints as it starts to read. */
+export type Cost = Required<
+  Pick<Figures, "seconds" | "startUpSeconds" | "cpuSeconds" | "peakMegabytes" | "diskMegabytes">
+>;
+
+/** A process was ended for taking too long. Its cost until then is a lower bound. */
+export class TimedOut extends Error {
+  readonly cost: Cost;
+
+  constructor(cost: Cost) {
+    super(`unfinished after ${Math.round(cost.seconds)} s`);
+    this.cost = cost;
+  }
+}
+
+/** A running process whose time, memory and disk are measured. It is killed when it is disposed. */
+export class Program implements AsyncDisposable {
+  /** Rejects unless the process exits with status 0, or is stopped. */
+  readonly cost: Promise<Cost>;
+  /** What it has written to standard output. */
+  printed = "";
+
+  readonly #child: Subprocess<"ignore", "pipe", "pipe">;
+  readonly #launched = performance.now();
+  #started: number | undefined;
+  #endedBy: "stop" | "timeout" | undefined;
+  #peakBytes = 0;
+  #diskBytes = 0;
+
+  constructor({ words, environment }: Command, workspace: Workspace, timeoutSeconds: number) {
+    const own = Object.entries(environment).map(([name, value]) => [name, String(value)]);
+    this.#child = Bun.spawn([...words], {
+      env: { ...process.env, ...Object.fromEntries(own) },
+      stderr: "pipe",
+    });
+    this.cost = this.#watch(workspace, timeoutSeconds);
+    this.cost.catch(() => {});
+  }
+
+  /** The CPU time so far. */
+  cpuSeconds(): number {
+    const [user = 0, system = 0] = this.#read("stat").split(" ").slice(13, 15).map(Number);
+    return (user + system) / TICKS_PER_SECOND;
+  }
+
+  /** Ends a job that would run for ever. */
+  stop(): Promise<Cost> {
+    this.#end("stop");
+    return this.cost;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.stop().catch(() => {});
+  }
+
+  #end(reason: "stop" | "timeout"): void {
+    if (this.#child.exitCode === null && this.#child.signalCode === null) {
+      this.#endedBy ??= reason;
+      this.#child.kill("SIGKILL");
+    }
+  }
+
+  async #watch(workspace: Workspace, timeoutSeconds: number): Promise<Cost> {
+    const noteDisk = (): void => {
+      this.#diskBytes = Math.max(this.#diskBytes, workspace.stateBytes());
+    };
+    const kill = (): void => this.#end("stop");
+    const timers = [
+      setInterval(() => this.#noteMemory(), MEMORY_INTERVAL_MS),
+      setInterval(noteDisk, DISK_INTERVAL_MS),
+      setTimeout(() => this.#end("timeout"), timeoutSeconds * 1000),
+    ];
+    process.prependListener("exit", kill);
+
+    const [status, messages] = await Promise.all([
+      this.#child.exited,
+      this.#child.stderr.text(),
+      this.#listen(),
+    ]);
+    const ended = performance.now();
+    timers.forEach(clearTimeout);
+    process.off("exit", kill);
+    noteDisk();
+
+    const started = this.#started ?? this.#launched;
+    const cost = {
+      seconds: (ended - started) / 1000,
+      startUpSeconds: (started - this.#launched) / 1000,
+      cpuSeconds: Number(this.#child.resourceUsage()?.cpuTime.total) / 1e6,
+      peakMegabytes: this.#peakBytes / MEGABYTE,
+      diskMegabytes: this.#diskBytes / MEGABYTE,
+    };
+    if (this.#endedBy === "timeout") {
+      throw new TimedOut(cost);
+    }
+    if (status !== 0 && this.#endedBy === undefined) {
+      throw new Error(`exited with status ${status}\n${messages}`);
+    }
+    return cost;
+  }
+
+  async #listen(): Promise<void> {
+    for await (const chunk of this.#child.stdout) {
+      this.#started ??= performance.now();
+      this.printed += Buffer.from(chunk).toString();
+      this.#noteMemory();
+    }
+  }
+
+  /** The `maxRSS` that Linux gives for a child is never less than its parent's, so it would count the harness. */
+  #noteMemory(): void {
+    const [, kilobytes = 0] = /^VmHWM:\s*(\d+)/m.exec(this.#read("status")) ?? [];
+    this.#peakBytes = Math.max(this.#peakBytes, Number(kilobytes) * 1024);
+  }
+
+  /** Nothing, once the process has gone. */
+  #read(file: string): string {
+    try {
+      return readFileSync(`/proc/${this.#child.pid}/${file}`, "utf8");
+    } catch {
+      return "";
+    }
+  }
+}

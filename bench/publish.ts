@@ -1,0 +1,27 @@
+import { program } from "commander";
+import { throughputChart } from "./report/chart.ts";
+import { describeSetting, type Report } from "./report/report.ts";
+import { figuresTable, targetsTable } from "./report/tables.ts";
+import { WORKLOADS } from "./workloads/all.ts";
+import { PEAK_MEMORY } from "./workloads/generated.ts";
+
+await program
+  .name("bun bench/publish.ts")
+  .description("Prints the Markdown tables for reports of `bun run bench --json`, and draws their chart.")
+  .argument("<reports...>", "JSON files; where several have a workload, the last one counts")
+  .option("--chart <file>", "write an SVG of throughput against Flink's")
+  .action(async (files: string[], { chart }: { chart?: string }) => {
+    const reports: Report[] = await Promise.all(files.map((file) => Bun.file(file).json()));
+    const all = reports.flatMap((report) => report.results);
+    const results = [...WORKLOADS.keys()].flatMap(
+      (name) => all.findLast((result) => result.name === name) ?? [],
+    );
+
+    const settings = new Set(reports.map(describeSetting));
+    console.log([...settings, targetsTable(results), ...results.map(figuresTable)].join("\n\n"));
+    if (chart !== undefined) {
+      // That workload repeats the live join, against a Flink that is chosen for its size and not for its speed.
+      await Bun.write(chart, throughputChart(results.filter(({ name }) => name !== PEAK_MEMORY.name)));
+    }
+  })
+  .parseAsync();

@@ -1,0 +1,63 @@
+import { markdownTable } from "markdown-table";
+import { type Figures, rounded } from "../harness/figures.ts";
+import type { Outcome, Verdict } from "../harness/workload.ts";
+import { againstFlink, type Result } from "./report.ts";
+
+const HEADINGS: Record<keyof Figures, string> = {
+  rowsPerSecond: "rows/s",
+  seconds: "wall s",
+  startUpSeconds: "start-up s",
+  cpuSeconds: "CPU s",
+  peakMegabytes: "peak MB",
+  diskMegabytes: "disk MB",
+  p50Ms: "p50 ms",
+  p99Ms: "p99 ms",
+  idlePercent: "% of a core",
+};
+
+/** One workload's figures as Markdown, with a line for each contender. */
+export function figuresTable(result: Result): string {
+  const { title, outcomes, failure } = result;
+  if (failure !== undefined) {
+    return `### ${title}\n\nIt could not be set up: ${failure}`;
+  }
+
+  const names = (Object.keys(HEADINGS) as (keyof Figures)[]).filter((name) =>
+    outcomes.some((outcome) => cell(outcome, name) !== ""),
+  );
+  const input = outcomes[0]?.input;
+  const rows = outcomes.map((outcome) => [
+    outcome.input === input || input?.startsWith(outcome.input)
+      ? outcome.label
+      : `${outcome.label}, on ${outcome.input}`,
+    ...names.map((name) => cell(outcome, name)),
+    outcome.failure ?? (outcome.samples[0]?.digest === undefined ? "" : "right"),
+  ]);
+  const table = markdownTable([["", ...names.map((name) => HEADINGS[name]), "result"], ...rows], {
+    align: ["", ...names.map(() => "r"), ""],
+  });
+
+  const ratio = againstFlink(result)?.ratio;
+  const comparison = ratio === undefined ? "" : ` livejoin has ${rounded(ratio)}× Flink's throughput.`;
+  return `### ${title}\n\nInput: ${input}.${comparison}\n\n${table}`;
+}
+
+/** Every target as Markdown, and whether it was met. */
+export function targetsTable(results: readonly Result[]): string {
+  const rows = results.flatMap(({ title, verdicts }) =>
+    verdicts.map((verdict) => [title, verdict.target, measured(verdict), verdict.status]),
+  );
+  return markdownTable([["workload", "target", "measured", "verdict"], ...rows], {
+    align: ["", "", "r", ""],
+  });
+}
+
+function cell({ figures, atLeast }: Outcome, name: keyof Figures): string {
+  const value = (figures ?? atLeast)?.[name];
+  const isBound = figures === undefined && name !== "startUpSeconds";
+  return value === undefined ? "" : `${isBound ? "≥ " : ""}${rounded(value)}`;
+}
+
+function measured({ value, unit, isLowerBound }: Verdict): string {
+  return value === undefined ? "" : `${isLowerBound ? "≥ " : ""}${rounded(value)}${unit}`;
+}

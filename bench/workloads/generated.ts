@@ -1,0 +1,189 @@
+// The workloads that read generators and write a file.
+
+import type { Bench } from "../harness/bench.ts";
+import { checked, digestOutput, digestRows } from "../harness/digest.ts";
+import { type Engine, type JobName, livejoin, type Params } from "../harness/engine.ts";
+import { counted } from "../harness/figures.ts";
+import type { FlinkSetup } from "../harness/flink.ts";
+import { beats, fasterThanFlink, underOneGigabyte, withinReference } from "../harness/targets.ts";
+import type { Contender, Workload } from "../harness/workload.ts";
+import { type LiveInput, WINDOWS } from "../inputs/orders.ts";
+import * as models from "./models.ts";
+
+const ON_HEAP: FlinkSetup = { state: "heap", parallelism: 1, miniBatch: 0 };
+const ON_ROCKSDB: FlinkSetup = { state: "rocksdb", parallelism: 2, miniBatch: 0 };
+const NO_CHECKPOINTS: Partial<FlinkSetup> = {
+  note: "no checkpoints",
+  role: "flink with fewer guarantees",
+  options: { "execution.checkpointing.interval": null },
+};
+const SMALL_BUDGET: Partial<FlinkSetup> = {
+  state: "rocksdb",
+  note: "256 MB managed",
+  options: { "taskmanager.memory.managed.size": "256m" },
+};
+
+/** A job with its input, and the rows that it must give. */
+interface Task {
+  readonly job: JobName;
+  readonly params: Params;
+  readonly input: string;
+  readonly rows: number;
+  model(): Iterable<object>;
+}
+
+export const LIVE_JOIN: Workload = {
+  name: "live-join",
+  title: "Live left join",
+  contenders: (bench) => contenders(bench, liveJoin(bench), [livejoin(), ...bench.peers(ON_HEAP)]),
+  targets: [fasterThanFlink(3)],
+};
+
+export const PEAK_MEMORY: Workload = {
+  name: "peak-memory",
+  title: "Peak memory on the live join",
+  contenders: (bench) =>
+    contenders(bench, liveJoin(bench), [livejoin(), ...bench.peers(ON_ROCKSDB, { state: "rocksdb" })]),
+  targets: [beats("flink", "peakMegabytes", 1, "less memory than Flink on RocksDB")],
+};
+
+export const PARTITIONS: Workload = {
+  name: "partitions",
+  title: "Live left join by partitions",
+  contenders: (bench) => contenders(bench, liveJoin(bench), partitioned(1, 2, 4)),
+  targets: [],
+};
+
+export const SKEW: Workload = {
+  name: "skew",
+  title: "Live left join, skewed",
+  contenders: (bench) =>
+    contenders(bench, liveJoin(bench, { skew: 50 }), [...partitioned(1, 2), ...bench.peers(ON_HEAP)]),
+  targets: [],
+};
+
+export const TUMBLING_JOIN: Workload = {
+  name: "tumbling-join",
+  title: "Tumbling join",
+  contenders: (bench) =>
+    contenders(bench, tumblingJoin(bench), [
+      livejoin(),
+      ...bench.peers(ON_HEAP),
+      ...bench.peers(ON_HEAP, NO_CHECKPOINTS),
+    ]),
+  targets: [
+    fasterThanFlink(2),
+    beats("flink with fewer guarantees", "seconds", 1, "level with Flink without checkpoints"),
+  ],
+};
+
+export const NEXMARK: readonly Workload[] = [
+  nexmark("q3", 10_000_000, ON_HEAP),
+  nexmark("q8", 10_000_000, ON_HEAP),
+  nexmark("q20", 2_000_000, ON_HEAP),
+];
+
+export const LARGE_STATE: Workload = {
+  name: "large-state",
+  title: "State larger than memory",
+  contenders: (bench) =>
+    contenders(bench, largeJoin(bench, 20_000_000), [
+      onSmallBudget(),
+      ...bench.peers(ON_ROCKSDB, SMALL_BUDGET),
+    ]),
+  targets: [underOneGigabyte, beats("flink", "seconds", 1, "level with Flink on RocksDB")],
+};
+
+export const GROWTH: Workload = {
+  name: "growth",
+  title: "Ten times the input",
+  contenders: (bench) => [
+    ...contenders(bench, largeJoin(bench, 20_000_000), [onSmallBudget()]),
+    ...contenders(bench, largeJoin(bench, 2_000_000), [{ ...onSmallBudget(), role: "reference" }]),
+  ],
+  targets: [
+    withinReference("seconds", 12, "at most 12× the time"),
+    withinReference("diskMegabytes", 12, "at most 12× the disk"),
+    withinReference("peakMegabytes", 1.5, "at most 1.5× the memory"),
+  ],
+};
+
+/** livejoin as the workloads with more state than memory run it. */
+export function onSmallBudget(): Engine {
+  return livejoin("--memory", "256MB");
+}
+
+function partitioned(...counts: number[]): Engine[] {
+  return counts.map((count) => livejoin("--parallelism", String(count)));
+}
+
+function contenders(bench: Bench, { job, params, input, rows, model }: Task, engines: Engine[]): Contender[] {
+  return engines.map(({ label, role, command }) => ({
+    label,
+    role,
+    input,
+    async run() {
+      using workspace = bench.workspace();
+      const cost = await bench.start(command(job, params, workspace), workspace).cost;
+      const expected = bench.shared(`result of ${input}`, () => digestRows(model()));
+      const digest = checked(await digestOutput(workspace.output), expected);
+      return { ...cost, rowsPerSecond: rows / cost.seconds, digest };
+    },
+  }));
+}
+
+function liveJoin(bench: Bench, shape: Partial<LiveInput> = {}): Task {
+  const input = {
+    orders: bench.scaled(2_000_000),
+    products: bench.scaled(100_000),
+    updateEvery: 5,
+    skew: 0,
+    ...shape,
+  };
+  const { orders, products, updateEvery, skew } = input;
+  const skewed = skew > 0 ? `, ${skew}% of orders for one of them` : "";
+
+  return {
+    job: "live-join",
+    params: { ORDERS: orders, PRODUCTS: products, UPDATE_EVERY: updateEvery, SKEW: skew },
+    input: `${counted(orders)} order changes (${100 / updateEvery}% updates), ${counted(products)} products${skewed}`,
+    rows: orders + products,
+    model: () => models.liveJoin(input),
+  };
+}
+
+/** The two tables end with `rows` rows between them. */
+function largeJoin(bench: Bench, rows: number): Task {
+  return liveJoin(bench, { orders: bench.scaled(rows), products: bench.scaled(rows / 10), updateEvery: 10 });
+}
+
+function tumblingJoin(bench: Bench): Task {
+  const ordersPerWindow = bench.scaled(1_000_000);
+  const productsPerWindow = bench.scaled(100_000);
+
+  return {
+    job: "tumbling-join",
+    params: { ORDERS_PER_WINDOW: ordersPerWindow, PRODUCTS_PER_WINDOW: productsPerWindow },
+    input: `${counted(ordersPerWindow)} orders and ${counted(productsPerWindow)} products in each of ${WINDOWS} windows`,
+    rows: WINDOWS * (ordersPerWindow + productsPerWindow),
+    model: () => models.tumblingJoin({ ordersPerWindow, productsPerWindow }),
+  };
+}
+
+function nexmark(query: keyof typeof models.NEXMARK, fullScale: number, setup: FlinkSetup): Workload {
+  const task = (events: number): Task => ({
+    job: "nexmark",
+    params: { QUERY: query, EVENTS: events },
+    input: `${counted(events)} events for ${query}`,
+    rows: events,
+    model: () => models.NEXMARK[query](events),
+  });
+
+  return {
+    name: `nexmark-${query}`,
+    title: `Nexmark ${query}`,
+    contenders: (bench) =>
+      contenders(bench, task(bench.scaled(fullScale)), [livejoin(), ...bench.peers(setup)]),
+    targets: [fasterThanFlink(2)],
+  };
+}

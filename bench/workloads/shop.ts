@@ -1,0 +1,90 @@
+// The PostgreSQL tables that the capture workloads read and write, and SQL's own answer to their join.
+
+import { startPostgres } from "../../jobs/demo/servers/postgres.ts";
+import type { Database, Server } from "../../jobs/demo/servers/server.ts";
+import type { Bench } from "../harness/bench.ts";
+import { Digest } from "../harness/digest.ts";
+import type { Params } from "../harness/engine.ts";
+
+export const PUBLICATION = "shop";
+
+const ORDER_COLUMNS = `order_id serial PRIMARY KEY, order_name text, order_date timestamp,
+  order_price numeric(10, 2), product_id int`;
+const JOIN = "SELECT orders.*, name AS product_name FROM orders LEFT JOIN products ON product_id = id";
+const PAGE_ROWS = 100_000;
+
+/** Both tables, with that many products and no orders. */
+export async function createShop(bench: Bench, products = 0): Promise<Database> {
+  const shop = await (await server(bench, "source")).createDatabase();
+  await shop.query(`CREATE TABLE products (id int PRIMARY KEY, name text);
+    CREATE TABLE orders (${ORDER_COLUMNS});
+    CREATE PUBLICATION ${PUBLICATION} FOR TABLE products, orders;
+    ${insertProducts(0, products)}`);
+  return shop;
+}
+
+/** An empty `order_details`. It has a server of its own, so that its writes are not in the log that is read. */
+export async function createTarget(bench: Bench): Promise<Database> {
+  const target = await (await server(bench, "target")).createDatabase();
+  await target.query(`CREATE TABLE order_details (${ORDER_COLUMNS}, product_name text)`);
+  return target;
+}
+
+export function insertProducts(from: number, to: number): string {
+  return `INSERT INTO products SELECT n, 'product ' || n FROM generate_series(${from}, ${to - 1}) n`;
+}
+
+/** A name that no slot has yet. */
+export function slotName(): string {
+  return `slot_${crypto.randomUUID().replaceAll("-", "")}`;
+}
+
+/** What both engines need to read the shop. With a slot that exists, Flink takes no snapshot. */
+export function sourceParams(shop: Database, existingSlot?: string): Params {
+  return {
+    SOURCE_URL: shop.url,
+    PUBLICATION,
+    SLOT: existingSlot ?? slotName(),
+    SNAPSHOT_MODE: existingSlot === undefined ? "initial" : "no_data",
+  };
+}
+
+/** The digest that a job's output must have. */
+export function digestJoin(shop: Database): Promise<string> {
+  return digestQuery(shop, JOIN);
+}
+
+export function digestTarget(target: Database): Promise<string> {
+  return digestQuery(target, "SELECT * FROM order_details");
+}
+
+async function digestQuery(database: Database, query: string): Promise<string> {
+  const session = await database.session();
+  await session.query(`BEGIN; DECLARE result CURSOR FOR SELECT to_json(written)::text AS json FROM (
+    SELECT order_id, order_name, to_char(order_date, 'YYYY-MM-DD"T"HH24:MI:SS.US') AS order_date,
+      order_price::text, product_id, product_name
+    FROM (${query}) joined) written`);
+
+  const digest = new Digest();
+  for (let rows = PAGE_ROWS; rows === PAGE_ROWS; ) {
+    const page = await session.query(`FETCH ${PAGE_ROWS} FROM result`);
+    for (const { json } of page) {
+      digest.add(json as string);
+    }
+    rows = page.length;
+  }
+  await session.close();
+  return digest.toString();
+}
+
+/** It syncs as usual, but does no housekeeping of its own accord, which would land on one contender's clock. */
+function server(bench: Bench, name: "source" | "target"): Promise<Server> {
+  const settings = {
+    track_commit_timestamp: true,
+    autovacuum: false,
+    shared_buffers: "512MB",
+    max_wal_size: "16GB",
+    checkpoint_timeout: "1d",
+  };
+  return bench.shared(`${name} server`, () => startPostgres({ settings }));
+}
