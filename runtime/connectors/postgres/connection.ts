@@ -44,6 +44,8 @@ const LIFT_NEWER_TIMEOUTS = `
 export const SILENCE_LIMIT_MS = 60_000;
 
 const CONNECT_TIMEOUT_SECONDS = 10;
+const FIRST_RETRY_SECONDS = 0.02;
+const LONGEST_RETRY_SECONDS = 1;
 const CANCEL_TIMEOUT_SECONDS = 2;
 const KEEP_ALIVE_SECONDS = 15;
 
@@ -159,6 +161,8 @@ async function createClient(settings: DatabaseSettings, options: ConnectionOptio
     idle_timeout: null,
     fetch_types: false,
     connect_timeout: CONNECT_TIMEOUT_SECONDS,
+    // The driver tries a full server again until that timeout, and its own pauses would run far past it.
+    backoff: (retries) => Math.min(FIRST_RETRY_SECONDS * 2 ** retries, LONGEST_RETRY_SECONDS),
     query_timeout: options.timeoutSeconds ?? 0,
     cancel_timeout: CANCEL_TIMEOUT_SECONDS,
     keep_alive: KEEP_ALIVE_SECONDS,

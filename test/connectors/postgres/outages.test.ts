@@ -96,7 +96,7 @@ test("a server with no free slot, or the wrong wal_level, is refused with the se
   });
   expect(await failureOfCheck(site)).toMatchObject({
     kind: "settings",
-    message: `wal_level is "replica" on 127.0.0.1:${server.port}. Run ALTER SYSTEM SET wal_level = logical, then restart PostgreSQL.`,
+    message: `wal_level is "replica" on 127.0.0.1:${server.port}. Run ALTER SYSTEM SET wal_level = logical, then restart PostgreSQL.\n${full.message}`,
   });
   expect(await site.publications()).toEqual([]);
 });
