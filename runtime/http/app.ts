@@ -1,5 +1,4 @@
 import { type Context, Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { streamSSE } from "hono/streaming";
 import { withoutPasswords } from "../coordinator/settings.ts";
 import { messageOf } from "../errors.ts";
@@ -8,7 +7,7 @@ import description from "./openapi.json" with { type: "json" };
 import { sendOutput } from "./output-events.ts";
 import { page } from "./page/routes.ts";
 import { noSuchJob, Refusal } from "./refusal.ts";
-import { DELETE, MOST_BODY_BYTES, parseBody, parseFields, START, SUBMIT } from "./requests.ts";
+import { DELETE, parseBody, parseFields, START, SUBMIT } from "./requests.ts";
 import { type ServedJob, viewOf } from "./served-job.ts";
 import type { Supervisor } from "./supervisor.ts";
 import type { Token } from "./token.ts";
@@ -36,7 +35,6 @@ export function createApp({ jobs, supervisor }: Served, token: Token, closing: A
     }
     await next();
   });
-  app.use(bodyLimit({ maxSize: MOST_BODY_BYTES, onError: refuseLargeBody }));
 
   app.get("/metrics", async (c) => {
     const text = await metricsText([...jobs].map(([id, job]) => [id, job.status()] as const));
@@ -58,12 +56,12 @@ export function createApp({ jobs, supervisor }: Served, token: Token, closing: A
   if (supervisor !== undefined) {
     app.get("/files", (c) => c.json(supervisor.files.list()));
     app.post("/jobs", async (c) => {
-      const job = supervisor.submit(parseBody(SUBMIT, await c.req.text()));
+      const job = supervisor.submit(await parseBody(SUBMIT, c));
       return c.json(viewOf(job), 201, { Location: `/jobs/${job.id}` });
     });
     app.post("/jobs/:id/start", async (c) => {
       const job = named(c, supervisor.jobs);
-      await job.start(parseBody(START, await c.req.text()));
+      await job.start(await parseBody(START, c));
       return c.json(viewOf(job));
     });
     app.delete("/jobs/:id", async (c) => {
@@ -86,10 +84,4 @@ function named<Job>(c: Context, jobs: ReadonlyMap<string, Job>): Job {
     throw noSuchJob();
   }
   return job;
-}
-
-function refuseLargeBody(c: Context): never {
-  // The rest of the body is not read, so the connection is of no further use.
-  c.header("Connection", "close");
-  throw new Refusal("tooLarge", `A request's body may have at most ${MOST_BODY_BYTES} bytes.`);
 }

@@ -1,3 +1,5 @@
+import { Buffer } from "node:buffer";
+import type { Context } from "hono";
 import * as v from "valibot";
 import { PARALLELISM } from "../coordinator/settings.ts";
 import { messageOf } from "../errors.ts";
@@ -57,10 +59,31 @@ export function parseFields<Entries extends v.ObjectEntries>(
 }
 
 /** Checks a JSON body. An empty one has no fields. */
-export function parseBody<Entries extends v.ObjectEntries>(entries: Entries, text: string): Fields<Entries> {
+export async function parseBody<Entries extends v.ObjectEntries>(
+  entries: Entries,
+  c: Context,
+): Promise<Fields<Entries>> {
+  const text = await readBody(c);
   const body = v.safeParse(v.pipe(v.string(), v.parseJson(), v.check(isObject)), text || "{}");
   if (!body.success) {
     throw new Refusal("invalid", "Invalid request: the body must be a JSON object.");
   }
   return parseFields(entries, body.output);
+}
+
+/** Hono's `bodyLimit` copies a request of unknown length, which Deno refuses to do for the listener's requests. */
+async function readBody(c: Context): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+
+  for await (const chunk of c.req.raw.body?.values({ preventCancel: true }) ?? []) {
+    size += chunk.length;
+    if (size > MOST_BODY_BYTES) {
+      // The rest of the body is not read, so the connection is of no further use.
+      c.header("Connection", "close");
+      throw new Refusal("tooLarge", `A request's body may have at most ${MOST_BODY_BYTES} bytes.`);
+    }
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
 }

@@ -107,6 +107,12 @@ test.each([
   "PUT /jobs",
 ])("%s gives 404", async (request) => expect((await server.request(...request.split(" "))).status).toBe(404));
 
+test("a body in chunks is read whole", async () => {
+  const body = ReadableStream.from(['{"job":', '"none"}']).pipeThrough(new TextEncoderStream());
+
+  expect((await server.request("POST", "/jobs", body)).body.error).toContain("has no job none");
+});
+
 test("a body past the limit gives 413, whether or not its length is declared", async () => {
   const body = JSON.stringify({ job: "ticks", params: { LONG: "x".repeat(65_536) } });
   const chunked = new Blob([body]).stream().pipeThrough(new TransformStream());
