@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { stat } from "node:fs/promises";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 import { Backoff } from "../backoff.ts";
 import { isTransient, JobError, toFailure } from "../errors.ts";
 import { importJob, type Job } from "../job/define.ts";
@@ -58,7 +58,7 @@ async function importCurrent(url: URL): Promise<Job> {
     throw new JobError("settings", `There is no file ${url.pathname}. Give the path of a job.`, { cause });
   });
   return {
-    ...(await importJob(`${fileURLToPath(url)}?modified=${Math.round(mtimeMs * 1000)}`)),
+    ...(await importJob(`${url.href}?modified=${Math.round(mtimeMs * 1000)}`)),
     url: url.href,
   };
 }
