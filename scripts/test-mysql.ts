@@ -7,6 +7,7 @@ const SUITES = [
   "test/slow/capture/",
   "test/connectors/sinks/",
   "test/slow/sinks/",
+  "test/slow/cli/",
   "test/slow/mysql-outages",
   "test/slow/mysql-servers",
 ];
