@@ -36,7 +36,10 @@ export function withStartFlags(command: Command, diagnostics: Diagnostics): Comm
 /** Adds all flags for running a job. */
 export function withRunFlags(command: Command, diagnostics: Diagnostics): Command {
   return withStartFlags(command, diagnostics)
-    .option("--memory <size>", "budget for state held in memory, such as 512MB (default: follows the machine)")
+    .option(
+      "--memory <size>",
+      "budget for state held in memory, such as 512MB (default: follows the machine)",
+    )
     .option("--until-caught-up", "process all that the sources hold now, deliver it, and exit")
     .option("--parallelism <n>", "partition threads (default: follows the cores)", Number)
     .option("--http <[host:]port>", "serve this job's status, metrics and page", parseAddress);
