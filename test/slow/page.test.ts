@@ -73,7 +73,7 @@ test("a job is submitted, watched, stopped and started, and its rows stay text",
   for (const region of ["Output", "Sinks"]) await tab.shows(region, "<b>bold</b>");
   expect(await page.locator("main img, main :text-is('bold')").count()).toBe(0);
   expect(await page.title()).toBe("Healthy · clock · livejoin");
-  expect(await page.locator(".chart canvas").count()).toBe(2);
+  expect(await page.locator(".chart canvas").count()).toBe(1);
 
   await tab.press("Stop");
   await tab.shows("Health", /^Stopped/);
@@ -123,6 +123,7 @@ test("snapshots, the watermark's holder and a failed job are shown", async () =>
     pausedFor: null,
     lagSeconds: null,
     lagBytes: null,
+    lagRows: 42,
     watermark: 0,
     retries: 0,
   };
@@ -170,6 +171,7 @@ test("snapshots, the watermark's holder and a failed job are shown", async () =>
   expect(
     await tab.page.getByRole("progressbar").evaluateAll((bars) => bars.map((bar) => bar.position)),
   ).toEqual([0.25, -1]);
+  await tab.shows("Source lag in rows", /source-1 42/);
   await tab.shows("Sources", /holds join-1/);
   await tab.shows("Plan", /holds the watermark/);
 

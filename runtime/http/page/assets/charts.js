@@ -3,7 +3,7 @@
 
 import { useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
-import { formatCompact, formatSeconds } from "./format.js";
+import { formatBytes, formatCompact, formatSeconds } from "./format.js";
 import { rowsRead, rowsWritten } from "./history.js";
 import { Card, html } from "./html.js";
 
@@ -11,6 +11,11 @@ const HEIGHT = 150;
 /** As many as base.css has. */
 const COLOURS = 5;
 const SHORTEST_SPAN_SECONDS = 60;
+const LAG_UNITS = /** @type {const} */ ([
+  { field: "lagSeconds", title: "Source lag", format: formatSeconds, least: 0.1 },
+  { field: "lagRows", title: "Source lag in rows", format: formatCompact, least: 10 },
+  { field: "lagBytes", title: "Source lag in bytes", format: formatBytes, least: 1000 },
+]);
 
 /**
  * Throughput and lag, since the page was opened.
@@ -23,15 +28,19 @@ export function Charts({ history }) {
     { label: "in", values: statuses.map((job) => history.rateAt(job, rowsRead)) },
     { label: "out", values: statuses.map((job) => history.rateAt(job, rowsWritten)) },
   ];
+  // One chart has one unit: the first that any source has given.
+  const unit = LAG_UNITS.find(({ field }) =>
+    statuses.some(({ sources }) => sources.some((source) => source[field] !== null)),
+  );
   const lag = latest.sources.map(({ name }, index) => ({
     label: name,
-    values: statuses.map(({ sources }) => sources[index]?.lagSeconds ?? null),
+    values: statuses.map(({ sources }) => (unit && sources[index]?.[unit.field]) ?? null),
   }));
 
   return html`
     <div class="pair">
       <${Chart} title="Rows a second" times=${times} lines=${throughput} format=${formatCompact} least=${1} />
-      <${Chart} title="Source lag" times=${times} lines=${lag} format=${formatSeconds} least=${0.1} />
+      ${unit && html`<${Chart} key=${unit.field} ...${unit} times=${times} lines=${lag} />`}
     </div>`;
 }
 

@@ -93,10 +93,10 @@ export function SubmitButton({ onSubmitted }) {
         </div>
         <label>Parameters<textarea name="params" rows="4" spellcheck=${false} placeholder="NAME=VALUE, one a line" /></label>
         ${problem && html`<p class="notice error" role="alert">${problem}</p>`}
-        <footer>
+        <div class="actions">
           <button type="button" onClick=${() => dialog.current?.close()}>Cancel</button>
           <button class="primary" type="submit">Submit</button>
-        </footer>
+        </div>
       </form>
     </dialog>`;
 }

@@ -52,7 +52,7 @@ export function Plan({ history }) {
     return html`
       <g class=${rate ? "edge flowing" : "edge"}>
         <path d=${curveThrough(way.length > 3 ? way : [way[0], { x, y }, way.at(-1)])} />
-        <text x=${x} y=${y + 4}>${formatCompact(rate)}/s</text>
+        <text x=${x} y=${y + 4}>${`${formatCompact(rate)}/s`}</text>
       </g>`;
   });
   const vertices = plan.map(
@@ -95,7 +95,7 @@ function Vertex({ vertex, box: { x, y, width, height }, history }) {
     <foreignObject x=${x - width / 2} y=${y - height / 2} width=${width} height=${height}>
       <div class="vertex ${role} ${problem?.severity ?? ""}" title=${problem?.message ?? `${name}: ${label}`}>
         <strong>${label}</strong>
-        ${!isSmall && html`<span>${source ?? name} · ${origin ?? kind}</span>${noteOn(vertex, history)}`}
+        ${!isSmall && html`<span>${source ?? name} · ${origin === undefined || origin.includes(label) ? kind : origin}</span>${noteOn(vertex, history)}`}
       </div>
     </foreignObject>`;
 }
