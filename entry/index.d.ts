@@ -1,5 +1,4 @@
 // Written by `bun run format` from runtime/index.ts.
-import BTree from "sorted-btree";
 /**
  * Names one version of one row of a table, so that a retraction finds it without comparing values.
  * See `version.ts` for how versions are formed.
@@ -7,20 +6,6 @@ import BTree from "sorted-btree";
 type Version = number | string;
 /** A change adds a row version or retracts it. */
 type Weight = 1 | -1;
-/**
- * Sends one change on. A table's change has a version and a weight; a stream's event has neither.
- * The receiver keeps `row`, so the caller must not change it afterwards.
- */
-type Emit = (row: unknown, time: number, version?: Version, weight?: Weight) => void;
-/**
- * Work that may be long. It yields whenever its `Pace` is due, and is resumed when its turn comes again.
- * So one hot key neither fills memory nor starves the thread's other work.
- */
-type Work = Iterable<void>;
-/** Tells `Work` when to yield: when its output has no room, or it has had its share of steps. */
-interface Pace {
-  due(): boolean;
-}
 /** The net change to one row in one epoch, as sinks see it. Every event of a stream is a `"c"`. */
 type RowChange<T = unknown> = {
   readonly op: "c";
@@ -82,190 +67,6 @@ interface Envelope<T> {
 }
 /** The ways to read a table as events. */
 type EventView = "changes" | "envelopes";
-/** Encoded bytes that own their buffer, and so can be transferred to another thread. */
-type Bytes = Uint8Array<ArrayBuffer>;
-/** A value in the one form that all values equal to it share, so that a `Map` can compare it. */
-type Key = string | number | null;
-/** A range of key groups, both ends included. */
-interface GroupRange {
-  readonly first: number;
-  readonly last: number;
-}
-/** Changes in columns. A stream's batch has no versions and no weights, and a sink's has no keys or times. */
-interface Batch {
-  readonly rows: unknown[];
-  readonly times: number[];
-  readonly keys: Key[];
-  readonly versions: Version[];
-  readonly weights: Weight[];
-  /** Its encoding, once it has crossed a channel. */
-  readonly bytes?: Bytes;
-}
-/**
- * A run of entries of one space: the state of one collection, across all partitions.
- *
- * A journal blob holds changes to a range of key groups. An image holds one group, or a part of it, as it
- * was at the end of its epoch, and makes all that came before it for that group garbage.
- */
-interface StateBlob {
-  readonly space: string;
-  readonly groups: GroupRange;
-  readonly image: boolean;
-  readonly bytes: Bytes;
-}
-/** What a thread hands over for an epoch's commit. It counts only once that epoch is committed. */
-type Staged = ({
-  readonly type: "state";
-} & StateBlob) | {
-  readonly type: "drop";
-  readonly space: string;
-} | {
-  readonly type: "output";
-  readonly sink: string;
-  readonly token: string;
-  readonly bytes: Bytes;
-};
-/** The committed state, as a thread reads it at the start. */
-interface StateReader {
-  /** The spaces whose names start with `prefix`. */
-  spaces(prefix: string): string[];
-  /** The blobs that overlap `groups`: the images, then the journal in the order it was written. */
-  blobs(space: string, groups: GroupRange): Iterable<StateBlob & {
-    readonly epoch: number;
-  }>;
-}
-/** Takes one entry. A null `value` deletes; a null `id` means the key as a whole. */
-type EntryVisitor = (key: Key, id: unknown, value: unknown) => void;
-/**
- * Makes one collection durable: logs its changes as blobs, and compacts them.
- *
- * Every byte of garbage is a debt, paid at the end of the epoch by writing that many bytes of images, oldest
- * group first. So a commit's cost follows the epoch's size, the stored size stays within a small multiple of
- * the live size, and a collection that only grows is never rewritten.
- */
-declare class Journal {
-  #private;
-  constructor(space: string, groups: GroupRange, stage: (staged: Staged) => void);
-  /** Gives `visit` the committed entries of `groups`, in order. */
-  replay(reader: StateReader, groups: GroupRange, visit: EntryVisitor): void;
-  /** Logs one entry, which made `dead` earlier ones garbage. */
-  write(key: Key, id: unknown, value: unknown, dead: number): void;
-  /** Logs each row of an encoded batch under its key. None of them may make an earlier entry garbage. */
-  writeBatch(bytes: Bytes, rows: number): void;
-  /** Stages the rest of the epoch's entries, then the images that are due. `scan` lists a group's entries. */
-  finishEpoch(scan: (group: number, visit: EntryVisitor) => void): void;
-}
-/** What a collection is attached to. */
-interface Backing {
-  readonly journal: Journal;
-  /** The groups that this thread writes. A broadcast table holds the others too, and leaves them to their owners. */
-  readonly groups: GroupRange;
-  /** Called at the first change in an epoch. */
-  touched(): void;
-}
-/**
- * Keyed state, held in memory by key group. A `Slot` is all that one key holds.
- * Every change goes through `apply`, both when it is made and when it is replayed.
- */
-declare abstract class Collection<Slot> {
-  #private;
-  constructor(backing: Backing);
-  /** Changes `slots` by one entry, and gives the number of entries that this made garbage. */
-  protected abstract apply(slots: Map<Key, Slot>, key: Key, id: unknown, value: unknown): number;
-  /** Lists the entries that rebuild a slot. */
-  protected abstract describe(key: Key, slot: Slot, visit: EntryVisitor): void;
-  /** The number of live entries. */
-  get size(): number;
-  /** What `key` holds. The caller must not change it. */
-  get(key: Key): Slot | undefined;
-  /** Every key with what it holds. Keys may be changed or deleted meanwhile. */
-  entries(): Generator<[Key, Slot]>;
-  /** Loads the committed entries of `groups`. For the store's use. */
-  restore(reader: StateReader, groups: GroupRange): void;
-  /** Stages what the epoch changed. For the store's use. */
-  finishEpoch(): void;
-  protected write(key: Key, id: unknown, value: unknown): void;
-  /** Like `write` with no id for each row of a batch, whose own bytes become the journal's blob. */
-  protected writeBatch({ keys, rows }: Batch, bytes: Bytes): void;
-}
-/** A list for each key, which grows at its end or is cleared whole. */
-declare class ListState<Value> extends Collection<readonly Value[]> {
-  append(key: Key, value: Value): void;
-  /** Appends each row to its key's list. A large batch is stored in the encoding that it came in. */
-  appendAll(batch: Batch): void;
-  clear(key: Key): void;
-  protected apply(slots: Map<Key, Value[]>, key: Key, _id: unknown, value: unknown): number;
-  protected describe(key: Key, list: readonly Value[], visit: EntryVisitor): void;
-}
-/** A map in key order, with logarithmic changes. */
-declare const SortedMap: typeof BTree;
-type SortedMap<K, V> = BTree<K, V>;
-interface MapLike<Id, Value> {
-  readonly size: number;
-  set(id: Id, value: Value): unknown;
-  delete(id: Id): boolean;
-  entries(): Iterable<[Id, Value]>;
-}
-/** A map for each key. A change costs the same however much the key holds. */
-declare abstract class NestedState<Id, Value, Slot extends MapLike<Id, Value>> extends Collection<Slot> {
-  protected abstract createSlot(): Slot;
-  set(key: Key, id: Id, value: Value): void;
-  delete(key: Key, id: Id): void;
-  protected apply(slots: Map<Key, Slot>, key: Key, id: unknown, value: unknown): number;
-  protected describe(key: Key, slot: Slot, visit: EntryVisitor): void;
-}
-/** Each key's values by row version. */
-declare class MapState<Value> extends NestedState<Version, Value, Map<Version, Value>> {
-  protected createSlot(): Map<Version, Value>;
-}
-/** A time, and a serial number that tells equal times apart. */
-type Moment = readonly [time: number, serial: number];
-/** Each key's values in order of time. */
-declare class TimelineState<Value> extends NestedState<Moment, Value, SortedMap<Moment, Value>> {
-  /** The entries with a time from `from` to `to`, both included. The key may be changed afterwards. */
-  between(key: Key, from: number, to: number): [Moment, Value][];
-  protected createSlot(): SortedMap<Moment, Value>;
-}
-/** One value for each key. A value is never null, and is not changed once it is stored. */
-declare class ValueState<Value> extends Collection<Value> {
-  set(key: Key, value: Value): void;
-  delete(key: Key): void;
-  protected apply(slots: Map<Key, Value>, key: Key, _id: unknown, value: unknown): number;
-  protected describe(key: Key, value: Value, visit: EntryVisitor): void;
-}
-/** What a store needs from its thread. */
-interface StoreOptions {
-  /** The source, operator or sink whose state this is. */
-  readonly owner: string;
-  readonly groups: GroupRange;
-  readonly reader: StateReader;
-  stage(staged: Staged): void;
-  /** A number that no thread of the job has been given, or will be. It grows with each call. */
-  nextId(): number;
-}
-/**
- * The state of one source, operator or sink in one thread. Opening a collection loads what was committed
- * for it. All changes made between two calls of `finishEpoch` commit together.
- */
-declare class Store {
-  #private;
-  readonly nextId: () => number;
-  constructor(options: StoreOptions);
-  values<Value>(name: string): ValueState<Value>;
-  lists<Value>(name: string): ListState<Value>;
-  maps<Value>(name: string): MapState<Value>;
-  timelines<Value>(name: string): TimelineState<Value>;
-  /** Like `maps`, for a table that every partition holds whole. It is still stored once. */
-  broadcastMaps<Value>(name: string): MapState<Value>;
-  /** The names of the stored collections, for an owner that opens them as it goes. */
-  names(): string[];
-  /** Removes a collection for good. All partitions must drop it in the same epoch. */
-  drop(name: string): void;
-  /** The number of live entries. */
-  get size(): number;
-  /** Stages all that the epoch changed and that is not staged yet. */
-  finishEpoch(): void;
-}
 /** What is being watched. */
 type Subject = readonly [what: "column", operator: string, description: string, outerJoins: readonly string[]] | readonly [what: "key" | "length", operator: string, input: number, part: number] | readonly [what: "match", operator: string];
 /** The bits seen for each subject, by the subject's JSON. They are stored with each commit. */
@@ -280,18 +81,6 @@ declare class Sightings {
   /** What was seen since the last call. */
   take(): SightingNotes;
 }
-/** An input of a join. An operator with one input has only the left. */
-type Side = 0 | 1;
-/** Snapshots load without emitting anything, and are then emitted together as the first epoch with rows. */
-type Phase = "loading" | "first" | "live";
-/** Where an operator stands at the end of an epoch. */
-interface Progress {
-  readonly phase: Phase;
-  /** The processing time of all rows in the epoch. */
-  readonly time: number;
-  /** The watermark of the operator's inputs. */
-  readonly watermark: number;
-}
 /** The place of a step, operator or sink in its plan. */
 interface Site {
   /** Such as `join-2`. */
@@ -303,75 +92,6 @@ interface RowContext extends Site {
   readonly sightings: Sightings;
   nextId(): number;
 }
-/** What an operator is given. */
-interface OperatorContext extends RowContext {
-  readonly store: Store;
-  readonly emit: Emit;
-  readonly pace: Pace;
-  /** The end of the previous epoch. */
-  readonly previous: Progress;
-  /** Counts and keeps a row that came too late, and sends it to the operator's `late()` stream. */
-  late(row: unknown, time: number): void;
-  owns(key: Key): boolean;
-}
-/** One partition's instance of a stateful operator. */
-interface Operator {
-  receive(side: Side, batch: Batch): Work;
-  /** Ends an epoch. */
-  close(progress: Progress): Work;
-  /** The earliest time at which results are due, on the operator's `clock`. */
-  nextDue?(): number | undefined;
-}
-/** How changes find their partition. */
-interface Route {
-  /** `key`: the key's owner. `all`: every partition. `any`: one partition for each epoch, which keeps order. */
-  readonly to: "key" | "all" | "any";
-  keyOf(row: unknown, version: Version | undefined): Key;
-}
-/** A stateful operator as the plan holds it. */
-interface OperatorDefinition {
-  /** The call that made it, such as `windowJoin`. */
-  readonly label: string;
-  /** All that gives its state a meaning, apart from functions. State is never kept across a change to it. */
-  readonly settings: unknown;
-  /** Which time fires its results. */
-  readonly clock?: "event" | "processing" | undefined;
-  /** For a table: a form of the operator whose changes, taken in order of time, are the table's whole history. */
-  readonly history?: OperatorDefinition;
-  /** The input that must be complete before the other's rows are looked at. */
-  readonly awaits?: Side;
-  /** The input whose past rows it depends on. */
-  readonly historical?: Side;
-  /** The shape of its results. Throws if the inputs do not fit. */
-  shape(site: Site): Shape;
-  route(side: Side, context: RowContext): Route;
-  create(context: OperatorContext): Operator;
-  /** The one input whose watermark it follows. By default it is the least of all. */
-  readonly follows?: Side;
-  /** How far its results' watermark trails its inputs', because it emits rows that have waited. */
-  readonly lag?: number;
-  /** Whether its results' times come from processing time, so that their watermark follows the clock. */
-  readonly stampsProcessingTime?: boolean;
-}
-/** What a step is given. */
-interface StepContext extends RowContext {
-  /** Counts and keeps a row that cannot be read. */
-  reject(row: unknown, reason: string): void;
-  /** For a step that sets event time: a row has been seen that allows this watermark. */
-  advance(watermark: number): void;
-}
-/** A stateless operator as the plan holds it. It runs in the thread that produced the row. */
-interface StepDefinition {
-  readonly label: string;
-  readonly settings?: unknown;
-  /** Present if the step sets event time, and so has a watermark of its own. */
-  readonly eventTime?: {
-    readonly idleAfter: number;
-  };
-  shape(site: Site): Shape;
-  /** Gives the function that takes the rows of input number `input`. */
-  create(context: StepContext, emit: Emit, input: number): Emit;
-}
 interface Node {
   readonly kind: "table" | "stream";
   /** Whether its rows have an event time. For a table: whether its history can be replayed in time order. */
@@ -381,7 +101,6 @@ interface Node {
 /** One table or stream of a source. */
 interface SourceNode extends Node {
   readonly role: "source";
-  readonly definition: SourceDefinition;
   readonly request: unknown;
   /** What `testJob` calls it: a table's name, a path, an address. */
   readonly label: string;
@@ -395,12 +114,10 @@ interface SourceNode extends Node {
 /** A stateless operator. */
 interface StepNode extends Node {
   readonly role: "step";
-  readonly definition: StepDefinition;
 }
 /** A stateful operator, with an instance in every partition. */
 interface OperatorNode extends Node {
   readonly role: "operator";
-  readonly definition: OperatorDefinition;
 }
 /** The rows that came too late for an operator. */
 interface LateNode extends Node {
@@ -415,79 +132,6 @@ interface SinkNode {
 }
 /** A table or a stream. */
 type DataNode = SourceNode | StepNode | OperatorNode | LateNode;
-/** A vertex of a plan. */
-type PlanNode = DataNode | SinkNode;
-/** All that a job reads from one address. */
-interface PlannedSource {
-  readonly role: "reader";
-  readonly name: string;
-  readonly definition: SourceDefinition;
-  readonly nodes: readonly SourceNode[];
-}
-/** Where rows start out within a thread. Steps run in their producer's thread. */
-type Producer = PlannedSource | OperatorNode;
-/** The shape of each table and stream, by its name. */
-type Shapes = Readonly<Record<string, Shape>>;
-/**
- * A job as a graph. Every thread builds it from the job's module and gets the same names, which count each
- * kind of node separately: adding a `map` renames no operator, so its state can be kept.
- */
-declare class Plan {
-  #private;
-  /** Every node after its inputs. */
-  readonly nodes: readonly PlanNode[];
-  readonly sources: readonly PlannedSource[];
-  readonly operators: readonly OperatorNode[];
-  /** Grouped by address. */
-  readonly sinks: readonly (readonly SinkNode[])[];
-  /** `addressOf` is replaced in unit tests, which have no addresses. */
-  constructor(outputs: readonly SinkNode[], addressOf?: (endpoint: Endpoint) => unknown);
-  /** Differs between two plans that would not fit each other's channels. */
-  get outline(): string;
-  /** Such as `join-2`. It names the node's state, and the node in messages. */
-  nameOf(node: PlanNode | PlannedSource): string;
-  /** Each node that reads `node`, with the number of that input. */
-  consumersOf(node: DataNode): {
-    consumer: PlanNode;
-    input: number;
-  }[];
-  sourceOf(node: SourceNode): PlannedSource;
-  /** The producers whose rows reach `node` through steps alone. */
-  producersOf(node: DataNode): Producer[];
-  /** The sources whose rows reach `node` by any way. */
-  sourcesOf(node: PlanNode): PlannedSource[];
-  /** The job as a source is told of it. Only sources of one namespace are numbered, so others can come and go. */
-  identityFor(source: PlannedSource, { name, stateId }: JobIdentity): JobIdentity;
-  /** What a source is asked to read. */
-  readsOf(source: PlannedSource): SourceRead<unknown>[];
-  siteOf(node: PlanNode, shapes: Shapes): Site;
-  /** Carries the sources' shapes through the plan. Throws at a wrong column or keys that cannot be equal. */
-  shapes(ofSource: (node: SourceNode) => Shape | undefined): Shapes;
-}
-type Advance = (watermark: number) => void;
-/** The watermarks of one task's splits. A task that names no split is not affected. */
-declare class Splits {
-  #private;
-  /** The number of the split whose rows are being emitted. */
-  current: number | undefined;
-  constructor(plan: Plan, store: Store);
-  /** Stands before `advance`, if `name` is that of a step that sets event time. */
-  gate(name: string, advance: Advance): Advance;
-  /**
-   * Passes the watermarks on, and tells whether that is worth an epoch. After emitting rows, call it before the
-   * checkpoint. `drainedAt` has an entry for every split: the last time, by `Date.now()`, at which it is known
-   * to have had nothing more to read, or −∞ while it has. So a split that waits to be read is never idle.
-   */
-  settle(drainedAt: readonly number[]): boolean;
-  /** The least of a split's watermarks, once it has given a row. */
-  watermarkOf(split: number): number | undefined;
-}
-/** Who is connecting. Defaults such as slot names derive from it, so that jobs never collide. */
-interface JobIdentity {
-  readonly name: string;
-  /** 32 random hex digits, made with the state folder and kept through rebuilds. */
-  readonly stateId: string;
-}
 /** What the definitions of sources and sinks have in common. */
 interface Endpoint {
   /** Names it in messages. Holds no password. */
@@ -498,111 +142,8 @@ interface Endpoint {
   readonly spelling: string;
   /** Whether it runs the job's own code, which may use any parameter as an address. */
   readonly custom?: boolean;
-}
-/** One table or stream that a job reads from a source. */
-interface SourceRead<Request> {
-  readonly request: Request;
-  /** Present if the job reads a table's log as events. */
-  readonly view: EventView | undefined;
-  /** Whether an operator depends on its past rows, and not only on the current ones. */
-  readonly historical: boolean;
-  /** Whether an operator needs all of it first. A source that ends then gives it as its snapshot. */
-  readonly awaited: boolean;
-}
-/** A source as the plan holds it. Making one opens nothing. */
-interface SourceDefinition<Request = unknown> extends Endpoint {
-  /** What the user must know when the job has failed, such as that a slot goes on holding the log. */
-  readonly whileStopped?: string | undefined;
-  /**
-   * Equal for sources whose default names, such as a slot's, could collide. Their addresses cannot tell, since
-   * one server has many. Each is given the job under another name.
-   */
-  namespace?(): string;
-  /** Says what the source keeps on its server, and how to remove it once the job no longer reads from there. */
-  leftBehind?(stateId: string): string | undefined;
-  /** Called in the source's thread, with one entry for each table or stream that the job reads. */
-  create(reads: readonly SourceRead<Request>[], job: JobIdentity): Promise<Source>;
-}
-/**
- * A running source. Positions are plain data that the source alone understands.
- *
- * Failures are `JobError`s. After a `transient` one, `run` is called again with the last checkpoint.
- */
-interface Source<Position = unknown> {
-  /** Tests settings and changes nothing. Gives the shape of each read's rows, where it knows them. */
-  check?(position: Position | undefined): Promise<readonly Shape[]>;
-  /** Reads until the context's signal aborts. Returning before that means that the source has ended. */
-  run(context: SourceContext<Position>, position: Position | undefined): Promise<void>;
-  /** The position is durable, so the server may discard what lies before it. */
-  acknowledge?(position: Position): void;
-  /** Says how far it has got, given its last checkpoint. Called twice a second, so it must not do I/O. */
-  progress?(position: Position | undefined): SourceProgress;
-  /** Removes what the source keeps on its server for this job. */
-  drop?(): Promise<void>;
-}
-/** How far a source has got, for the status and the metrics. It leaves out what it does not know. */
-interface SourceProgress {
-  /** As the server's own tools write it. */
-  readonly position?: string | undefined;
-  /** How far it is behind the end of its input. */
-  readonly lagSeconds?: number | undefined;
-  readonly lagBytes?: number | undefined;
-  readonly lagRows?: number | undefined;
-  /** Its parts, such as a topic's partitions. */
-  readonly partitions?: readonly {
-    readonly name: string;
-    readonly position?: string | undefined;
-    readonly lagRows?: number | undefined;
-    readonly watermark?: number | undefined;
-  }[];
-  /** The tables that it is loading. */
-  readonly snapshots?: readonly SnapshotProgress[];
-}
-/** How far one table's snapshot has got. */
-interface SnapshotProgress {
-  readonly table: string;
-  readonly rows: number;
-  readonly estimatedRows?: number | undefined;
-  readonly done: boolean;
-}
-/**
- * The runtime, as a source sees it.
- *
- * A source calls `start` before it emits anything, and `begin` before it touches an output or its state.
- * All from there to the next `checkpoint` is one transaction, and lands in one epoch.
- */
-interface SourceContext<Position = unknown> {
-  readonly signal: AbortSignal;
-  /** One for each read. */
-  readonly outputs: readonly Emit[];
-  readonly pace: Pace;
-  /** State that commits together with the position. */
-  readonly store: Store;
-  /** For a source whose parts are read apart, so that each needs a watermark of its own. */
-  readonly splits: Splits;
-  /** Whether the job's first rows have been emitted. */
-  readonly started: boolean;
-  /** The last value given to `advance`, in this run or an earlier one. */
-  readonly watermark: number;
-  /**
-   * Waits until every source of the job has loaded its snapshots, then emits this one's with `publish`.
-   * They all land in one epoch and share `time`. Returns at once when the job has already started.
-   */
-  start(publish?: (time: number) => Work): Promise<void>;
-  begin(): void;
-  /** Ends the transaction, if one is open. A restart resumes from `position`, which must not change later. */
-  checkpoint(position: Position): void;
-  /** A promise while the source must stop reading. Call it often, inside long transactions too. */
-  ready(): Promise<void> | undefined;
-  /** Promises that no later row has an event time at or before `watermark`. */
-  advance(watermark: number): void;
-  /** All that the source held when the job was launched has been emitted. */
-  caughtUp(): void;
-  /** The source can be read. Until this call, silence does not count as being idle. */
-  connected(): void;
-  /** Counts and keeps input that cannot be read. Call it inside a transaction. */
-  reject(input: unknown, reason: string): void;
-  log(message: string): void;
+  /** The database in which an administrator runs the SQL of its problems. Holds no password. */
+  place?(): string;
 }
 /** A sink as the plan holds it. Making one opens nothing. */
 interface SinkDefinition extends Endpoint {
@@ -1119,6 +660,8 @@ interface RunOptions {
   readonly state?: string;
   /** The number of partition threads. By default it follows the cores. */
   readonly parallelism?: number;
+  /** The budget for state held in memory, in bytes or as text such as `"512MB"`. The rest spills to disk. */
+  readonly memory?: number | string;
   /** Stop once all that the sources held at the start has been committed and delivered. */
   readonly untilCaughtUp?: boolean;
   readonly rebuild?: boolean;
@@ -1401,7 +944,6 @@ export declare function testJob(job: Job | JobFunction, params?: Readonly<Record
  */
 declare class JobTest {
   #private;
-  constructor(plan: Plan, options: TestOptions);
   /** Gives a table the rows that it has when the job starts. Call it before anything else. */
   snapshot(table: string, ...rows: object[]): this;
   insert(table: string, ...rows: object[]): this;

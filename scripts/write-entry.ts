@@ -19,6 +19,7 @@ async function declarations(): Promise<string> {
     external: /^[^./]/,
     plugins: [dts({ cwd: ROOT, dtsOnly: true, logger: QUIET })],
     experimental: { attachDebugInfo: "none" },
+    checks: { bundlerTimings: false },
     write: false,
   });
   return output[0].code;

@@ -16,5 +16,5 @@ Bun.plugin({
   },
 });
 
-afterEach(cleanUpJobs);
-afterAll(removeSharedServers);
+afterEach(cleanUpJobs, TEST_TIMEOUT_MS);
+afterAll(removeSharedServers, TEST_TIMEOUT_MS);
