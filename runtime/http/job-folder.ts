@@ -17,6 +17,7 @@ const SUBMISSION = v.object({
   file: v.string(),
   params: v.record(v.string(), v.string()),
   parallelism: v.optional(v.number()),
+  memory: v.optional(v.number()),
   /** What the job is to be when the server starts. */
   state: v.picklist(["running", "stopped", "failed"]),
   failure: v.optional(v.object({ error: v.string(), time: v.number() })),

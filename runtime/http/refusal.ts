@@ -4,7 +4,6 @@ const STATUS = {
   missing: 404,
   conflict: 409,
   tooLarge: 413,
-  closing: 503,
 } as const;
 
 /** Why a request is not carried out. The message is sent to the client. */

@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { Context } from "hono";
 import * as v from "valibot";
+import { memoryOption } from "../coordinator/memory.ts";
 import { PARALLELISM } from "../coordinator/settings.ts";
 import { messageOf } from "../errors.ts";
 import { parseOptions } from "../job/options.ts";
@@ -26,6 +27,7 @@ const SETTINGS = {
     v.pipe(v.custom<Record<string, unknown>>(isObject, "an object"), v.record(v.string(), v.string())),
   ),
   parallelism: v.optional(PARALLELISM),
+  memory: v.optional(memoryOption),
 };
 
 /** The body of `POST /jobs`. */

@@ -75,13 +75,9 @@ export class SupervisedJob implements ServedJob {
   }
 
   /** Starts a job that has stopped or failed. Parameters are merged into the stored ones. */
-  start({
-    params,
-    parallelism = this.#submission.parallelism,
-    ...flags
-  }: Fields<typeof START>): Promise<void> {
+  start({ params, rebuild, keepState, ...resources }: Fields<typeof START>): Promise<void> {
     return this.#inTurn(async () => {
-      if (flags.rebuild && flags.keepState) {
+      if (rebuild && keepState) {
         throw new Refusal("invalid", "rebuild discards the state that keepState keeps. Give only one.");
       }
       if (this.#run !== undefined) {
@@ -89,11 +85,11 @@ export class SupervisedJob implements ServedJob {
       }
       this.#store({
         params: { ...this.#submission.params, ...params },
-        parallelism,
+        ...resources,
         state: "running",
         failure: undefined,
       });
-      this.resume(flags);
+      this.resume({ rebuild, keepState });
     });
   }
 
@@ -219,8 +215,8 @@ export class SupervisedJob implements ServedJob {
     watcher: Omit<Watcher, "id" | "secrets">,
   ): Promise<Outcome> {
     const { folder, files } = this.#surroundings;
-    const { file, params, parallelism } = this.#submission;
-    const options = { ...flags, params, parallelism, name: this.id, state: folder.state };
+    const { file, params, parallelism, memory } = this.#submission;
+    const options = { ...flags, params, parallelism, memory, name: this.id, state: folder.state };
 
     try {
       watcher.signal.throwIfAborted();

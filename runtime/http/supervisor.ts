@@ -53,7 +53,7 @@ export class Supervisor {
   }
 
   /** Stores and starts a new job. It waits for nothing, so of two requests for one id exactly one wins. */
-  submit({ job: name, id: chosen, params = {}, parallelism }: Fields<typeof SUBMIT>): SupervisedJob {
+  submit({ job: name, id: chosen, params = {}, ...resources }: Fields<typeof SUBMIT>): SupervisedJob {
     const { file } = this.files.find(name);
     const id = chosen ?? this.#freeId(file);
     const folder = this.#folderOf(id);
@@ -61,7 +61,7 @@ export class Supervisor {
       throw new Refusal("conflict", `There is a job ${id} already. Delete it, or give another id.`);
     }
 
-    const submission: Submission = { file, params, parallelism, state: "running" };
+    const submission: Submission = { file, params, ...resources, state: "running" };
     folder.write(submission);
     const job = this.#add(id, folder, submission);
     job.resume();

@@ -49,7 +49,9 @@ test("a job is submitted, watched, stopped, resumed and deleted", async () => {
   expect((await server.request("POST", "/jobs/ticks/stop")).body).toEqual(stopped);
 
   const seen = tail.changes.length;
-  expect((await server.request("POST", "/jobs/ticks/start", { parallelism: 2 })).status).toBe(200);
+  expect((await server.request("POST", "/jobs/ticks/start", { parallelism: 2, memory: "64MB" })).status).toBe(
+    200,
+  );
   await eventually(() => expect(tail.changes.length).toBeGreaterThan(seen + 10));
   expect(await server.request("DELETE", "/jobs/ticks")).toMatchObject({
     status: 200,
@@ -70,6 +72,7 @@ test.each([
   ["null", "must be a JSON object"],
   ["", "job is missing"],
   [{ job: "ticks", parms: {} }, 'there is no option "parms"'],
+  [{ job: "ticks", memory: "lots" }, "memory must be a size"],
   [{ job: "ticks", params: ["a"] }, "params must be an object"],
   [{ job: "ticks", params: { N: 1 } }, "params.N must be string"],
   ...[0, 1.5, 65, "2"].map((parallelism) => [{ job: "ticks", parallelism }, "a whole number from 1 to 64"]),

@@ -48,9 +48,19 @@ export async function inJobProcess(assignment: Assignment, watcher: Watcher): Pr
   // A process that cannot be told anything is about to report its exit.
   const tell = (order: Order): void => void child.send(order, () => undefined);
   const stop = (): void => {
-    tell({ type: "stop" });
     // Before its first report a job has nothing to commit, and may be stuck in its own code.
-    deadline = setTimeout(() => kill(child), running ? STOP_PATIENCE_MS : 0);
+    if (!running) {
+      kill(child);
+      return;
+    }
+
+    tell({ type: "stop" });
+    deadline = setTimeout(() => {
+      watcher.onLog(
+        `The job did not stop within ${STOP_PATIENCE_MS / 1000} s, and is killed. Its last commit stands.`,
+      );
+      kill(child);
+    }, STOP_PATIENCE_MS);
   };
 
   child.on("error", (error) =>

@@ -28,6 +28,11 @@ function fail(error: unknown): void {
 }
 
 async function perform({ type, path, options, lock }: Assignment, server: number): Promise<void> {
+  // What a job's own timers throw ends the job, but must not stand in the way of deleting it.
+  const onStray =
+    type === "run" ? fail : (error: unknown): void => report({ type: "log", message: describeThrown(error) });
+  process.on("uncaughtException", onStray).on("unhandledRejection", onStray);
+
   await once(new Worker(new URL("./watchdog.ts", import.meta.url), { workerData: server }), "message");
   process.on("exit", await takeOver(lock));
 
@@ -70,8 +75,6 @@ async function run(job: Job, options: RunOptions): Promise<void> {
 }
 
 delete process.env[TOKEN_VARIABLE];
-process.on("uncaughtException", fail);
-process.on("unhandledRejection", fail);
 // A service manager signals every process at once. It is for the server to stop its jobs, and to resume them.
 process.on("SIGTERM", () => undefined);
 process.on("message", (order: Order) => {
