@@ -70,6 +70,16 @@ test("a user who must use TLS is read through a private CA, and only if the cert
   const elsewhere = { ca: readFileSync(ca, "utf8"), servername: "other.test" };
   expect(await refusal(site, { url, options: { tls: elsewhere } })).toContain("certificate");
 
+  const onDeno = (tls) =>
+    writeJob(`return mysql("${url}", ${JSON.stringify({ tls })}).table("t").to(print());`).run({
+      runtime: "deno",
+      flags: ["--until-caught-up"],
+    });
+  for (const tls of [true, elsewhere]) {
+    expect(await onDeno(tls)).toMatchObject({ status: 2, stderr: expect.stringContaining("certificate") });
+  }
+  expect((await onDeno({ ca: elsewhere.ca })).rows()).toHaveLength(2);
+
   const file = writeJob(`return mysql(param("URL")).table("t").to(print());`);
   const job = file.start({ params: { URL: `${url}?sslmode=verify-full&sslrootcert=${ca}` } });
   await job.until(() => expect(job.rows()).toHaveLength(2));

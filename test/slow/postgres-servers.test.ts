@@ -82,6 +82,17 @@ test("TLS is verified against a private CA, and SCRAM asks a password function f
   }
 });
 
+test("on Deno too, a job reads over TLS only if the certificate is the server's", async () => {
+  await using site = await fixture(TABLE, { server });
+  const run = (tls) => copyJob(site, undefined, { tls }).run({ runtime: "deno" });
+  const ca = read("authority.crt");
+
+  for (const tls of [true, { ca: read("stranger.crt") }, { ca, servername: "other" }]) {
+    expect(await run(tls)).toMatchObject({ status: 2, stderr: expect.stringContaining("No verified TLS") });
+  }
+  expect(await run({ ca })).toMatchObject({ status: 0 });
+});
+
 /** Commits so that the log has the change and no snapshot shows it, until the function that it gives is called. */
 async function commitInvisibly(site, sql) {
   const session = await site.database.session();
