@@ -40,7 +40,7 @@ supervisor.submit({
 });
 
 const page = await resources.use(await launchBrowser()).newPage({
-  viewport: { width: 1240, height: 1040 },
+  viewport: { width: 1240, height: 936 },
   colorScheme: scheme === "dark" ? "dark" : "light",
 });
 await page.goto(/Page: (\S+)/.exec(listener.greeting.join("\n"))?.[1] ?? "");
