@@ -10,6 +10,7 @@ export const {
   decimal,
   defineJob,
   jsonLines,
+  kafka,
   list,
   max,
   min,

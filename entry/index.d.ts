@@ -590,6 +590,98 @@ interface JsonLines {
  * jsonLines("clicks.jsonl").stream<Click>().to(jsonLines("copy.jsonl").sink());
  */
 export declare function jsonLines(path: string): JsonLines;
+/** The options of `kafka.stream`. */
+interface KafkaStreamOptions {
+  /** Where a new job starts. The default is the oldest record that the topic holds. */
+  readonly from?: "earliest" | "latest";
+  /** `"text"` gives each value as a string, instead of reading it as JSON. */
+  readonly format?: "json" | "text";
+  /** Gives each event as a `KafkaMessage`, with its key, headers and timestamp. */
+  readonly metadata?: boolean;
+}
+/** A record with all that Kafka keeps of it. The key and the headers are read as UTF-8. */
+interface KafkaMessage<T> {
+  key: string | null;
+  /** Null for a tombstone. */
+  value: T | null;
+  headers: Record<string, string | null>;
+  partition: number;
+  offset: number;
+  /** In epoch milliseconds. */
+  timestamp: number;
+}
+declare const PLAIN_TYPES: readonly ["bigint", "binary", "date", "decimal", "number", "time-millis", "time-micros", "timestamp-millis", "timestamp-micros", "timestamp-nanos", "timestamptz"];
+/** How Debezium wrote a column. `decimal(2)` is base64 with that scale, and `bit(8)` is base64 of that width. */
+type DebeziumType = (typeof PLAIN_TYPES)[number] | `decimal(${number})` | `bit(${number})`;
+/** The options of `kafka.table`. */
+interface KafkaTableOptions<T> {
+  /** The columns to read. By default a row has those of its message. */
+  readonly columns?: readonly (keyof T & string)[];
+  /** The columns that identify a row, for messages that have no key. */
+  readonly key?: (keyof T & string) | readonly (keyof T & string)[];
+  /** The types of columns whose messages carry no schema. Without one, such a value stays as the JSON has it. */
+  readonly types?: { readonly [Column in keyof T & string]?: DebeziumType; };
+  /** The longest that a change takes to reach Kafka. A quiet partition's watermark then trails the clock by that. */
+  readonly idleAfter?: Duration;
+}
+/** The options of `kafka.sink`. */
+interface KafkaSinkOptions<Key extends string = string> {
+  /** The columns of each record's key, which is a JSON object. A table needs them. */
+  readonly key?: Key | readonly Key[];
+  /** `"json"` writes the row, and `"debezium"` an envelope with the row before and after. */
+  readonly format?: "json" | "debezium";
+  /** The longest that writing one epoch may take. The default is 10 minutes. */
+  readonly transactionTimeout?: Duration;
+}
+/** A user name and password for SASL. */
+interface SaslOptions {
+  readonly mechanism: "PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512";
+  readonly username: string;
+  /** A function is called for every new connection. */
+  readonly password: string | (() => string | Promise<string>);
+}
+/** The options of `kafka(brokers, options)`. */
+interface KafkaOptions {
+  /** Connects with TLS and verifies each broker's certificate. */
+  readonly tls?: boolean | TlsOptions | undefined;
+  readonly sasl?: SaslOptions | undefined;
+}
+/**
+ * Kafka's brokers, whose topics can be read and written.
+ *
+ * @example
+ * kafka("broker1:9092,broker2:9092").table<Order>("shop.public.orders");
+ */
+export declare function kafka(brokers: string | readonly string[], options?: KafkaOptions): Kafka;
+/** A Kafka cluster. The client library is loaded only in the threads that use it. */
+declare class Kafka {
+  #private;
+  constructor(brokers: string | readonly string[], options: KafkaOptions | undefined);
+  /**
+   * A topic's committed records as events. One that cannot be read is counted and kept with its reason.
+   *
+   * @example
+   * kafka(brokers).stream<Click>("clicks").withEventTime("at", { outOfOrder: "5s" });
+   */
+  stream<T = Row>(topic: string, options: KafkaStreamOptions & {
+    readonly metadata: true;
+  }): Stream<KafkaMessage<T>>;
+  stream<T = Row>(topic: string, options?: KafkaStreamOptions): Stream<T>;
+  /**
+   * A topic of Debezium's JSON change events as a table. What the topic already holds is its snapshot.
+   *
+   * @example
+   * kafka(brokers).table<Order>("shop.public.orders", { types: { price: "decimal(2)" } });
+   */
+  table<T = Row>(topic: string, options?: KafkaTableOptions<NoInfer<T>>): Table<T>;
+  /**
+   * Writes to an existing topic, exactly once for consumers that read only committed records.
+   *
+   * @example
+   * details.to(kafka(brokers).sink("order-details", { key: "order_id", format: "debezium" }));
+   */
+  sink<const Key extends string = never>(topic: string, options?: KafkaSinkOptions<Key>): Destination<KeyedBy<NoInfer<Key>>>;
+}
 /**
  * Writes to standard output, at least once: a stream as one row a line, a table as one change a line.
  * With `key`, a table's changes are netted by those columns.
@@ -970,4 +1062,4 @@ declare class JobTest {
   /** The number of entries that the job's joins and aggregates hold. */
   stateSize(): number;
 }
-export type { CustomSinkOptions, Database, DatabaseOptions, Destination, Duration, Envelope, EpochPart, FlatEvent, Job, JobContext, JobHandle, JobStatus, JobTest, Output, RowChange, RunOptions, SinkOptions, SourceGenerator, SourceItem, Stream, Table, TableOptions, TestOptions, TimedStream, TlsOptions, Windows };
+export type { CustomSinkOptions, Database, DatabaseOptions, DebeziumType, Destination, Duration, Envelope, EpochPart, FlatEvent, Job, JobContext, JobHandle, JobStatus, JobTest, Kafka, KafkaMessage, KafkaOptions, KafkaSinkOptions, KafkaStreamOptions, KafkaTableOptions, LogEntry, Output, RowChange, RunOptions, SaslOptions, SinkOptions, SourceGenerator, SourceItem, Stream, Table, TableOptions, TailedChange, TestOptions, TimedStream, TlsOptions, Windows };

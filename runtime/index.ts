@@ -5,11 +5,21 @@ export type { Database, SinkOptions, TableOptions } from "./connectors/database/
 export type { DatabaseOptions, TlsOptions } from "./connectors/database/settings.ts";
 export { mysql, postgres } from "./connectors/databases.ts";
 export { jsonLines } from "./connectors/file/json-lines.ts";
+export { type Kafka, kafka } from "./connectors/kafka/endpoint.ts";
+export type {
+  DebeziumType,
+  KafkaMessage,
+  KafkaSinkOptions,
+  KafkaStreamOptions,
+  KafkaTableOptions,
+} from "./connectors/kafka/options.ts";
+export type { KafkaOptions, SaslOptions } from "./connectors/kafka/settings.ts";
 export { print } from "./connectors/print.ts";
 export { socket } from "./connectors/socket/socket.ts";
 export { type JobHandle, runJob } from "./coordinator/run.ts";
-export type { RunOptions } from "./coordinator/settings.ts";
+export type { LogEntry, RunOptions } from "./coordinator/settings.ts";
 export type { JobStatus } from "./coordinator/status.ts";
+export type { TailedChange } from "./coordinator/tails.ts";
 export type { RowChange } from "./data/change.ts";
 export type { Envelope, FlatEvent } from "./data/event.ts";
 export { toJson } from "./data/json.ts";

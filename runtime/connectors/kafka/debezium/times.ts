@@ -28,7 +28,7 @@ const INFINITE_DAYS = new Map([
 ]);
 
 const ISO_DATE_TIME =
-  /^([+-]?\d{4,9})(-\d\d-\d\d)(?:T(\d\d:\d\d(?::\d\d)?)(?:\.(\d{1,9}))?)?(Z|[+-]\d\d:\d\d)?$/;
+  /^([+-]?\d{4,9})(-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?)(?:\.(\d{1,9}))?)?(Z|[+-]\d\d:?\d\d)?$/;
 const ISO_TIME = /^(\d\d):(\d\d):(\d\d)(?:\.(\d{1,9}))?Z?$/;
 
 /** The time since 1970 that ISO text stands for, or undefined if it is none. */

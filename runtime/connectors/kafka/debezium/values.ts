@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { formatDecimal, parseDecimal, rescale } from "../../../data/decimal.ts";
+import { type Decimal, formatDecimal, parseDecimal, rescale } from "../../../data/decimal.ts";
 import { isPlainObject } from "../../../data/row.ts";
 import type { ValueKind } from "../../../data/schema.ts";
 import type { DebeziumType } from "../options.ts";
@@ -195,11 +195,12 @@ function toScaledDecimal(value: unknown, scale: number): string | undefined {
   }
 
   const bytes = toBytes(value);
+  const digits = Math.max(scale, 0);
   const decimal = bytes?.length
     ? { units: BigInt.asIntN(bytes.length * 8, toUnsigned(bytes)), scale }
-    : exactDecimal(value);
-  const digits = Math.max(scale, 0);
-  return decimal === undefined || decimal.scale > digits
+    : fromNumber(value);
+  const mayBeRounded = typeof value === "number" && Math.abs(value) >= 10 ** (EXACT_DIGITS - digits);
+  return decimal === undefined || decimal.scale > digits || mayBeRounded
     ? undefined
     : formatDecimal(rescale(decimal, digits));
 }
@@ -209,19 +210,15 @@ function toAnyDecimal(value: unknown): string | undefined {
     return typeof value.value === "string" ? toScaledDecimal(value.value, value.scale as number) : undefined;
   }
   if (typeof value !== "string") {
-    return ifRead(exactDecimal(value), formatDecimal);
+    return ifRead(fromNumber(value), formatDecimal);
   }
   return (
     DECIMAL_WORDS.get(value) ?? (NOT_FINITE.test(value) ? value : ifRead(parseDecimal(value), formatDecimal))
   );
 }
 
-/** A JSON number, unless reading it may have rounded it. */
-function exactDecimal(value: unknown): ReturnType<typeof parseDecimal> {
-  const isExact =
-    typeof value === "number" &&
-    (Number.isSafeInteger(value) || Number(value.toPrecision(EXACT_DIGITS)) === value);
-  return isExact || typeof value === "bigint" ? parseDecimal(String(value)) : undefined;
+function fromNumber(value: unknown): Decimal | undefined {
+  return typeof value === "number" || typeof value === "bigint" ? parseDecimal(String(value)) : undefined;
 }
 
 function toNanos(
