@@ -5,7 +5,8 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 
 const NEWLINE = 0x0a;
-const MODULUS = 2 ** 52;
+/** Twice this and a hash is still an exact number. */
+const MODULUS = 2 ** 48;
 const BRACE = 0x7b;
 
 /** The parts of a line that holds a change, `{"op":"u","before":ROW,"after":ROW}`, where a row may be null. */

@@ -92,12 +92,14 @@ function contender(
 
 /** A latency is the time between two commits, as the two servers on this machine recorded them. */
 async function measureLatency(bench: Bench, pipeline: Pipeline): Promise<Figures> {
-  const warmUp = bench.scaled(WARM_UP_SECONDS);
-  await write(pipeline.shop, warmUp + bench.scaled(SECONDS));
+  // Catching up in between keeps what piled up while the code was cold out of the figures.
+  await write(pipeline.shop, bench.scaled(WARM_UP_SECONDS));
+  const warmUp = await caughtUp(pipeline);
+  await write(pipeline.shop, bench.scaled(SECONDS));
   await caughtUp(pipeline);
 
-  const written = await commitTimes(pipeline.shop, "orders", warmUp * RATE);
-  const delivered = await commitTimes(pipeline.target, "order_details", warmUp * RATE);
+  const written = await commitTimes(pipeline.shop, "orders", warmUp);
+  const delivered = await commitTimes(pipeline.target, "order_details", warmUp);
   const latencies = written.map((time, index) => (delivered[index] ?? Number.NaN) - time);
   const seconds = (percentile(written, 1) - percentile(written, 0)) / 1000;
   return {
@@ -137,14 +139,15 @@ async function write(shop: Database, seconds: number): Promise<void> {
   await Promise.all(writers);
 }
 
-/** Waits until the target has every order with its product, and throws if the job fails first. */
-async function caughtUp({ shop, target, program }: Pipeline): Promise<void> {
+/** Waits until the target has every order with its product, and gives their number. */
+async function caughtUp({ shop, target, program }: Pipeline): Promise<number> {
   const [wanted] = await shop.query("SELECT count(*) FROM orders");
   do {
     if (await Promise.race([sleep(POLL_MS), program.cost])) {
       throw new Error("ended before it had caught up");
     }
   } while ((await target.query("SELECT count(product_name) FROM order_details"))[0]?.count !== wanted?.count);
+  return Number(wanted?.count);
 }
 
 async function commitTimes(database: Database, table: string, afterId: number): Promise<number[]> {

@@ -61,3 +61,11 @@ test("a file that was not committed does not count, and one that is cut short is
   expect(await digestFiles({ "part-0": lines([ball]), ".part-1": lines([bat]) })).toBe(digestRows([ball]));
   await expect(digestFiles({ log: JSON.stringify(ball) })).rejects.toThrow("ends within a line");
 });
+
+test("deletes may be read before their inserts, as they are from files in no order", async () => {
+  const rows = Array.from({ length: 100 }, (_, id) => ({ id }));
+  const deletes = rows.map((row) => ({ op: "d", before: row, after: null }));
+  const inserts = [ball, ...rows].map((row) => ({ op: "c", before: null, after: row }));
+
+  expect(await digestFiles({ log: lines([...deletes, ...inserts]) })).toBe(digestRows([ball]));
+});
