@@ -13,6 +13,9 @@ import { defaultMemory, memoryOption } from "./memory.ts";
 export const MOST_PARTITIONS = 64;
 const MOST_PARTITIONS_BY_DEFAULT = 8;
 
+/** What comes before a secret in a URL's query. `sslkey` is a file's path. */
+export const SECRET_IN_QUERY = /[?&;][\w-]*(?:password|secret|token|(?<!ssl)key)=/i;
+
 /** One diagnostic. */
 export interface LogEntry {
   /** In epoch milliseconds. */
@@ -115,9 +118,11 @@ export function settingsOf(url: string, options: RunOptions | undefined): RunSet
   };
 }
 
-/** Hides the password of any URL, for text that a job's own code or a library wrote. */
+/** Hides the password of any URL, and keys in its query, for text that a job's own code or a library wrote. */
 export function withoutPasswords(text: string): string {
-  return text.replace(/(\w:\/\/[^\s:/@]*):\S+@/g, "$1:***@");
+  return text
+    .replace(/(\w:\/\/[^\s:/@]*):\S+@/g, "$1:***@")
+    .replace(new RegExp(`(${SECRET_IN_QUERY.source})[^&\\s"]+`, "gi"), "$1***");
 }
 
 /** Runs a job's function and builds its plan. */

@@ -3,7 +3,7 @@
 
 import process from "node:process";
 import { unescape as percentDecode } from "node:querystring";
-import { withoutPasswords } from "../coordinator/settings.ts";
+import { SECRET_IN_QUERY, withoutPasswords } from "../coordinator/settings.ts";
 import type { JobStatus } from "../coordinator/status.ts";
 import type { TailedChange } from "../coordinator/tails.ts";
 
@@ -13,8 +13,12 @@ const LAST_WORD_SECRET = new RegExp(`(${SECRET_WORD.source})$`, "i");
 const URL_PASSWORDS = [
   /:\/\/[^:/@]*:(.+?)@/s,
   /:\/\/[^:/@]*:(.+)@/s,
-  /[?&;][\w-]*(?:password|secret|token|key)=([^&;]+)/i,
+  new RegExp(`${SECRET_IN_QUERY.source}([^&;]+)`, "i"),
 ];
+/** A URL's scheme, user, host and database. */
+const URL_NAMES = /(\w+):\/\/([^:/@]*)(?::.*)?@([^:/@]*)(?::\d+)?\/([^/?]*)/s;
+const JSON_STRING = /"(?:[^"\\]|\\.)*"/g;
+const JSON_SCALAR = /^(-?[\d.]+|true|false|null)$/;
 /** A URL, a host with its port, or a file's path. Errors are of little use without these. */
 const ADDRESS = /^([\w:+]+:\/\/.*|[\w.[\]:-]+:\d+|\.{0,2}\/.*\.\w+)$/s;
 /** A shorter text turns up by chance, inside other words. */
@@ -23,24 +27,33 @@ const HIDDEN = "***";
 
 /** Hides what a job was given: its parameters, and the environment that it shares with the server. */
 export class Secrets {
-  readonly #inRow: (text: string) => string;
+  readonly #inText: (text: string) => string;
+  readonly #inJson: (text: string) => string;
   readonly #inMessage: (text: string) => string;
 
   constructor(params: Readonly<Record<string, string>>) {
-    const secrets = [...Object.entries(process.env), ...Object.entries(params)]
+    const given = [...Object.entries(process.env), ...Object.entries(params)];
+    const names = new Set(given.flatMap(([, value = ""]) => URL_NAMES.exec(value)?.slice(1) ?? []));
+    const secrets = given
       .flatMap(([name, value = ""]) => (isSecret(name, value) ? [value] : []).concat(passwordsIn(value)))
-      .map((secret): Replacement => [secret, HIDDEN]);
+      .flatMap((secret): Replacement[] => (names.has(secret) ? inUrlsOnly(secret) : [[secret, HIDDEN]]));
     const others = Object.entries(params)
       .filter(([, value]) => value.length >= DISTINCTIVE_LENGTH && !ADDRESS.test(value))
       .map(([name, value]): Replacement => [value, `<${name}>`]);
 
-    this.#inRow = replacer(secrets);
+    this.#inText = replacer(secrets);
+    this.#inJson = replacer(secrets.filter(([secret]) => !JSON_SCALAR.test(secret)));
     this.#inMessage = replacer([...others, ...secrets]);
   }
 
   /** For output: hides the passwords of URLs, and values whose names say that they are secret. */
   hideInRow(text: string): string {
-    return this.#inRow(text);
+    const hidden = this.#inText(text);
+    if (hidden === text || !text.includes('{"')) {
+      return hidden;
+    }
+    // A secret is text. The number 123456 in a row is the row's own, whatever the password is.
+    return this.#inJson(text).replace(JSON_STRING, this.#inText);
   }
 
   /** For errors and diagnostics: also names any other parameter instead of quoting it, since it may be secret. */
@@ -50,19 +63,24 @@ export class Secrets {
 
   hideInStatus(status: JobStatus): JobStatus {
     const hide = (error: string | null): string | null => error && this.hideInMessage(error);
+    const labelled = <Part extends { readonly label: string }>(part: Part): Part => ({
+      ...part,
+      label: this.hideInRow(part.label),
+    });
     return {
       ...status,
+      plan: status.plan.map(labelled),
       lastError: hide(status.lastError),
       problems: status.problems.map((problem) => ({
         ...problem,
         message: this.hideInMessage(problem.message),
       })),
       sources: status.sources.map((source) => ({
-        ...source,
+        ...labelled(source),
         error: hide(source.error),
         position: source.position && this.hideInRow(source.position),
       })),
-      sinks: status.sinks.map((sink) => ({ ...sink, error: hide(sink.error) })),
+      sinks: status.sinks.map((sink) => ({ ...labelled(sink), error: hide(sink.error) })),
     };
   }
 
@@ -76,6 +94,14 @@ type Replacement = readonly [value: string, replacement: string];
 /** `MAX_TOKENS=100` is none, and would take every 100 out of the output. */
 function isSecret(name: string, value: string): boolean {
   return (value.length >= DISTINCTIVE_LENGTH ? SECRET_WORD : LAST_WORD_SECRET).test(name);
+}
+
+/** For `root:root@`. To hide such a password wherever the word stands would garble messages, and give it away. */
+function inUrlsOnly(password: string): Replacement[] {
+  return [
+    [`:${password}@`, `:${HIDDEN}@`],
+    [`password=${password}`, `password=${HIDDEN}`],
+  ];
 }
 
 function passwordsIn(value: string): string[] {
@@ -104,7 +130,7 @@ function replacer(replacements: readonly Replacement[]): (text: string) => strin
   const patterns = [...bySpelling.keys()]
     .sort((a, b) => b.length - a.length)
     .map((spelling) =>
-      spelling.length >= DISTINCTIVE_LENGTH
+      spelling.length >= DISTINCTIVE_LENGTH || /^:.+@$/.test(spelling)
         ? RegExp.escape(spelling)
         : `(?<![A-Za-z0-9])${RegExp.escape(spelling)}(?![A-Za-z0-9])`,
     );

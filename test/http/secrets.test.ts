@@ -1,4 +1,6 @@
 import { expect, test } from "bun:test";
+import { withoutPasswords } from "../../runtime/coordinator/settings.ts";
+import { STARTING } from "../../runtime/coordinator/status.ts";
 import { Secrets } from "../../runtime/http/secrets.ts";
 
 test.each([
@@ -34,3 +36,41 @@ test("a row that holds no secret stays as it is", () => {
 
   expect(new Secrets({ CATEGORY: "electronics", MAX_TOKENS: "100" }).hideInRow(row)).toBe(row);
 });
+
+test("a password that is also a name in its URL is hidden in the URL, and leaves the name readable", () => {
+  const secrets = new Secrets({ A: "postgres://postgres:postgres@db/shop", B: "mysql://root:root@db/shop" });
+  const text = 'postgres://postgres:postgres@db mysql://root:root@db: GRANT SELECT TO "postgres", "root"';
+  const shown = 'postgres://postgres:***@db mysql://root:***@db: GRANT SELECT TO "postgres", "root"';
+
+  expect(secrets.hideInMessage(text)).toBe(shown);
+  expect(secrets.hideInRow(text)).toBe(shown);
+});
+
+test("a password of digits is hidden in a row's text, and leaves its numbers and its JSON whole", () => {
+  const secrets = new Secrets({ URL: "mysql://app:123456@db/shop" });
+
+  expect(secrets.hideInRow('Orders> {"id":123456,"ids":[123456.5],"note":"a \\"123456\\""}')).toBe(
+    'Orders> {"id":123456,"ids":[123456.5],"note":"a \\"***\\""}',
+  );
+  expect(secrets.hideInRow("tried 123456")).toBe("tried ***");
+});
+
+test("the names of sources and sinks, which become labels of metrics, show no secret", () => {
+  const label = "https://hooks.example/T01/opensesame";
+  const parts = [{ label, error: null, position: null }];
+  const status = { ...STARTING, plan: parts, sources: parts, sinks: parts };
+
+  const { plan, sources, sinks } = new Secrets({ WEBHOOK: label }).hideInStatus(status);
+  expect([...plan, ...sources, ...sinks].map((part) => part.label)).toEqual(["***", "***", "***"]);
+});
+
+test.each([
+  [
+    "postgres://db/shop?user=app&password=p%40ss&x=1 failed",
+    "postgres://db/shop?user=app&password=***&x=1 failed",
+  ],
+  ['{"url":"https://feed/?api_key=abc"}', '{"url":"https://feed/?api_key=***"}'],
+  ["mysql://app:a&key=b@db/shop?sslkey=/etc/key.pem", "mysql://app:***@db/shop?sslkey=/etc/key.pem"],
+])("without a server too, %s is logged without its secret", (text, shown) =>
+  expect(withoutPasswords(text)).toBe(shown),
+);
