@@ -4,20 +4,23 @@ import { Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import type { ValueOptions } from "../connectors/database/settings.ts";
 import { JobError } from "../errors.ts";
-import { importJob, type Job } from "../job/define.ts";
+import { importJob, JOB_EXTENSIONS, type Job } from "../job/define.ts";
 import { type Flags, toOptions, withJobFlags, withRunFlags, withStartFlags } from "./flags.ts";
 import { Diagnostics } from "./output.ts";
 import { createProgram, EXIT_HELP, examples, execute } from "./program.ts";
 import { runHelp, runInForeground } from "./run.ts";
 import { addServeCommand } from "./serve.ts";
 
-const JOB_FILE = "the job's file";
+const JOB_FILE = "the job's file, with or without its extension";
 
 function importFile(file: string): Promise<Job> {
-  if (!existsSync(file) || statSync(file).isDirectory()) {
+  const found = ["", ...JOB_EXTENSIONS]
+    .map((extension) => file + extension)
+    .find((path) => existsSync(path) && !statSync(path).isDirectory());
+  if (found === undefined) {
     throw new JobError("settings", `There is no file ${file}. Give the path of a job.`);
   }
-  return importJob(pathToFileURL(file).href);
+  return importJob(pathToFileURL(found).href);
 }
 
 function valueOption(name: keyof ValueOptions, choices: readonly string[]): Option {

@@ -21,7 +21,7 @@ export interface Served {
 
 /** The routes that openapi.json describes. Streams end when `closing` aborts. */
 export function createApp({ jobs, supervisor }: Served, token: Token, closing: AbortSignal): Hono {
-  const app = new Hono();
+  const app = new Hono({ strict: false });
 
   app.get("/health", (c) => c.json({ status: "ok" }));
   app.get("/openapi.json", (c) => c.json(description));

@@ -1,10 +1,9 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
 import { JobError } from "../errors.ts";
+import { JOB_EXTENSIONS } from "../job/define.ts";
 import { Refusal } from "./refusal.ts";
 import { JOB_NAME } from "./requests.ts";
-
-const EXTENSIONS = [".ts", ".js", ".mts", ".mjs"];
 
 /** The folder whose files may be run. They are read as text here, and never imported. */
 export class JobFiles {
@@ -32,7 +31,7 @@ export class JobFiles {
 
   /** The file that a name means, with or without its extension. */
   find(name: string): { readonly file: string; readonly path: string } {
-    for (const file of [name, ...EXTENSIONS.map((extension) => name + extension)]) {
+    for (const file of [name, ...JOB_EXTENSIONS.map((extension) => name + extension)]) {
       const path = this.#realPath(file);
       if (path !== undefined) {
         return { file, path };
@@ -43,7 +42,7 @@ export class JobFiles {
 
   /** A link is followed only within the folder. The folder may be a link itself, which a deployment moves. */
   #realPath(file: string): string | undefined {
-    if (!JOB_NAME.test(file) || !EXTENSIONS.some((extension) => file.endsWith(extension))) {
+    if (!JOB_NAME.test(file) || !JOB_EXTENSIONS.some((extension) => file.endsWith(extension))) {
       return undefined;
     }
     try {

@@ -22,9 +22,21 @@ function matching(pattern: RegExp, requirement: string): v.GenericSchema<string>
 const isObject = (value: unknown): boolean =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
+/** A job reads every parameter as text. A larger number has lost digits by the time it is parsed. */
+const PARAMETER = v.pipe(
+  v.custom<string | number | boolean>(
+    (value) =>
+      typeof value === "number"
+        ? Math.abs(value) <= Number.MAX_SAFE_INTEGER
+        : typeof value === "string" || typeof value === "boolean",
+    "a string, a boolean or a number below 2^53",
+  ),
+  v.transform(String),
+);
+
 const SETTINGS = {
   params: v.optional(
-    v.pipe(v.custom<Record<string, unknown>>(isObject, "an object"), v.record(v.string(), v.string())),
+    v.pipe(v.custom<Record<string, unknown>>(isObject, "an object"), v.record(v.string(), PARAMETER)),
   ),
   parallelism: v.optional(PARALLELISM),
   memory: v.optional(memoryOption),

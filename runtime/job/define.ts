@@ -51,6 +51,9 @@ export function defineJob(
   return job;
 }
 
+/** How the name of a job's file may end. */
+export const JOB_EXTENSIONS: readonly string[] = [".ts", ".js", ".mts", ".mjs"];
+
 /** Imports a job's module. */
 export async function importJob(url: string): Promise<Job> {
   const job: Partial<Job> | undefined = (await import(url)).default;
@@ -79,7 +82,7 @@ export function describeJob(
     if (value === undefined) {
       throw new JobError(
         "settings",
-        `The parameter ${name} is not set. Pass --param ${name}=… or export ${name}.`,
+        `The parameter ${name} is not set. Pass --param ${name}=…, export ${name}, or put it in a submission's "params".`,
       );
     }
     params[name] = value;

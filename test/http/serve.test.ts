@@ -74,7 +74,10 @@ test.each([
   [{ job: "ticks", parms: {} }, 'there is no option "parms"'],
   [{ job: "ticks", memory: "lots" }, "memory must be a size"],
   [{ job: "ticks", params: ["a"] }, "params must be an object"],
-  [{ job: "ticks", params: { N: 1 } }, "params.N must be string"],
+  ...[null, {}, 2 ** 53].map((N) => [
+    { job: "ticks", params: { N } },
+    "params.N must be a string, a boolean",
+  ]),
   ...[0, 1.5, 65, "2"].map((parallelism) => [{ job: "ticks", parallelism }, "a whole number from 1 to 64"]),
   ...["..", "../x", "a/b", ".x", "", "a\n", "x".repeat(65)].map((id) => [{ job: "ticks", id }, "id must be"]),
   ...[
@@ -91,6 +94,16 @@ test.each([
     status: 400,
     body: { error: expect.stringContaining(error) },
   });
+});
+
+test("a parameter may be a number or a boolean, and a path may end in a slash", async () => {
+  const send = (method, path, body?) =>
+    fetch(server.url + path, { method, body, headers: { Authorization: `bearer ${server.token}` } });
+  const body = '{"job": "ticks", "id": "typed", "params": {"N": 250, "ON": true}}';
+
+  expect((await send("POST", "/jobs/", body)).status).toBe(201);
+  expect((await Bun.file(stored("typed/job.json")).json()).params).toEqual({ N: "250", ON: "true" });
+  expect((await send("DELETE", "/jobs/typed/")).status).toBe(200);
 });
 
 test("only files inside the folder are offered and run", async () => {
