@@ -65,7 +65,7 @@ export class Coordinator {
     this.#clock = new EpochClock(topology.plan, this.#sources, commit.barrier);
     this.#committer = new Committer(
       state.log,
-      announcingKeeper(state.rejected, settings.warn),
+      announcingKeeper(state.rejected, settings.warn, (rejected) => monitor.rejected(rejected)),
       topology.taskCount,
       commit,
     );

@@ -6,8 +6,12 @@ import type { RejectedKeeper } from "./committer.ts";
 const MOST_MESSAGES = 10;
 const PERIOD_MS = 60_000;
 
-/** Keeps rejected rows in their file, and tells the user of the first few each minute. */
-export function announcingKeeper(file: RejectedFile, log: (message: string) => void): RejectedKeeper {
+/** Keeps rejected rows in their file, and tells the user of the first few each minute. `onRejected` hears of all. */
+export function announcingKeeper(
+  file: RejectedFile,
+  log: (message: string) => void,
+  onRejected: (rejected: readonly Rejected[]) => void,
+): RejectedKeeper {
   let periodEnd = 0;
   let told = 0;
 
@@ -30,6 +34,7 @@ export function announcingKeeper(file: RejectedFile, log: (message: string) => v
         log("More rows are being rejected. All are kept, but not all are shown here.");
       }
       told += rejected.length;
+      onRejected(rejected);
       return file.append(rejected);
     },
   };

@@ -35,8 +35,8 @@ const STATES = ["starting", "loading", "running", "restarting", "stopped", "fail
 
 const COUNTERS: Metrics = {
   restarts_total: ["Restarts of the job from its last commit.", ofJob((job) => job.restarts)],
-  late_rows_total: ["Rows that came after their watermark.", ofJob((job) => job.lateRows)],
-  rejected_rows_total: ["Rows that were set aside as unreadable.", ofJob((job) => job.unreadableRows)],
+  late_rows_total: ["Rows that came after their watermark.", ofState((job) => job.lateRows)],
+  rejected_rows_total: ["Rows that were set aside as unreadable.", ofState((job) => job.unreadableRows)],
   rows_in_total: [
     "Rows that a node of the plan has taken.",
     ({ plan }) => plan.filter(({ role }) => role !== "input").map((one) => [{ node: one.name }, one.rowsIn]),
@@ -70,8 +70,8 @@ const GAUGES: Metrics = {
         problems.filter((problem) => problem.severity === severity).length,
       ]),
   ],
-  epoch: ["The last epoch that was committed.", ofJob((job) => job.epoch)],
-  state_bytes: ["The size of the job's state on disk.", ofJob((job) => job.stateBytes)],
+  epoch: ["The last epoch that was committed.", ofState((job) => job.epoch)],
+  state_bytes: ["The size of the job's state on disk.", ofState((job) => job.stateBytes)],
   state_entries: ["Entries in a node's state.", ofNodes(({ stateSize }) => stateSize)],
   partition_watermark_timestamp_seconds: [
     "The watermark of one partition of an operator.",
@@ -196,6 +196,11 @@ function inSeconds(time: number | null): number | null {
 
 function ofJob<Value>(read: (job: JobStatus) => Value): Reading<Value> {
   return (job) => [[{}, read(job)]];
+}
+
+/** Not known until the job has opened its state. A counter that fell to 0 meanwhile would then seem to rise. */
+function ofState(read: (job: JobStatus) => number): Reading {
+  return (job) => (job.plan.length === 0 ? [] : [[{}, read(job)]]);
 }
 
 function ofNodes(read: (node: NodeStatus) => number): Reading {

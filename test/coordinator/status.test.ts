@@ -118,6 +118,23 @@ test("the status names the source that holds the watermark", async () => {
   });
 });
 
+test("late rows are a problem only where the job does not read them", async () => {
+  await using job = watchJob(`
+    const counts = (side) =>
+      feed.withEventTime("ts").filter((row) => row.side === side).groupBy("side", { n: count() }, { window: tumbling("1s") });
+    return [counts("read").late().to(${NOWHERE}), counts("unread").to(print())];`);
+
+  append(job.file, { side: "none", ts: 9000 });
+  await job.until(({ nodes }) => expect(nodes["groupBy-1"]?.watermark).toBe(8999));
+  append(job.file, { side: "read", ts: 1000 });
+  expect((await job.until(({ lateRows }) => expect(lateRows).toBe(1))).problems).toEqual([]);
+
+  append(job.file, { side: "unread", ts: 1000 });
+  expect((await job.until(({ lateRows }) => expect(lateRows).toBe(2))).problems).toMatchObject([
+    { severity: "warning", message: expect.stringContaining("set aside") },
+  ]);
+});
+
 test("rows and back-pressure show while an epoch cannot end", async () => {
   await using job = watchJob(
     `

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ensureInstalled } from "../../jobs/demo/servers/install/ensure.ts";
+import { STARTING } from "../../runtime/coordinator/status.ts";
 import { metricsText } from "../../runtime/http/metrics.ts";
 import { append } from "../support/feed.ts";
 import { ROOT, scratchFolder } from "../support/job.ts";
@@ -45,6 +46,7 @@ test("the metrics pass Prometheus's own check, and the manual lists them all", a
   const text = await metricsText([
     ["first", status],
     ["second", { ...status, sources: [source] }],
+    ["third", STARTING],
   ]);
 
   expect(promtool(["check", "metrics"], text)).toEqual({ exitCode: 0, said: "" });
@@ -62,6 +64,9 @@ test("the metrics pass Prometheus's own check, and the manual lists them all", a
     ]),
   );
   expect(text).not.toContain('livejoin_source_lag_seconds{job_id="first"');
+  expect(namesIn(text, /^livejoin_(\w+_total|epoch|state_bytes){job_id="third"/gm)).toEqual([
+    "restarts_total",
+  ]);
   expect(namesIn(MANUAL, /^\| `livejoin_(\w+)`/gm)).toEqual(namesIn(text, /^# TYPE livejoin_(\w+)/gm));
 });
 

@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import type { TaskReport } from "../../exchange/host.ts";
+import type { Rejected, TaskReport } from "../../exchange/host.ts";
 import type { Topology } from "../../exchange/topology.ts";
 import type { PlannedSource } from "../../job/plan.ts";
 import { databasePath } from "../../state/folder.ts";
@@ -83,11 +83,6 @@ export class Monitor {
     millis: number,
   ): void {
     const now = Date.now();
-    const before = this.#record.rejected;
-    if (record.rejected.late + record.rejected.unreadable > before.late + before.unreadable) {
-      this.#rejectedAt = now;
-    }
-
     this.#record = record;
     this.#commitTimes.add(millis);
     this.#stalls = waits.map((wait) => {
@@ -110,6 +105,15 @@ export class Monitor {
     if (state !== this.#state) {
       this.#state = state;
       this.#onState?.(this.status());
+    }
+  }
+
+  /** Rows have been set aside. Late ones are no problem where the job reads them with `late()`. */
+  rejected(rows: readonly Rejected[]): void {
+    const plan = this.#attempt?.topology.plan;
+    const read = plan?.nodes.flatMap((node) => (node.role === "late" ? [plan.nameOf(node.inputs[0])] : []));
+    if (rows.some(({ kind, at }) => kind !== "late" || !read?.includes(at))) {
+      this.#rejectedAt = Date.now();
     }
   }
 
