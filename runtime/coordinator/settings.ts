@@ -121,8 +121,8 @@ export function settingsOf(url: string, options: RunOptions | undefined): RunSet
 /** Hides the password of any URL, and keys in its query, for text that a job's own code or a library wrote. */
 export function withoutPasswords(text: string): string {
   return text
-    .replace(/(\w:\/\/[^\s:/@]*):\S+@/g, "$1:***@")
-    .replace(new RegExp(`(${SECRET_IN_QUERY.source})[^&\\s"]+`, "gi"), "$1***");
+    .replace(new RegExp(`(${SECRET_IN_QUERY.source})[^&\\s"]+`, "gi"), "$1***")
+    .replace(/(\w:\/\/[^\s:/@]*):\S+@/g, "$1:***@");
 }
 
 /** Runs a job's function and builds its plan. */

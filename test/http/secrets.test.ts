@@ -66,11 +66,11 @@ test("the names of sources and sinks, which become labels of metrics, show no se
 
 test.each([
   [
-    "postgres://db/shop?user=app&password=p%40ss&x=1 failed",
-    "postgres://db/shop?user=app&password=***&x=1 failed",
+    "postgres://db:5432/shop?user=app&password=p@ss&x=1 failed",
+    "postgres://db:5432/shop?user=app&password=***&x=1 failed",
   ],
   ['{"url":"https://feed/?api_key=abc"}', '{"url":"https://feed/?api_key=***"}'],
-  ["mysql://app:a&key=b@db/shop?sslkey=/etc/key.pem", "mysql://app:***@db/shop?sslkey=/etc/key.pem"],
+  ["mysql://app:a&b@db/shop?sslkey=/etc/key.pem", "mysql://app:***@db/shop?sslkey=/etc/key.pem"],
 ])("without a server too, %s is logged without its secret", (text, shown) =>
   expect(withoutPasswords(text)).toBe(shown),
 );

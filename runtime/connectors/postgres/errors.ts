@@ -36,7 +36,10 @@ export function explainConnectFailure(cause: unknown, settings: DatabaseSettings
 
   switch (sqlState(cause)) {
     case SQL_STATE.invalidPassword:
-      return fail("settings", `PostgreSQL on ${server} refused the password of "${user}". Check both.`);
+      return fail(
+        "settings",
+        `PostgreSQL on ${server} refused the password of "${user}". Check the user and the password.`,
+      );
     case SQL_STATE.invalidAuthorization:
       return fail(
         "settings",
