@@ -55,7 +55,7 @@ export class Coordinator {
   #ahead: readonly PlannedSource[] = [];
 
   constructor(options: CoordinatorOptions) {
-    const { topology, threads, state, settings, guard } = options;
+    const { topology, threads, state, settings, monitor, guard } = options;
     const { commit } = state;
 
     this.#options = options;

@@ -38,6 +38,15 @@ test.each([
   expect(outcome.stderr).not.toContain("secret");
 });
 
+test("a job may be named without its extension", () => {
+  const file = writeJob("return values([7]).to(print());");
+
+  expect(livejoin("run", file.path.replace(/\.ts$/, ""), "--state", file.state)).toMatchObject({
+    status: 0,
+    stdout: "7\n",
+  });
+});
+
 test("with --log-format json, every line is JSON, the last error too", async () => {
   const file = writeJob('return values([1]).map(() => { throw new Error("two\\nlines"); }).to(print());');
   const entries = async (...flags) => {
