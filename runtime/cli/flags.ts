@@ -1,7 +1,8 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { type RunOptions, settingsOf } from "../coordinator/settings.ts";
 import type { Job } from "../job/define.ts";
-import { type Diagnostics, LOG_FORMATS } from "./output.ts";
+import type { Diagnostics } from "./output.ts";
+import { withLogFormat } from "./program.ts";
 import { type Address, parseAddress } from "./serve.ts";
 
 /** The flags as commander gives them. */
@@ -13,17 +14,11 @@ export interface Flags extends Omit<RunOptions, "params"> {
 
 /** Adds the flags that say which job and which state is meant. */
 export function withJobFlags(command: Command, diagnostics: Diagnostics): Command {
-  return command
+  command
     .option("--param <NAME=VALUE>", "set a job parameter; the environment is read too", addParam)
     .option("--name <name>", "the job's name (default: its file's)")
-    .option("--state <dir>", "where the job's state lives (default: .livejoin/<name>)")
-    .addOption(
-      new Option("--log-format <format>", "the form of lines on standard error").choices(LOG_FORMATS),
-    )
-    .on("option:log-format", (format: Diagnostics["format"]) => {
-      // Set at once, so that it holds for an error in the other flags too.
-      diagnostics.format = format;
-    });
+    .option("--state <dir>", "where the job's state lives (default: .livejoin/<name>)");
+  return withLogFormat(command, diagnostics);
 }
 
 /** Adds the flags that say what becomes of state that is already there. */

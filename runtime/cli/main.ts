@@ -47,7 +47,7 @@ withRunFlags(program.command("run"), diagnostics)
   .addHelpText("after", runHelp("livejoin run job.ts"))
   .action(async (file: string, flags: Flags) => runInForeground(await importFile(file), flags, diagnostics));
 
-addServeCommand(program);
+addServeCommand(program, diagnostics);
 
 withStartFlags(program.command("check"), diagnostics)
   .summary("test a job's connections, grants and settings")

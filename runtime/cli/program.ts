@@ -1,7 +1,7 @@
 import process from "node:process";
-import { Command, CommanderError } from "commander";
+import { Command, CommanderError, Option } from "commander";
 import { toFailure } from "../errors.ts";
-import type { Diagnostics } from "./output.ts";
+import { type Diagnostics, LOG_FORMATS } from "./output.ts";
 
 const EXIT = { done: 0, failed: 1, usage: 2 } as const;
 
@@ -11,6 +11,18 @@ export const EXIT_HELP = "\nExit status: 0 done, 1 the job failed, 2 wrong usage
 /** A command whose usage errors go to `diagnostics`, and come back to `execute`. */
 export function createProgram(name: string, diagnostics: Diagnostics): Command {
   return new Command(name).exitOverride().configureOutput({ outputError: (text) => diagnostics.fail(text) });
+}
+
+/** Adds `--log-format`. */
+export function withLogFormat(command: Command, diagnostics: Diagnostics): Command {
+  return command
+    .addOption(
+      new Option("--log-format <format>", "the form of lines on standard error").choices(LOG_FORMATS),
+    )
+    .on("option:log-format", (format: Diagnostics["format"]) => {
+      // Set at once, so that it holds for an error in the other flags too.
+      diagnostics.format = format;
+    });
 }
 
 /** Examples for a command's help, each a command line after what it does. */

@@ -5,7 +5,8 @@ import type { JobHandle } from "../coordinator/run.ts";
 import type { Address } from "../http/listener.ts";
 import type { ServerOptions } from "../http/server.ts";
 import type { SingleJob } from "../http/single-job.ts";
-import { examples } from "./program.ts";
+import type { Diagnostics } from "./output.ts";
+import { examples, withLogFormat } from "./program.ts";
 
 export type { Address };
 
@@ -16,9 +17,8 @@ const HIGHEST_PORT = 65_535;
 const DEFAULT_STATE = ".livejoin/.server";
 
 /** Adds `livejoin serve`. */
-export function addServeCommand(program: Command): void {
-  program
-    .command("serve")
+export function addServeCommand(program: Command, diagnostics: Diagnostics): void {
+  withLogFormat(program.command("serve"), diagnostics)
     .description("run jobs that are submitted over HTTP")
     .option("--jobs <dir>", "the folder of job files", "jobs")
     .option("--state <dir>", "where submitted jobs and their state live", DEFAULT_STATE)

@@ -1,27 +1,63 @@
-// The server's log: what its jobs write, a line at a time, each behind its job's id.
+// The server's log: what its jobs write, a line at a time, each with its job's id.
 
 import process from "node:process";
 import type { Readable, Writable } from "node:stream";
+import type { LogEntry } from "../coordinator/settings.ts";
 
 /** A line is held until it is whole, so that no secret is split. This bounds what is held. */
 const LONGEST_LINE = 64 * 1024;
 const LONG_LINE = `[a line of more than ${LONGEST_LINE} characters]`;
 
-/** Writes a diagnostic about a job. */
-export function log(id: string, message: string): void {
-  process.stderr.write(labelled(id, message.split("\n")));
+/** An `error` is what ended a job. */
+export type Level = LogEntry["level"] | "error";
+
+/** The form of diagnostics. What jobs print is always plain. */
+export type LogFormat = "plain" | "json";
+
+/** One job's part of the log. */
+export class JobLog {
+  readonly #id: string;
+  readonly #format: LogFormat;
+
+  constructor(id: string, format: LogFormat) {
+    this.#id = id;
+    this.#format = format;
+  }
+
+  /** Writes a diagnostic. */
+  write(level: Level, message: string): void {
+    process.stderr.write(this.#diagnostic(level, message));
+  }
+
+  /** Copies the job's standard output until it ends. */
+  relayOutput(from: Readable, hide: (line: string) => string): Promise<void> {
+    return relay(from, process.stdout, (line) => this.#labelled(hide(line)));
+  }
+
+  /** Copies what the job's own code writes to standard error, until it ends. */
+  relayErrors(from: Readable, hide: (line: string) => string): Promise<void> {
+    return relay(from, process.stderr, (line) => this.#diagnostic("warn", hide(line)));
+  }
+
+  #diagnostic(level: Level, message: string): string {
+    return this.#format === "json"
+      ? `${JSON.stringify({ time: new Date(), level, job: this.#id, message })}\n`
+      : message
+          .split("\n")
+          .map((line) => this.#labelled(line))
+          .join("");
+  }
+
+  #labelled(line: string): string {
+    return `${this.#id}: ${line}\n`;
+  }
 }
 
-/** Copies a job's output to the log until it ends. Like any program, the job waits for a log that is not read. */
-export async function relay(
-  id: string,
-  from: Readable,
-  to: Writable,
-  hide: (line: string) => string,
-): Promise<void> {
+/** Like any program, the job waits for a log that is not read. */
+async function relay(from: Readable, to: Writable, show: (line: string) => string): Promise<void> {
   const write = (lines: readonly string[]): Promise<unknown> => {
-    const shown = lines.map((line) => (line.length > LONGEST_LINE ? LONG_LINE : hide(line)));
-    return new Promise((resolve) => to.write(labelled(id, shown), resolve));
+    const shown = lines.map((line) => show(line.length > LONGEST_LINE ? LONG_LINE : line));
+    return new Promise((resolve) => to.write(shown.join(""), resolve));
   };
   let rest = "";
 
@@ -35,8 +71,4 @@ export async function relay(
   if (rest !== "") {
     await write([rest]);
   }
-}
-
-function labelled(id: string, lines: readonly string[]): string {
-  return lines.map((line) => `${id}: ${line}\n`).join("");
 }

@@ -1,5 +1,6 @@
 import process from "node:process";
 import { type Address, listen } from "./listener.ts";
+import type { LogFormat } from "./log.ts";
 import { Supervisor } from "./supervisor.ts";
 
 /** The flags of `livejoin serve`. */
@@ -8,6 +9,7 @@ export interface ServerOptions extends Address {
   readonly jobs: string;
   /** The folder for submitted jobs and their state. */
   readonly state: string;
+  readonly logFormat?: LogFormat;
 }
 
 /** Runs submitted jobs until SIGINT or SIGTERM, and then lets them commit. */
@@ -18,7 +20,7 @@ export async function serve(options: ServerOptions): Promise<void> {
     log.on("error", () => undefined);
   }
 
-  const supervisor = new Supervisor(options);
+  const supervisor = new Supervisor(options, options.logFormat ?? "plain");
   const listener = await listen({ jobs: supervisor.jobs, supervisor }, options);
   supervisor.resume();
   process.stdout.write(`${listener.greeting.join("\n")}\n`);

@@ -6,7 +6,7 @@ import type { Assignment } from "./child/protocol.ts";
 import type { JobFiles } from "./job-files.ts";
 import type { JobFolder, Submission } from "./job-folder.ts";
 import { JobMonitor } from "./job-monitor.ts";
-import { log } from "./log.ts";
+import type { JobLog } from "./log.ts";
 import { RecentOutput } from "./recent-output.ts";
 import { noSuchJob, Refusal } from "./refusal.ts";
 import type { Fields, START } from "./requests.ts";
@@ -21,6 +21,7 @@ const DEATHS = { most: 3, periodMs: 10 * 60_000, pauseMs: 1000 };
 export interface Surroundings {
   readonly folder: JobFolder;
   readonly files: JobFiles;
+  readonly log: JobLog;
   /** Stops the job, but leaves it stored as running. */
   readonly closing: AbortSignal;
   onDeleted(): void;
@@ -103,7 +104,7 @@ export class SupervisedJob implements ServedJob {
       await this.#stop();
 
       const notes: string[] = [];
-      const error = await this.#drop((note) => notes.push(note));
+      const error = await this.#drop((_level, note) => notes.push(note));
       if (error !== null) {
         const problem = `What the job keeps on its servers, such as slots and publications, could not be removed: ${error}`;
         if (!force || this.#surroundings.closing.aborted) {
@@ -117,7 +118,7 @@ export class SupervisedJob implements ServedJob {
       this.#surroundings.folder.remove();
       this.#deleted = true;
       this.#surroundings.onDeleted();
-      log(this.id, [...notes, "Deleted."].join("\n"));
+      this.#surroundings.log.write(error === null ? "info" : "warn", [...notes, "Deleted."].join("\n"));
       return notes;
     });
   }
@@ -150,7 +151,7 @@ export class SupervisedJob implements ServedJob {
     while (!signal.aborted) {
       const outcome = await this.#inProcess("run", flags, {
         signal,
-        onLog: (message) => log(this.id, message),
+        onLog: (level, message) => this.#surroundings.log.write(level, message),
         onProgress: ({ status, output }) => {
           flags = status.state === "loading" || status.state === "running" ? {} : flags;
           this.#monitor.reported(status);
@@ -170,7 +171,7 @@ export class SupervisedJob implements ServedJob {
       if (deaths.length >= DEATHS.most) {
         return `${outcome.error} That has happened ${deaths.length} times, so it is not restarted.`;
       }
-      log(this.id, `${outcome.error} Restarting.`);
+      this.#surroundings.log.write("warn", `${outcome.error} Restarting.`);
       this.#monitor.restarting(outcome.error);
       await sleep(DEATHS.pauseMs, undefined, { signal }).catch(() => undefined);
     }
@@ -181,15 +182,15 @@ export class SupervisedJob implements ServedJob {
     const state = error === null || signal.aborted ? "stopped" : "failed";
     this.#run = undefined;
     this.#monitor.ended(state, error);
-    log(this.id, error ?? "Stopped.");
+    this.#surroundings.log.write(error === null ? "info" : "error", error ?? "Stopped.");
 
     try {
       if (!signal.aborted) {
         this.#store({ state, failure: error === null ? undefined : { error, time: Date.now() } });
       }
     } catch (cause) {
-      log(
-        this.id,
+      this.#surroundings.log.write(
+        "warn",
         `The job's end could not be stored, so the next server will start it: ${messageOf(cause)}`,
       );
     }
@@ -212,16 +213,16 @@ export class SupervisedJob implements ServedJob {
   async #inProcess(
     type: Assignment["type"],
     flags: StartFlags,
-    watcher: Omit<Watcher, "id" | "secrets">,
+    watcher: Omit<Watcher, "id" | "log" | "secrets">,
   ): Promise<Outcome> {
-    const { folder, files } = this.#surroundings;
+    const { folder, files, log } = this.#surroundings;
     const { file, params, parallelism, memory } = this.#submission;
     const options = { ...flags, params, parallelism, memory, name: this.id, state: folder.state };
 
     try {
       watcher.signal.throwIfAborted();
       const assignment = { type, path: files.find(file).path, options, lock: folder.lock };
-      return await inJobProcess(assignment, { ...watcher, id: this.id, secrets: new Secrets(params) });
+      return await inJobProcess(assignment, { ...watcher, id: this.id, log, secrets: new Secrets(params) });
     } catch (error) {
       return { type: "failed", error: messageOf(error) };
     }

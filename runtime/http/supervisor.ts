@@ -5,7 +5,7 @@ import { unwritable } from "../state/database.ts";
 import { tryLock } from "../state/lock.ts";
 import { JobFiles } from "./job-files.ts";
 import { JobFolder, type Submission } from "./job-folder.ts";
-import { log } from "./log.ts";
+import { JobLog, type LogFormat } from "./log.ts";
 import { Refusal } from "./refusal.ts";
 import { type Fields, JOB_ID, type SUBMIT } from "./requests.ts";
 import { SupervisedJob } from "./supervised-job.ts";
@@ -18,11 +18,13 @@ export class Supervisor {
   readonly files: JobFiles;
   readonly jobs = new Map<string, SupervisedJob>();
   readonly #folder: string;
+  readonly #logFormat: LogFormat;
   readonly #unlock: () => void;
   readonly #closer = new AbortController();
 
   /** Reads the stored jobs, and starts none of them yet. */
-  constructor(folders: { readonly jobs: string; readonly state: string }) {
+  constructor(folders: { readonly jobs: string; readonly state: string }, logFormat: LogFormat) {
+    this.#logFormat = logFormat;
     this.files = new JobFiles(folders.jobs);
     this.#folder = resolve(folders.state, "jobs");
     try {
@@ -83,8 +85,8 @@ export class Supervisor {
 
     const submission = folder.read();
     if (submission === undefined) {
-      log(
-        id,
+      new JobLog(id, this.#logFormat).write(
+        "error",
         `The job is left out, because job.json in ${folder.path} is damaged. Mend or remove that file.`,
       );
     } else {
@@ -97,6 +99,7 @@ export class Supervisor {
     const job = new SupervisedJob(id, submission, {
       folder,
       files: this.files,
+      log: new JobLog(id, this.#logFormat),
       closing: this.#closer.signal,
       onDeleted,
     });

@@ -176,3 +176,19 @@ test("a second server is refused the first one's state and port", async () => {
     "Status 2: Cannot listen on 127.0.0.1",
   );
 });
+
+test("with --log-format json, each diagnostic is an object with its level and its job's id", async () => {
+  await using logging = new TestServer().write(
+    "noisy",
+    `console.error("own"); throw new Error("one\\ntwo");`,
+  );
+  await logging.start({ command: ["serve", "--port", "0", "--log-format", "json"] });
+  await logging.until(await logging.submit("noisy", { id: "first" }), { status: "failed" });
+  await logging.stop();
+
+  const time = expect.stringMatching(/^\d{4}-.*Z$/);
+  expect(logging.log.match(/^{.*/gm).map((line) => JSON.parse(line))).toEqual([
+    { time, level: "warn", job: "first", message: "own" },
+    { time, level: "error", job: "first", message: expect.stringContaining("one\ntwo") },
+  ]);
+});

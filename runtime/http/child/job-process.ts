@@ -3,7 +3,7 @@ import process from "node:process";
 import type { Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { messageOf } from "../../errors.ts";
-import { relay } from "../log.ts";
+import type { JobLog, Level } from "../log.ts";
 import type { Secrets } from "../secrets.ts";
 import { TOKEN_VARIABLE } from "../token.ts";
 import type { Assignment, Order, Progress, Report } from "./protocol.ts";
@@ -21,16 +21,17 @@ export type Outcome =
 /** Who a process reports to. */
 export interface Watcher {
   readonly id: string;
+  readonly log: JobLog;
   readonly secrets: Secrets;
   /** Asks the process to stop. */
   readonly signal: AbortSignal;
   onProgress(progress: Progress): void;
-  onLog(message: string): void;
+  onLog(level: Level, message: string): void;
 }
 
 /** Carries out an assignment in a new process, and resolves once that has gone. All text has its secrets hidden. */
 export async function inJobProcess(assignment: Assignment, watcher: Watcher): Promise<Outcome> {
-  const { id, secrets, signal } = watcher;
+  const { id, log, secrets, signal } = watcher;
   const child = fork(ENTRY_POINT, [id], {
     // In a group of its own, it is spared the terminal's Ctrl-C, and can be killed with all that it started.
     detached: true,
@@ -57,6 +58,7 @@ export async function inJobProcess(assignment: Assignment, watcher: Watcher): Pr
     tell({ type: "stop" });
     deadline = setTimeout(() => {
       watcher.onLog(
+        "warn",
         `The job did not stop within ${STOP_PATIENCE_MS / 1000} s, and is killed. Its last commit stands.`,
       );
       kill(child);
@@ -73,7 +75,7 @@ export async function inJobProcess(assignment: Assignment, watcher: Watcher): Pr
       const output = report.output.map((change) => secrets.hideInChange(change));
       watcher.onProgress({ ...report, status: secrets.hideInStatus(report.status), output });
     } else if (report?.type === "log") {
-      watcher.onLog(secrets.hideInMessage(report.message));
+      watcher.onLog(report.level, secrets.hideInMessage(report.message));
     } else if (report?.type === "ended") {
       reported ??=
         report.error === null
@@ -84,8 +86,8 @@ export async function inJobProcess(assignment: Assignment, watcher: Watcher): Pr
   });
 
   const relayed = Promise.allSettled([
-    relay(id, child.stdout as Readable, process.stdout, (line) => secrets.hideInRow(line)),
-    relay(id, child.stderr as Readable, process.stderr, (line) => secrets.hideInMessage(line)),
+    log.relayOutput(child.stdout as Readable, (line) => secrets.hideInRow(line)),
+    log.relayErrors(child.stderr as Readable, (line) => secrets.hideInMessage(line)),
   ]);
   tell({ ...assignment, server: process.pid });
   signal.addEventListener("abort", stop);

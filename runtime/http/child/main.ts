@@ -30,14 +30,19 @@ function fail(error: unknown): void {
 async function perform({ type, path, options, lock }: Assignment, server: number): Promise<void> {
   // What a job's own timers throw ends the job, but must not stand in the way of deleting it.
   const onStray =
-    type === "run" ? fail : (error: unknown): void => report({ type: "log", message: describeThrown(error) });
+    type === "run"
+      ? fail
+      : (error: unknown): void => report({ type: "log", level: "warn", message: describeThrown(error) });
   process.on("uncaughtException", onStray).on("unhandledRejection", onStray);
 
   await once(new Worker(new URL("./watchdog.ts", import.meta.url), { workerData: server }), "message");
   process.on("exit", await takeOver(lock));
 
   const job = await importJob(pathToFileURL(path).href);
-  const logged: RunOptions = { ...options, log: (message) => report({ type: "log", message }) };
+  const logged: RunOptions = {
+    ...options,
+    onLog: ({ level, message }) => report({ type: "log", level, message }),
+  };
   if (type === "run") {
     await run(job, logged);
   } else {

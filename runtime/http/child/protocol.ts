@@ -1,6 +1,6 @@
 // What the server and a job's process tell each other. Parameters travel this way, where `ps` cannot see them.
 
-import type { RunOptions } from "../../coordinator/settings.ts";
+import type { LogEntry, RunOptions } from "../../coordinator/settings.ts";
 import type { JobStatus } from "../../coordinator/status.ts";
 import type { TailedChange } from "../../coordinator/tails.ts";
 
@@ -26,5 +26,5 @@ export interface Progress {
 /** From the job's process. After `ended`, it waits to be killed, so that no exit overtakes a report. */
 export type Report =
   | Progress
-  | { readonly type: "log"; readonly message: string }
+  | { readonly type: "log"; readonly level: LogEntry["level"]; readonly message: string }
   | { readonly type: "ended"; readonly error: string | null };
