@@ -79,6 +79,16 @@ export class Splits {
     return watermarks.length > 0 && Math.min(...watermarks) > EARLIEST ? Math.min(...watermarks) : undefined;
   }
 
+  /** Whether a split has given no row though another has, and will never count as idle. */
+  holdsAllBack(split: number): boolean {
+    return this.#gates.some(
+      ({ idleAfter, watermarks }) =>
+        !Number.isFinite(idleAfter) &&
+        (watermarks[split] ?? EARLIEST) === EARLIEST &&
+        watermarks.some((other) => other > EARLIEST),
+    );
+  }
+
   #restore(): ValueState<number[]> {
     const stored = this.#store.values<number[]>("splits");
     for (const { name, watermarks } of this.#gates) {

@@ -175,7 +175,9 @@ test("a partition that lags holds the watermark, across restarts too", async () 
   await using topic = await createTopic(2);
   const file = windowJob(topic);
   await topic.send(timesIn(0, 100, 1100, 9000));
-  expect((await catchUp(file)).lines()).toEqual([]);
+  const job = file.start();
+  await job.until(() => expect(job.stderr).toContain("partition 1 has had no event"));
+  expect([await job.stop(), job.lines()]).toEqual([0, []]);
 
   await topic.send(timesIn(1, 200, 300, 1200));
   expect((await catchUp(file)).lines()).toEqual(["count> 3"]);

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Work } from "../../data/change.ts";
 import type { SourceContext, SourceProgress } from "../source.ts";
+import { Notices } from "./notices.ts";
 import { checkPosition, offsetsIn, type TopicPosition } from "./position.ts";
 import type { Fetched, KafkaRecord, Layout, Topic } from "./topic.ts";
 
@@ -30,7 +31,6 @@ const UNREAD = Number.NEGATIVE_INFINITY;
 /** How much later than a record another that was sent before it may reach its own partition. */
 const LONGEST_SKEW_MS = 5000;
 const WAITING_PAUSE_MS = 20;
-const OPEN_TRANSACTION_NOTICE_MS = 5000;
 
 /** Reads all partitions of a topic into a source's transactions, with one fetch open for each leader. */
 export class Follower {
@@ -42,14 +42,13 @@ export class Follower {
   /** The ends that the partitions had at the start. */
   readonly #goals: readonly number[];
   readonly #ends: number[];
-  readonly #stable: number[] = [];
+  readonly #notices: Notices;
   /** By leader, the oldest first. */
   readonly #requests = new Map<number, Request>();
   /** The partitions whose next record waits, and since when. */
   readonly #waiting = new Map<number, number>();
   #offsets: number[];
   #wake: () => void = () => undefined;
-  #noticeAt = Date.now() + OPEN_TRANSACTION_NOTICE_MS;
 
   /** Throws if the topic cannot be read on from `position`. */
   static async open(topic: Topic, context: SourceContext, position: TopicPosition): Promise<Follower> {
@@ -68,6 +67,7 @@ export class Follower {
     this.#offsets = [...position.offsets];
     this.drainedAt = ends.map(() => UNREAD);
     this.#goals = ends;
+    this.#notices = new Notices(topic.subject, context, ends);
     this.#ends = [...ends];
   }
 
@@ -181,7 +181,7 @@ export class Follower {
     }
 
     this.#settle(receiver, false);
-    this.#noteOpenTransactions(fetched);
+    this.#notices.update(fetched, this.drainedAt);
     if (this.#waiting.size > 0) {
       await sleep(WAITING_PAUSE_MS);
     }
@@ -237,20 +237,6 @@ export class Follower {
     }
     if (hasMoved || hasAdvanced) {
       context.checkpoint(receiver.extend?.(this.#position) ?? this.#position);
-    }
-  }
-
-  #noteOpenTransactions(fetched: readonly Fetched[]): void {
-    for (const { partition, stable } of fetched) {
-      this.#stable[partition] = stable;
-    }
-    const blocked = this.#goals.findIndex((goal, partition) => (this.#stable[partition] ?? goal) < goal);
-    if (blocked >= 0 && Date.now() > this.#noticeAt) {
-      this.#noticeAt = Number.POSITIVE_INFINITY;
-      const place = `offset ${this.#stable[blocked]} of partition ${blocked}`;
-      this.#context.log(
-        `${this.#topic.subject}: waiting for a producer to end the transaction that is open at ${place}.`,
-      );
     }
   }
 }
