@@ -85,6 +85,30 @@ test("a job is submitted, watched, stopped and started, and its rows stay text",
   await page.getByRole("alert").getByText("The server does not answer").waitFor();
 });
 
+test("a job that lacks a parameter is mended from the page, and rebuilt when one changes", async () => {
+  await using server = await new TestServer()
+    .write("greets", `return values([param("WORD")]).to(print());`)
+    .start();
+  await server.submit("greets");
+  await using tab = await openTab(server);
+  const startWith = async (params, state) => {
+    await tab.press("Start with changes");
+    await tab.page.getByLabel("Values to add").fill(params);
+    await tab.page.getByRole("combobox").selectOption(state);
+    await tab.press("Apply and start");
+  };
+
+  await tab.shows("Health", /^Failed.*WORD is not set/s);
+  await startWith("WORD=hello", "resume");
+  await tab.shows("Health", /^Finished/);
+  await startWith("WORD=again", "resume");
+  await tab.shows("Health", /^Failed.*--rebuild/s);
+  await startWith("", "rebuild");
+  await eventually(() =>
+    expect(server.log.match(/^greets: \w+$/gm)).toEqual(["greets: hello", "greets: again"]),
+  );
+});
+
 test("under --http on Deno, the page asks for the token and says why the job is unhealthy", async () => {
   await using server = await new TestServer()
     .write(

@@ -84,9 +84,13 @@ export async function submitJob(submission) {
 /**
  * @param {string} id
  * @param {"start" | "stop"} command
+ * @param {object} [changes] For a start.
  */
-export async function commandJob(id, command) {
-  await request(`jobs/${encodeURIComponent(id)}/${command}`, { method: "POST" });
+export async function commandJob(id, command, changes) {
+  await request(`jobs/${encodeURIComponent(id)}/${command}`, {
+    method: "POST",
+    body: JSON.stringify(changes),
+  });
 }
 
 /**

@@ -1,5 +1,5 @@
 import { useRef, useState } from "preact/hooks";
-import { hasToken, listFiles, setToken, submitJob } from "./api.js";
+import { commandJob, hasToken, listFiles, setToken, submitJob } from "./api.js";
 import { html } from "./html.js";
 
 const LIST_LIMIT_MS = 10_000;
@@ -44,59 +44,113 @@ function parseParams(text) {
 }
 
 /**
- * A button, and the dialog that it opens.
- * @param {{ onSubmitted: (id: string) => void }} props
+ * A button, and the dialog that it opens. What `onOpen` or `onSend` throws is shown in the dialog.
+ * @param {object} props
+ * @param {string} props.title
+ * @param {string} props.verb On the button that sends the form.
+ * @param {boolean} [props.isPrimary]
+ * @param {() => Promise<void>} [props.onOpen]
+ * @param {(field: (name: string) => string) => Promise<void>} props.onSend
+ * @param {unknown} props.children
  */
-export function SubmitButton({ onSubmitted }) {
+function FormDialog({ title, verb, isPrimary, onOpen, onSend, children }) {
   const dialog = useRef(/** @type {HTMLDialogElement | null} */ (null));
-  const [files, setFiles] = useState(/** @type {string[]} */ ([]));
   const [problem, setProblem] = useState("");
 
   async function open() {
-    try {
-      const found = (await listFiles(AbortSignal.timeout(LIST_LIMIT_MS))) ?? [];
-      setFiles(found);
-      setProblem(found.length === 0 ? "The server's jobs folder holds no job file." : "");
-    } catch (error) {
-      setProblem(/** @type {Error} */ (error).message);
-    }
+    setProblem("");
+    await onOpen?.().catch((error) => setProblem(error.message));
     dialog.current?.showModal();
   }
 
   /** @param {SubmitEvent} event */
-  async function submit(event) {
-    const field = fieldsOf(event);
+  async function send(event) {
     try {
-      const { id } = await submitJob({
-        job: field("job"),
-        id: field("id") || undefined,
-        params: parseParams(field("params")),
-        parallelism: Number(field("parallelism")) || undefined,
-      });
+      await onSend(fieldsOf(event));
       dialog.current?.querySelector("form")?.reset();
       dialog.current?.close();
-      onSubmitted(id);
     } catch (error) {
       setProblem(/** @type {Error} */ (error).message);
     }
   }
 
   return html`
-    <button class="primary" type="button" onClick=${open}>Submit a job</button>
-    <dialog class="card" ref=${dialog} aria-labelledby="submit-title">
-      <form onSubmit=${submit} autocomplete="off">
-        <h2 id="submit-title">Submit a job</h2>
-        <label>File<select name="job" required>${files.map((file) => html`<option>${file}</option>`)}</select></label>
-        <div class="pair">
-          <label>Id<input name="id" placeholder="optional" /></label>
-          <label>Parallelism<input name="parallelism" type="number" min="1" placeholder="follows the cores" /></label>
-        </div>
-        <label>Parameters<textarea name="params" rows="4" spellcheck=${false} placeholder="NAME=VALUE, one a line" /></label>
+    <button class=${isPrimary ? "primary" : undefined} type="button" onClick=${open}>${title}</button>
+    <dialog class="card" ref=${dialog} aria-label=${title}>
+      <form onSubmit=${send} autocomplete="off">
+        <h2>${title}</h2>
+        ${children}
         ${problem && html`<p class="notice error" role="alert">${problem}</p>`}
         <div class="actions">
           <button type="button" onClick=${() => dialog.current?.close()}>Cancel</button>
-          <button class="primary" type="submit">Submit</button>
+          <button class="primary" type="submit">${verb}</button>
         </div>
       </form>
     </dialog>`;
+}
+
+/** @param {{ label: string }} props */
+function ParamsField({ label }) {
+  return html`<label>${label}<textarea name="params" rows="4" spellcheck=${false} placeholder="NAME=VALUE, one a line" /></label>`;
+}
+
+/**
+ * Submits a new job.
+ * @param {{ onSubmitted: (id: string) => void }} props
+ */
+export function SubmitButton({ onSubmitted }) {
+  const [files, setFiles] = useState(/** @type {string[]} */ ([]));
+
+  async function open() {
+    const found = (await listFiles(AbortSignal.timeout(LIST_LIMIT_MS))) ?? [];
+    setFiles(found);
+    if (found.length === 0) {
+      throw new Error("The server's jobs folder holds no job file.");
+    }
+  }
+
+  /** @param {(name: string) => string} field */
+  async function submit(field) {
+    const { id } = await submitJob({
+      job: field("job"),
+      id: field("id") || undefined,
+      params: parseParams(field("params")),
+      parallelism: Number(field("parallelism")) || undefined,
+    });
+    onSubmitted(id);
+  }
+
+  return html`
+    <${FormDialog} title="Submit a job" verb="Submit" isPrimary onOpen=${open} onSend=${submit}>
+      <label>File<select name="job" required>${files.map((file) => html`<option>${file}</option>`)}</select></label>
+      <div class="pair">
+        <label>Id<input name="id" placeholder="optional" /></label>
+        <label>Parallelism<input name="parallelism" type="number" min="1" placeholder="follows the cores" /></label>
+      </div>
+      <${ParamsField} label="Parameters" />
+    <//>`;
+}
+
+/**
+ * Starts a job that has ended, with other parameters or over changed code.
+ * @param {{ id: string }} props
+ */
+export function ChangeButton({ id }) {
+  /** @param {(name: string) => string} field */
+  const start = async (field) =>
+    commandJob(id, "start", {
+      params: parseParams(field("params")),
+      rebuild: field("state") === "rebuild",
+      keepState: field("state") === "keep",
+    });
+
+  return html`
+    <${FormDialog} title="Start with changes" verb="Apply and start" onSend=${start}>
+      <${ParamsField} label="Values to add or replace" />
+      <label>State<select name="state">
+        <option value="resume">Resume, unless the job has changed</option>
+        <option value="keep">Keep it under the changed job (--keep-state)</option>
+        <option value="rebuild">Discard it, and take fresh snapshots (--rebuild)</option>
+      </select></label>
+    <//>`;
 }

@@ -6,6 +6,7 @@ import { Charts } from "./charts.js";
 import { Sinks, Snapshots, Sources } from "./endpoints.js";
 import { Figures } from "./figures.js";
 import { formatCount, formatSeconds } from "./format.js";
+import { ChangeButton } from "./forms.js";
 import { Health } from "./health.js";
 import { html } from "./html.js";
 import { Output } from "./output.js";
@@ -50,6 +51,7 @@ function Heading({ history: { latest: job, hasEnded }, canStart }) {
     <header class="heading">
       <h1>${job.id}</h1>
       <span class="hint">${job.job} · epoch ${formatCount(job.epoch)}${age}</span>
+      ${canStart && hasEnded && html`<${ChangeButton} id=${job.id} />`}
       ${(canStart || !hasEnded) && html`<button type="button" disabled=${isBusy} onClick=${command}>${hasEnded ? "Start" : "Stop"}</button>`}
     </header>
     ${problem && html`<p class="notice error" role="alert">${problem}</p>`}`;
