@@ -93,7 +93,7 @@ test("a job that lacks a parameter is mended from the page, and rebuilt when one
   await using tab = await openTab(server);
   const startWith = async (params, state) => {
     await tab.press("Start with changes");
-    await tab.page.getByLabel("Values to add").fill(params);
+    await tab.page.getByLabel("Parameters to add").fill(params);
     await tab.page.getByRole("combobox").selectOption(state);
     await tab.press("Apply and start");
   };

@@ -146,7 +146,7 @@ export function ChangeButton({ id }) {
 
   return html`
     <${FormDialog} title="Start with changes" verb="Apply and start" onSend=${start}>
-      <${ParamsField} label="Values to add or replace" />
+      <${ParamsField} label="Parameters to add or replace" />
       <label>State<select name="state">
         <option value="resume">Resume, unless the job has changed</option>
         <option value="keep">Keep it under the changed job (--keep-state)</option>
