@@ -10,9 +10,13 @@ import type { Contender, Workload } from "../harness/workload.ts";
 import { type LiveInput, WINDOWS } from "../inputs/orders.ts";
 import * as models from "./models.ts";
 
+// With a parallelism of 1, each source and each keyed operator already has a thread. Mini-batches cost more than
+// they save, since a batch seldom has two changes of one row.
 const ON_HEAP: FlinkSetup = { state: "heap", parallelism: 1, miniBatch: 0 };
-const ON_ROCKSDB: FlinkSetup = { state: "rocksdb", parallelism: 2, miniBatch: 0 };
+const ON_ROCKSDB: FlinkSetup = { state: "rocksdb", parallelism: 1, miniBatch: 0 };
 const NO_CHECKPOINTS: Partial<FlinkSetup> = {
+  // All that RocksDB could gain here is cheaper checkpoints.
+  state: "heap",
   note: "no checkpoints",
   role: "flink with fewer guarantees",
   options: { "execution.checkpointing.interval": null },
@@ -78,9 +82,9 @@ export const TUMBLING_JOIN: Workload = {
 };
 
 export const NEXMARK: readonly Workload[] = [
-  nexmark("q3", 10_000_000, ON_HEAP),
-  nexmark("q8", 10_000_000, ON_HEAP),
-  nexmark("q20", 2_000_000, ON_HEAP),
+  nexmark("q3", 10_000_000),
+  nexmark("q8", 10_000_000),
+  nexmark("q20", 2_000_000),
 ];
 
 export const LARGE_STATE: Workload = {
@@ -170,7 +174,7 @@ function tumblingJoin(bench: Bench): Task {
   };
 }
 
-function nexmark(query: keyof typeof models.NEXMARK, fullScale: number, setup: FlinkSetup): Workload {
+function nexmark(query: keyof typeof models.NEXMARK, fullScale: number): Workload {
   const task = (events: number): Task => ({
     job: "nexmark",
     params: { QUERY: query, EVENTS: events },
@@ -183,7 +187,7 @@ function nexmark(query: keyof typeof models.NEXMARK, fullScale: number, setup: F
     name: `nexmark-${query}`,
     title: `Nexmark ${query}`,
     contenders: (bench) =>
-      contenders(bench, task(bench.scaled(fullScale)), [livejoin(), ...bench.peers(setup)]),
+      contenders(bench, task(bench.scaled(fullScale)), [livejoin(), ...bench.peers(ON_HEAP)]),
     targets: [fasterThanFlink(2)],
   };
 }

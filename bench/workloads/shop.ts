@@ -77,11 +77,11 @@ async function digestQuery(database: Database, query: string): Promise<string> {
   return digest.toString();
 }
 
-/** It syncs as usual, but does no housekeeping of its own accord, which would land on one contender's clock. */
+/** Both sync as usual. A checkpoint, or a vacuum of the shop that all share, would land on one contender's clock. */
 function server(bench: Bench, name: "source" | "target"): Promise<Server> {
   const settings = {
     track_commit_timestamp: true,
-    autovacuum: false,
+    autovacuum: name === "target",
     shared_buffers: "512MB",
     max_wal_size: "16GB",
     checkpoint_timeout: "1d",
