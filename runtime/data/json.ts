@@ -66,6 +66,21 @@ export function fromJson(text: string): unknown {
   );
 }
 
+/** A row that is nested deeper could overflow the stack wherever it is encoded. */
+const DEEPEST_ROW = 500;
+
+/** Why a value that was read from `text` is nested too deeply to be a row, if it is. */
+export function nestingProblem(value: unknown, text: string): string | undefined {
+  return text.length > 2 * DEEPEST_ROW && isDeeperThan(value, DEEPEST_ROW)
+    ? `it is nested deeper than the limit of ${DEEPEST_ROW} levels`
+    : undefined;
+}
+
+function isDeeperThan(value: unknown, levels: number): boolean {
+  const isNested = typeof value === "object" && value !== null;
+  return isNested && (levels === 0 || Object.values(value).some((item) => isDeeperThan(item, levels - 1)));
+}
+
 const LONGEST_EXCERPT = 300;
 
 /** The start of a value's JSON, for a message. */

@@ -1,5 +1,5 @@
 import { type FileHandle, open } from "node:fs/promises";
-import { fromJson } from "../../data/json.ts";
+import { fromJson, nestingProblem } from "../../data/json.ts";
 import { JobError, messageOf } from "../../errors.ts";
 import { type LineReceiver, LineSplitter } from "../lines.ts";
 import type { Source, SourceContext } from "../source.ts";
@@ -7,8 +7,6 @@ import { emitEvent } from "../stream-source.ts";
 import { type Edge, edgeAt, hasEdge, readAt } from "./edge.ts";
 
 const CHUNK_BYTES = 64 * 1024;
-/** A row that is nested deeper could overflow the stack wherever it is encoded. */
-const DEEPEST_ROW = 500;
 
 /** The end of the last whole line that was read. */
 interface FilePosition extends Edge {
@@ -110,18 +108,12 @@ function jsonReceiver(context: SourceContext<FilePosition>): LineReceiver {
         return;
       }
 
-      if (row === null) {
-        unreadable(text, number, "null is not a row");
-      } else if (text.length > 2 * DEEPEST_ROW && isDeeperThan(row, DEEPEST_ROW)) {
-        unreadable(text, number, `it is nested deeper than the limit of ${DEEPEST_ROW} levels`);
-      } else {
+      const problem = row === null ? "null is not a row" : nestingProblem(row, text);
+      if (problem === undefined) {
         emitEvent(context, row);
+      } else {
+        unreadable(text, number, problem);
       }
     },
   };
-}
-
-function isDeeperThan(value: unknown, levels: number): boolean {
-  const isNested = typeof value === "object" && value !== null;
-  return isNested && (levels === 0 || Object.values(value).some((item) => isDeeperThan(item, levels - 1)));
 }

@@ -1,4 +1,4 @@
-import { fromJson } from "../../data/json.ts";
+import { fromJson, nestingProblem } from "../../data/json.ts";
 import { messageOf } from "../../errors.ts";
 import type { KafkaRecord } from "./topic.ts";
 
@@ -6,8 +6,6 @@ import type { KafkaRecord } from "./topic.ts";
 export class Unreadable extends Error {}
 
 const UTF8 = new TextDecoder("utf-8", { fatal: true });
-/** A row that is nested deeper could overflow the stack wherever it is encoded. */
-const DEEPEST_ROW = 500;
 /** A schema registry's serializers write this, and then the schema's number. */
 const REGISTRY_MAGIC = 0;
 
@@ -38,15 +36,10 @@ export function jsonOf(text: string): unknown {
   } catch (error) {
     throw new Unreadable(`it is not one JSON value (${messageOf(error)})`);
   }
-  if (text.length > 2 * DEEPEST_ROW && !fitsIn(value, DEEPEST_ROW)) {
-    throw new Unreadable(`it is nested deeper than the limit of ${DEEPEST_ROW} levels`);
+
+  const problem = nestingProblem(value, text);
+  if (problem !== undefined) {
+    throw new Unreadable(problem);
   }
   return value;
-}
-
-function fitsIn(value: unknown, levels: number): boolean {
-  if (typeof value !== "object" || value === null) {
-    return true;
-  }
-  return levels > 0 && Object.values(value).every((item) => fitsIn(item, levels - 1));
 }
