@@ -37,7 +37,7 @@ export class TableCopy {
   readonly #rows: ValueState<Entry>;
   readonly #departures: Departures;
   /** By partition: the key of the last message, if that was a delete which had come before. */
-  readonly #repeatedDeletes = new Map<number, Key>();
+  readonly #repeatedDeletes: ValueState<Key>;
 
   constructor(
     context: SourceContext,
@@ -48,13 +48,25 @@ export class TableCopy {
     this.#outputs = outputs;
     this.#topic = topic;
     this.#rows = context.store.values("rows");
+    this.#repeatedDeletes = context.store.values("repeated-deletes");
     this.#departures = new Departures(context.store);
   }
 
-  /** Gives false, and changes nothing, if it `mayWait` for another partition and needs to. A truncate gives its work. */
+  /** Gives false, and must be called again, if it `mayWait` for another partition and needs to. A truncate gives its work. */
   apply(change: Change, partition: number, time: number, mayWait: boolean): boolean | Work {
+    if (change.op === "put" && change.movedFrom?.hasOwnDelete === false) {
+      this.apply(
+        { ...change, op: "delete", key: change.movedFrom.key, isMove: true },
+        partition,
+        time,
+        false,
+      );
+    }
+
     const repeatedDelete = this.#repeatedDeletes.get(partition);
-    this.#repeatedDeletes.delete(partition);
+    if (repeatedDelete !== undefined) {
+      this.#repeatedDeletes.delete(partition);
+    }
     if (change.op === "truncate") {
       return this.#truncate(change, time);
     }
@@ -118,10 +130,6 @@ export class TableCopy {
     const kept = change.unavailable.filter(isKnown).map((column) => [column, earlier?.row[column]]);
     const row: Row = kept.length === 0 ? change.row : { ...change.row, ...Object.fromEntries(kept) };
 
-    if (movedFrom?.hasOwnDelete === false) {
-      this.#remove(movedFrom.key, this.#rows.get(movedFrom.key), change, time);
-    }
-
     const isSame = entry !== undefined && sameValue(entry.row, row);
     const version =
       entry === undefined
@@ -152,9 +160,6 @@ export class TableCopy {
   ): Pick<Entry, "row" | "unavailable"> | undefined {
     if (movedFrom === undefined || entry !== undefined) {
       return entry;
-    }
-    if (!movedFrom.hasOwnDelete) {
-      return this.#rows.get(movedFrom.key);
     }
     const departure = this.#departures.get(movedFrom.key);
     return isOlder(departure?.place, place) ? undefined : departure?.moved;

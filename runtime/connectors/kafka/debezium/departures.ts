@@ -25,7 +25,8 @@ export class Departures {
   readonly #deletes: ValueState<Departure>;
   readonly #truncates: ValueState<LogPlace>;
   #truncatedAt: LogPlace | undefined;
-  #untilSweep = FEWEST_BETWEEN_SWEEPS;
+  /** Each run's first delete sweeps, or a job that runs briefly never would. */
+  #untilSweep = 1;
 
   constructor(store: Store) {
     this.#deletes = store.values("deletes");
@@ -48,10 +49,11 @@ export class Departures {
     return this.#deletes.get(key);
   }
 
-  add({ key, time, place, isMove }: Removal, moved: Moved | undefined): void {
+  add({ key, time, place, isMove }: Removal, last: Moved | undefined): void {
     if (place === undefined && !isMove) {
       return;
     }
+    const moved = last && { row: last.row, unavailable: last.unavailable };
     // A delete that comes again finds no row, but the insert that follows it may still need the values.
     this.#deletes.set(key, { time, place, moved: isMove ? (moved ?? this.get(key)?.moved) : undefined });
     if (--this.#untilSweep === 0) {

@@ -3,34 +3,54 @@
 
 import type { Row } from "../../../data/schema.ts";
 
-/** PostgreSQL has only an `offset`. A snapshot's `server` is 0. */
-export type LogPlace = readonly [second: number, server: number, file: number, offset: number | bigint];
+/**
+ * PostgreSQL has no `server` or `file`, and only it has `lastCommit`: the position of the commit that came before the
+ * change's own. What a message does not tell is 0, such as a snapshot's `server`.
+ */
+export type LogPlace = readonly [
+  second: number,
+  server: number,
+  file: number,
+  offset: number | bigint,
+  lastCommit: number,
+];
 
 /** The place that an envelope's `source` gives, for the connectors whose logs we know. */
-export function placeIn({ ts_ms: time, lsn, server_id: server, file, pos }: Row): LogPlace | undefined {
+export function placeIn({
+  ts_ms: time,
+  lsn,
+  sequence,
+  server_id: server,
+  file,
+  pos,
+}: Row): LogPlace | undefined {
   if (typeof time !== "number") {
     return undefined;
   }
 
   const second = Math.floor(time / 1000);
   if (typeof lsn === "number" || typeof lsn === "bigint") {
-    return [second, 0, 0, lsn];
+    const [, lastCommit = 0] = /^\["(\d+)"/.exec(String(sequence)) ?? [];
+    return [second, 0, 0, lsn, Number(lastCommit)];
   }
   const [, number] = /\.(\d+)$/.exec(String(file)) ?? [];
-  return number !== undefined && typeof pos === "number"
-    ? [second, Number(server ?? 0), Number(number), pos]
+  return number !== undefined && typeof pos === "number" && pos > 0
+    ? [second, Number(server ?? 0), Number(number), pos, 0]
     : undefined;
 }
 
 /**
  * Whether one change to a row is known to be older than another. A log may start again from a low position after a
- * failover or a restore, so the clock must not disagree, and places on two servers are not compared.
+ * failover or a restore, so the clock must not disagree, and places on two servers are not compared. PostgreSQL logs
+ * an insert before it waits for the key's holder, which may then delete the row, so the commits must not disagree.
  */
 export function isOlder(a: LogPlace | undefined, b: LogPlace | undefined): boolean {
   if (!a || !b) {
     return false;
   }
-  const [[secondA, serverA, fileA, offsetA], [secondB, serverB, fileB, offsetB]] = [a, b];
+  const [secondA, serverA, fileA, offsetA, commitA] = a;
+  const [secondB, serverB, fileB, offsetB, commitB] = b;
   const isOneServer = serverA === serverB || serverA === 0 || serverB === 0;
-  return isOneServer && secondA <= secondB && (fileA === fileB ? offsetA < offsetB : fileA < fileB);
+  const committedLater = secondA > secondB || (commitB !== 0 && commitA > commitB);
+  return isOneServer && !committedLater && (fileA === fileB ? offsetA < offsetB : fileA < fileB);
 }

@@ -210,7 +210,8 @@ function toAnyDecimal(value: unknown): string | undefined {
     return typeof value.value === "string" ? toScaledDecimal(value.value, value.scale as number) : undefined;
   }
   if (typeof value !== "string") {
-    return ifRead(fromNumber(value), formatDecimal);
+    const mayBeRounded = typeof value === "number" && Number(value.toPrecision(EXACT_DIGITS)) !== value;
+    return mayBeRounded ? undefined : ifRead(fromNumber(value), formatDecimal);
   }
   return (
     DECIMAL_WORDS.get(value) ?? (NOT_FINITE.test(value) ? value : ifRead(parseDecimal(value), formatDecimal))

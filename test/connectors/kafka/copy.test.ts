@@ -1,0 +1,93 @@
+import { expect, test } from "bun:test";
+import { ChangeReader } from "../../../runtime/connectors/kafka/debezium/change.ts";
+import { TableCopy } from "../../../runtime/connectors/kafka/debezium/copy.ts";
+
+const NOON = 1_700_000_000_000;
+const bytesOf = (data) => (data === null ? null : Buffer.from(JSON.stringify(data)));
+
+/** A started table. Each `read` is a new run on the same state, and gives its events. */
+function createTable() {
+  const collections = {};
+  let ids = 0;
+  const store = { values: (name) => (collections[name] ??= new Map()), nextId: () => ++ids };
+
+  function read(...messages) {
+    const events = [];
+    const emit = ({ before, after, op }) => events.push(`${op} ${Object.values(after ?? before).join(" ")}`);
+    const context = { store, started: true, pace: { due: () => false } };
+    const copy = new TableCopy(context, [{ view: "envelopes", emit }], { name: "topic", subject: "topic" });
+    const reader = new ChangeReader({ key: ["id"] });
+
+    for (const { key, value, partition = 0 } of messages) {
+      const record = { key: bytesOf(key), value: bytesOf(value), headers: [], timestamp: NOON };
+      const change = reader.read(record);
+      Array.from(copy.apply(change, partition, change.time, false));
+    }
+    return events;
+  }
+  return { read, collections };
+}
+
+const change = (op, id, lsn, row = {}, source = {}) => ({
+  key: op === "t" ? null : { id },
+  value: { op, before: null, after: { id, ...row }, source: { lsn, ts_ms: NOON, ...source } },
+});
+const tombstone = (id) => ({ key: { id }, value: null });
+
+test("a truncate takes effect at its place in the log, whichever partition is read first", () => {
+  const { read } = createTable();
+  read(change("c", 1, 10), { ...change("c", 2, 40), partition: 1 });
+  expect(read(change("t", 0, 30))).toEqual(["d 1"]);
+  expect(read(change("c", 3, 20), change("c", 4, 50), tombstone(2))).toEqual(["c 4", "d 2"]);
+});
+
+test("a change from a log that has started again is not taken for an old one", () => {
+  const restored = change("u", 1, 5, { name: "new" }, { ts_ms: NOON + 60_000 });
+  expect(createTable().read(change("c", 1, 900, { name: "old" }), restored)).toEqual(["c 1 old", "u 1 new"]);
+});
+
+test("an insert that PostgreSQL logged before it waited for its key is not taken for an old one", () => {
+  const after = (commit, op, lsn, name) =>
+    change(op, 1, lsn, { name }, { sequence: `["${commit}","${lsn}"]` });
+  const log = [
+    after(50, "c", 100, "first"),
+    after(50, "d", 120),
+    tombstone(1),
+    after(130, "c", 110, "second"),
+  ];
+  expect(createTable().read(...log)).toEqual(["c 1 first", "d 1 first", "c 1 second"]);
+});
+
+test("a position that no binlog has is not compared", () => {
+  const at = (op, pos, name) => change(op, 1, undefined, { name }, { server_id: 1, file: "bin.000001", pos });
+  expect(createTable().read(at("c", -40, "old"), at("u", -60, "new"))).toEqual(["c 1 old", "u 1 new"]);
+});
+
+test("without a message key, a changed key leaves no old row, in any order and however often it comes", () => {
+  const keyless = (op, lsn, before, after) => ({
+    key: null,
+    value: { op, before, after, source: { lsn, ts_ms: NOON } },
+  });
+  const log = [
+    keyless("c", 10, null, { id: 1, name: "a" }),
+    keyless("u", 20, { id: 1 }, { id: 2, name: "__debezium_unavailable_value" }),
+    keyless("u", 30, { id: 2 }, { id: 2, name: "b" }),
+  ];
+  const { read } = createTable();
+  expect(read(...log)).toEqual(["c 1 a", "d 1 a", "c 2 a", "u 2 b"]);
+  expect(read(...log)).toEqual([]);
+  expect(createTable().read(...log.toReversed())).toEqual(["c 2 b"]);
+});
+
+test("the tombstone of a delete that came again is skipped, though the job restarts between them", () => {
+  const { read } = createTable();
+  read(change("c", 1, 10), change("d", 1, 20), tombstone(1), change("c", 1, 30), change("d", 1, 20));
+  expect(read(tombstone(1), change("c", 1, 30))).toEqual([]);
+  expect(read(tombstone(1))).toEqual(["d 1"]);
+});
+
+test("a job that runs briefly and often forgets its old deletes", () => {
+  const { read, collections } = createTable();
+  for (const day of [1, 2, 3]) read(change("d", day, day, {}, { ts_ms: NOON + day * 86_400_000 }));
+  expect([...collections.deletes.keys()]).toEqual(["[3]"]);
+});
