@@ -1,9 +1,10 @@
 import { expect, test } from "bun:test";
 import { writeJob } from "../support/job.ts";
 import { sharedKafka } from "../support/kafka/broker.ts";
+import { CATCH_UP, catchUp, startKafkaFirst } from "../support/kafka/jobs.ts";
 import { createTopic } from "../support/kafka/topics.ts";
 
-const CATCH_UP = { flags: ["--until-caught-up"] };
+startKafkaFirst();
 
 async function secure(options) {
   const { address, ca, username, password } = (await sharedKafka()).secure;
@@ -27,8 +28,7 @@ test.each(["bun", "deno"])(
     ${plain}.stream("${source.name}").to(${scram512}.sink("${target.name}")),
     ${scram256.replace(/"password":/, "$& async () =>")}.stream("${source.name}", { from: "latest" }).to(print()),
   ];`);
-    const job = await file.run({ ...CATCH_UP, runtime });
-    expect({ status: job.status, messages: job.stderr }).toMatchObject({ status: 0 });
+    await catchUp(file, { runtime });
     expect(await target.read()).toMatchObject([{ value: 1 }]);
   },
 );

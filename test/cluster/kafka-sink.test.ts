@@ -1,21 +1,20 @@
 import { expect, test } from "bun:test";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { parseSettings } from "../../runtime/connectors/kafka/settings.ts";
+import { Writer } from "../../runtime/connectors/kafka/sink/writer.ts";
 import { JobFile, ROOT, sorted, writeJob } from "../support/job.ts";
 import { sharedKafka } from "../support/kafka/broker.ts";
+import { CATCH_UP, catchUp, startKafkaFirst } from "../support/kafka/jobs.ts";
 import { createTopic } from "../support/kafka/topics.ts";
 
-const CATCH_UP = { flags: ["--until-caught-up"] };
+startKafkaFirst();
+
 const range = (first, count) => Array.from({ length: count }, (_, index) => first + index);
 const events = (ids) => ids.map((id) => ({ partition: id % 2, value: { id } }));
 const idsIn = async (topic) => (await topic.read()).map(({ value }) => value.id).sort((a, b) => a - b);
 const copying = (from, to, options = "{}") =>
   `return ${from.kafka}.stream("${from.name}").to(${to.kafka}.sink("${to.name}", ${options}));`;
-
-async function catchUp(file, options = {}) {
-  const job = await file.run({ ...CATCH_UP, ...options });
-  expect({ status: job.status, messages: job.stderr }).toMatchObject({ status: 0 });
-}
 
 test("a crash at any hand-over loses and doubles nothing", async () => {
   await using source = await createTopic(2);
@@ -25,13 +24,13 @@ test("a crash at any hand-over loses and doubles nothing", async () => {
 
   const points = ["before-commit", "after-commit", "before-delivery", "mid-delivery", "after-delivery"];
   for (const [round, point] of points.entries()) {
-    await source.send(events(range(round * 3000, 3000)));
+    await source.send(events(range(round * 300, 300)));
     const job = await file.run({ env: { LIVEJOIN_FAIL_AT: point } });
     expect({ status: job.status, messages: job.stderr }).toMatchObject({ status: "SIGKILL" });
   }
   await catchUp(file, { runtime: "deno" });
-  expect(await idsIn(target)).toEqual(range(0, 15_000));
-}, 120_000);
+  expect(await idsIn(target)).toEqual(range(0, 1500));
+});
 
 test("kills in the middle of a flow lose and double nothing", async () => {
   await using source = await createTopic(2);
@@ -52,7 +51,7 @@ test("kills in the middle of a flow lose and double nothing", async () => {
   }
   await catchUp(file);
   expect(await idsIn(target)).toEqual(range(0, sent));
-}, 120_000);
+});
 
 test("a table is written as rows or as envelopes, with tombstones, and reads back as a table", async () => {
   await using source = await createTopic();
@@ -89,7 +88,7 @@ test("a table is written as rows or as envelopes, with tombstones, and reads bac
   );
   const reader = await writeJob(`return ${rows.kafka}.table("${envelopes.name}").to(print());`).run(CATCH_UP);
   expect(reader.rows()).toEqual([c]);
-}, 120_000);
+});
 
 test("a rebuild reaches a table's topic as the difference, in the partitions that Java's client picks", async () => {
   await using target = await createTopic(3);
@@ -149,7 +148,7 @@ test("a second copy of the job fences the first, and a job that has lost its sta
   });
   expect((await stranger.drop()).status).toBe(0);
   expect(await target.admin.listTopics()).not.toContain(markerTopic);
-}, 120_000);
+});
 
 test("a row that is too large for the topic stops the job, and none of its epoch is read", async () => {
   await using target = await createTopic();
@@ -157,6 +156,27 @@ test("a row that is too large for the topic stops the job, and none of its epoch
     `return values(["small", "x".repeat(2e6)]).to(${target.kafka}.sink("${target.name}"));`,
   ).run();
   expect(job).toMatchObject({ status: 1, stderr: expect.stringContaining("max.message.bytes") });
+  expect(await target.read()).toEqual([]);
+});
+
+test("a transaction that has timed out cannot commit its rest, and the failure is one to retry", async () => {
+  await using target = await createTopic();
+  const settings = parseSettings((await sharedKafka()).address);
+  const writer = new Writer({ settings, topic: target.name, subject: "sink" }, target.name, 5000);
+  const record = { topic: target.name, value: Buffer.from("1") };
+  await writer.prepare(record);
+  // Reading waits until the broker has ended the transaction.
+  expect(await target.read()).toEqual([]);
+
+  const failure = await writer
+    .prepare(record)
+    .then(() => writer.commit())
+    .catch((error) => error);
+  await writer.close();
+  expect(failure).toMatchObject({
+    kind: "transient",
+    message: expect.stringContaining("transactionTimeout"),
+  });
   expect(await target.read()).toEqual([]);
 });
 

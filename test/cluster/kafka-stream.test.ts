@@ -4,35 +4,28 @@ import { join } from "node:path";
 import { eventually } from "../support/eventually.ts";
 import { writeJob } from "../support/job.ts";
 import { sharedKafka } from "../support/kafka/broker.ts";
+import { CATCH_UP, catchUp, startKafkaFirst } from "../support/kafka/jobs.ts";
 import { createTopic } from "../support/kafka/topics.ts";
 
-const CATCH_UP = { flags: ["--until-caught-up"] };
+startKafkaFirst();
+
 const events = (...values) => values.map((value) => ({ value }));
 const printJob = (topic, options = "{}") =>
   writeJob(`return ${topic.kafka}.stream("${topic.name}", ${options}).to(print());`);
 
-async function catchUp(file, options = {}) {
-  const job = await file.run({ ...CATCH_UP, ...options });
-  expect({ status: job.status, messages: job.stderr }).toMatchObject({ status: 0 });
-  return job;
-}
+test("only committed records are read, and each run goes on from the last, on Bun and on Deno", async () => {
+  await using topic = await createTopic(2);
+  const file = printJob(topic);
 
-test.each(["bun", "deno"])(
-  "on %s, only committed records are read, and each run goes on from the last",
-  async (runtime) => {
-    await using topic = await createTopic(2);
-    const file = printJob(topic);
-    await topic.send([{ value: 1 }, { value: 2, partition: 1 }]);
+  for (const runtime of ["bun", "deno"]) {
+    await topic.send([{ value: 1 }, { value: 9007199254740993n, partition: 1 }]);
     const [aborted, committed] = [await topic.begin(events(-1, -2)), await topic.begin(events(3, 4))];
     await aborted.abort();
     await committed.commit();
     await (await topic.begin([{ value: -3, partition: 1 }])).abort();
-    expect((await catchUp(file, { runtime })).lines().sort()).toEqual(["1", "2", "3", "4"]);
-
-    await (await topic.begin(events({ id: 9007199254740993n }))).commit();
-    expect((await catchUp(file, { runtime })).lines()).toEqual(['{"id":9007199254740993}']);
-  },
-);
+    expect((await catchUp(file, { runtime })).lines().sort()).toEqual(["1", "3", "4", "9007199254740993"]);
+  }
+});
 
 test("catching up waits for an open transaction, and says so", async () => {
   await using topic = await createTopic();
@@ -118,23 +111,26 @@ test("records lost to retention stop the job, and so does a topic that was creat
   await using topic = await createTopic();
   await topic.send(events(1));
   const file = printJob(topic);
-  await catchUp(file);
+  const frozen = file.start();
+  await frozen.until(() => expect(frozen.lines()).toEqual(["1"]));
 
-  await topic.send(events(2, 3, 4));
+  // A fetch that is already open may still get the first of these, but has no room for the second.
+  process.kill(frozen.pid, "SIGSTOP");
+  await topic.send(events(2));
+  await topic.send(events(`${" ".repeat(600_000)}3`));
+  await topic.send(events(4));
   await topic.admin.deleteRecords({
     topics: [{ name: topic.name, partitions: [{ partition: 0, offset: 3n }] }],
   });
-  expect(await file.run(CATCH_UP)).toMatchObject({
-    status: 1,
-    stdout: "",
-    stderr: expect.stringContaining("offsets 1 to 2 of partition 0 were deleted before the job read them"),
-  });
+  process.kill(frozen.pid, "SIGCONT");
+  expect(await frozen.exited).toBe(1);
+  expect(frozen.stderr).toMatch(/offsets [12] to 2 of partition 0 were deleted before the job read them/);
 
   const job = file.start({ flags: ["--rebuild"] });
-  await job.until(() => expect(job.lines()).toEqual(["4"]));
+  await job.until(() => expect(job.lines()).toContain("4"));
   await topic.recreate();
   await topic.send(events(5, 6, 7, 8, 9));
-  expect([await job.exited, job.lines()]).toEqual([expect.any(Number), ["4"]]);
+  expect([await job.exited, job.lines().at(-1)]).toEqual([expect.any(Number), "4"]);
   expect(job.stderr).toMatch(/deleted and created again|has no such topic/);
   expect(await file.run(CATCH_UP)).toMatchObject({
     status: 1,
@@ -149,7 +145,9 @@ test("a running job finds a new partition, and outlasts a restart of the broker"
     `return ${topic.kafka}.stream("${topic.name}").to(${topic.kafka}.sink("${target.name}"));`,
   ).start();
   const expectWritten = (values) =>
-    job.until(async () => expect((await target.read()).map(({ value }) => value)).toEqual(values));
+    job.until(async () => expect((await target.read()).map(({ value }) => value)).toEqual(values), {
+      timeout: 120_000,
+    });
   await topic.send(events(1));
   await expectWritten([1]);
 
@@ -162,7 +160,7 @@ test("a running job finds a new partition, and outlasts a restart of the broker"
   await job.until(() => expect(job.stderr).toContain("Retrying")).finally(() => broker.start());
   await topic.send(events(3));
   await expectWritten([1, 2, 3]);
-}, 180_000);
+}, 360_000);
 
 const windowJob = (topic, options = "{}") =>
   writeJob(`

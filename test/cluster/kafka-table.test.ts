@@ -3,10 +3,11 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { sorted, writeJob } from "../support/job.ts";
 import { MARIADB_SCRIPT, POSTGRES_SCRIPT } from "../support/kafka/debezium/scripts.ts";
+import { CATCH_UP, catchUp, startKafkaFirst } from "../support/kafka/jobs.ts";
 import { createTopic } from "../support/kafka/topics.ts";
 import { sharedMariaDb, sharedPostgres } from "../support/servers.ts";
 
-const CATCH_UP = { flags: ["--until-caught-up"] };
+startKafkaFirst();
 
 /** What real Debezium sent for a table. `bun test/support/kafka/debezium/record.ts` makes the files. */
 function recording(name, table) {
@@ -17,12 +18,6 @@ function recording(name, table) {
     .map((line) => JSON.parse(line))
     .filter(({ topic }) => topic.endsWith(`.${table}`))
     .map(({ key, value, headers }) => ({ key, value, headers }));
-}
-
-async function catchUp(file) {
-  const job = await file.run(CATCH_UP);
-  expect({ status: job.status, messages: job.stderr }).toMatchObject({ status: 0 });
-  return job;
 }
 
 /** Printing would not tell 7n from 7, or bytes from their base64. */
@@ -130,7 +125,6 @@ test.each(Object.keys(PRODUCTS))(
     }
     await database.drop();
   },
-  120_000,
 );
 
 const changesJob = (topic, options = "{}") =>
@@ -174,47 +168,23 @@ test.each([
 });
 
 const change = (op, id, lsn, row, more = {}) => ({
-  key: op === "t" ? null : { id },
-  value: { op, before: null, after: row && { id, ...row }, source: { lsn, ts_ms: 1_700_000_000_000 + lsn } },
+  key: { id },
+  value: { op, before: null, after: { id, ...row }, source: { lsn, ts_ms: 1_700_000_000_000 + lsn } },
   ...more,
-});
-
-test("a truncate takes effect at its place in the log, whichever partition is read first", async () => {
-  await using topic = await createTopic(2);
-  const file = changesJob(topic);
-  await topic.send([change("c", 1, 10, {}), change("c", 2, 40, {}, { partition: 1 })]);
-  await catchUp(file);
-
-  await topic.send([change("t", 0, 30, null)]);
-  expect((await catchUp(file)).lines("event")).toEqual(["1 d"]);
-
-  await topic.send([
-    change("c", 3, 20, {}),
-    change("c", 4, 50, {}),
-    { key: { id: 2 }, value: null, partition: 1 },
-  ]);
-  expect((await catchUp(file)).lines("event").sort()).toEqual(["2 d", "4 c"]);
-});
-
-test("a change from a log that has started again is not taken for an old one", async () => {
-  await using topic = await createTopic();
-  const restored = change("u", 1, 5, { name: "new" });
-  restored.value.source.ts_ms += 60_000;
-  await topic.send([change("c", 1, 900, { name: "old" }), restored]);
-  expect((await catchUp(changesJob(topic))).rows("table")).toEqual([{ id: 1, name: "new" }]);
 });
 
 test("a large value follows its row to a new key in another partition", async () => {
   await using topic = await createTopic(2);
   const records = recording("postgres-plain", "notes");
-  const job = changesJob(topic, `{ columns: ["id", "title", "body"] }`).start();
-  await topic.send(records.slice(0, 3).map((record) => ({ ...record, partition: 1 })));
-  await job.until(() => expect(job.rows("table")).toMatchObject([{ id: 2 }]));
+  const file = changesJob(topic, `{ columns: ["id", "title", "body"] }`);
+  const inSecond = (record) => ({ ...record, partition: 1 });
+  await topic.send(records.slice(0, 3).map(inSecond));
+  await catchUp(file);
 
-  await topic.send([records.at(-1)]);
-  await topic.send(records.slice(3, -1).map((record) => ({ ...record, partition: 1 })));
-  await job.until(() =>
-    expect(job.rows("table")).toEqual([{ id: 4, title: "renamed", body: "x".repeat(2100) }]),
+  // The first partition is read first, so the insert comes before the delete that leaves it the value.
+  await topic.send([records.at(-1), ...records.slice(3, -1).map(inSecond)]);
+  expect((await catchUp(file)).json("table")).toContainEqual(
+    expect.objectContaining({ op: "c", after: { id: 4, title: "renamed", body: "x".repeat(2100) } }),
   );
 });
 

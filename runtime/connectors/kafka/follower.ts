@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Work } from "../../data/change.ts";
+import { JobError } from "../../errors.ts";
 import type { SourceContext, SourceProgress } from "../source.ts";
 import { Notices } from "./notices.ts";
 import { checkPosition, offsetsIn, type TopicPosition } from "./position.ts";
@@ -160,7 +161,7 @@ export class Follower {
 
   async #consume({ partitions, sentAt, answer }: Request, receiver: Receiver): Promise<void> {
     const context = this.#context;
-    const fetched = await answer;
+    const fetched = await answer.catch((error) => this.#explain(error));
     for (const { partition, end } of fetched) {
       this.#ends[partition] = end;
     }
@@ -185,6 +186,14 @@ export class Follower {
     if (this.#waiting.size > 0) {
       await sleep(WAITING_PAUSE_MS);
     }
+  }
+
+  /** A broker says only that an offset is out of range, so a refusal is first checked for its likely causes. */
+  async #explain(error: unknown): Promise<never> {
+    if (error instanceof JobError && error.kind === "fatal") {
+      await checkPosition(this.#topic, this.#position);
+    }
+    throw error;
   }
 
   /** Hands records to the receiver, and gives the offset that it has reached. */

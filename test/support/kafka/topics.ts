@@ -27,7 +27,7 @@ export async function createTopic(partitions = 1, settings: Record<string, strin
   const options = {
     clientId: "test",
     bootstrapBrokers: [address],
-    retries: 50,
+    retries: 300,
     retryDelay: 100,
     metadataMaxAge: 0,
   };
