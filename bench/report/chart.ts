@@ -6,7 +6,7 @@ import { againstFlink, type Result } from "./report.ts";
 const COLORS = { livejoin: "#2f81f7", flink: "#c9792b", text: "#737d8c", grid: "#737d8c40" };
 const WIDTH = 820;
 const ROW_HEIGHT = 50;
-const MARGINS = { top: 36, bottom: 50, left: 190, right: 110 };
+const MARGINS = { top: 36, bottom: 50, left: 190, right: 130 };
 
 /** An SVG of both engines' throughput, for each workload that has both. */
 export function throughputChart(results: readonly Result[]): string {
@@ -36,7 +36,7 @@ export function throughputChart(results: readonly Result[]): string {
     animation: false,
     textStyle: { fontFamily: "sans-serif" },
     grid: MARGINS,
-    legend: { top: 4, textStyle: text },
+    legend: { top: 4, itemGap: 30, textStyle: text },
     xAxis: {
       name: "input rows a second",
       nameLocation: "middle",

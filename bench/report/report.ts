@@ -62,10 +62,10 @@ export async function createReport(
   };
 }
 
-/** The hardware and versions, in one line. */
-export function describeSetting({ hardware, versions }: Report): string {
+/** The hardware, versions and options, in one line. */
+export function describeSetting({ hardware, versions, runs, scale }: Report): string {
   const software = Object.entries(versions).map(([name, version]) => `${name} ${version}`);
-  return `${hardware.cores} cores (${hardware.cpu}), ${hardware.gigabytes} GB, ${hardware.system}; ${software.join(", ")}`;
+  return `${hardware.cores} cores (${hardware.cpu}), ${hardware.gigabytes} GB, ${hardware.system}; ${software.join(", ")}; --runs ${runs} --scale ${scale}`;
 }
 
 /** How many times the throughput of the fastest Flink with checkpoints livejoin has. */

@@ -10,10 +10,11 @@ import type { Contender, Workload } from "../harness/workload.ts";
 import { type LiveInput, WINDOWS } from "../inputs/orders.ts";
 import * as models from "./models.ts";
 
-// With a parallelism of 1, each source and each keyed operator already has a thread. Mini-batches cost more than
-// they save, since a batch seldom has two changes of one row.
-const ON_HEAP: FlinkSetup = { state: "heap", parallelism: 1, miniBatch: 0 };
-const ON_ROCKSDB: FlinkSetup = { state: "rocksdb", parallelism: 1, miniBatch: 0 };
+// A parallelism of 2 costs Flink about the CPU time of 1, and spreads the join over both cores. Mini-batches cost
+// more than they save, since a batch seldom has two changes of one row.
+const ON_HEAP: FlinkSetup = { state: "heap", parallelism: 2, miniBatch: 0 };
+const ON_ROCKSDB: FlinkSetup = { state: "rocksdb", parallelism: 2, miniBatch: 0 };
+const SMALLEST: FlinkSetup = { ...ON_ROCKSDB, parallelism: 1 };
 const NO_CHECKPOINTS: Partial<FlinkSetup> = {
   // All that RocksDB could gain here is cheaper checkpoints.
   state: "heap",
@@ -47,7 +48,7 @@ export const PEAK_MEMORY: Workload = {
   name: "peak-memory",
   title: "Peak memory on the live join",
   contenders: (bench) =>
-    contenders(bench, liveJoin(bench), [livejoin(), ...bench.peers(ON_ROCKSDB, { state: "rocksdb" })]),
+    contenders(bench, liveJoin(bench), [livejoin(), ...bench.peers(SMALLEST, { state: "rocksdb" })]),
   targets: [beats("flink", "peakMegabytes", 1, "less memory than Flink on RocksDB")],
 };
 
