@@ -80,6 +80,18 @@ export function compare(page: Page, index: number, key: Words): number {
   return length - key.length;
 }
 
+/** Whether an entry's key starts with the first `length` words of `key`, which are whole parts. */
+export function startsWith(page: Page, index: number, key: Words, length: number): boolean {
+  const slot = HEADER + index * SLOT;
+  const start = offsetOf(cellOf(page, index)) - HEAD;
+  for (let word = 0; word < length; word++) {
+    if (page[word < HEAD ? slot + word : start + word] !== key.array[word]) {
+      return false;
+    }
+  }
+  return true;
+}
+
 /** The index of the first entry, from `low` on, whose key is after `key`. */
 export function indexAfter(page: Page, key: Words, low: number): number {
   const first = key.array[0] as number;

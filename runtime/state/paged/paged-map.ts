@@ -85,14 +85,14 @@ export class PagedMap<Key extends Part, Id extends Part | undefined, Value> {
       return undefined;
     }
     seek(key, id);
-    return this.#findInKey(sought) ? this.#entry(key) : undefined;
+    return this.#tree.findAfter(sought, keyLength, found) ? this.#entry(key) : undefined;
   }
 
   /** The number of ids that `key` has, counted no further than `most`. */
   count(key: Key, most: number): number {
     seek(key, undefined);
     let count = 0;
-    while (count < most && this.#findInKey(count === 0 ? sought : found)) {
+    while (count < most && this.#tree.findAfter(count === 0 ? sought : found, keyLength, found)) {
       count++;
     }
     return count;
@@ -109,7 +109,7 @@ export class PagedMap<Key extends Part, Id extends Part | undefined, Value> {
   first(): Entry<Key, Id, Value> | undefined {
     found.length = 0;
     writeGroupStart(found, 0);
-    return this.#tree.findAfter(found, found) ? this.#entry(undefined) : undefined;
+    return this.#tree.findAfter(found, 0, found) ? this.#entry(undefined) : undefined;
   }
 
   /** All entries, or those of one key group. */
@@ -117,20 +117,11 @@ export class PagedMap<Key extends Part, Id extends Part | undefined, Value> {
     const place = new Words();
     writeGroupStart(place, group ?? 0);
 
-    while (this.#tree.findAfter(place, found) && (group === undefined || groupIn(found) === group)) {
+    while (this.#tree.findAfter(place, 0, found) && (group === undefined || groupIn(found) === group)) {
       place.length = 0;
       place.append(found.array, 0, found.length);
       yield this.#entry(undefined);
     }
-  }
-
-  /** Goes to the entry after `place`, and says whether it has the key that is sought. */
-  #findInKey(place: Words): boolean {
-    let same = this.#tree.findAfter(place, found);
-    for (let word = 0; same && word < keyLength; word++) {
-      same = found.array[word] === sought.array[word];
-    }
-    return same;
   }
 
   /** The entry that was found. `known` spares decoding its key. */

@@ -36,8 +36,11 @@ export class Tree {
     return this.#root !== NO_PAGE && this.#locate(key);
   }
 
-  /** Goes to the first entry after `key`, and replaces `found` by its key. Gives false if there is none. */
-  findAfter(key: Words, found: Words): boolean {
+  /**
+   * Goes to the first entry after `key`, and replaces `found` by its key. Gives false if there is none, or if it
+   * does not start with the first `prefix` words of `key`.
+   */
+  findAfter(key: Words, prefix: number, found: Words): boolean {
     if (this.#root === NO_PAGE) {
       return false;
     }
@@ -51,7 +54,12 @@ export class Tree {
         return false;
       }
     }
-    node.readKey(this.#read(0), this.#index(0), found);
+
+    const leaf = this.#read(0);
+    if (!node.startsWith(leaf, this.#index(0), key, prefix)) {
+      return false;
+    }
+    node.readKey(leaf, this.#index(0), found);
     return true;
   }
 
