@@ -1,4 +1,5 @@
-import { decode, decodeLists, encode, encodeLists } from "../../runtime/data/codec.ts";
+import { Batch, BatchWriter } from "../../runtime/data/batch.ts";
+import { decode, encode } from "../../runtime/data/codec.ts";
 import type { Bench } from "../harness/bench.ts";
 import type { Role } from "../harness/engine.ts";
 import { counted } from "../harness/figures.ts";
@@ -7,16 +8,26 @@ import type { Contender, Workload } from "../harness/workload.ts";
 const ROWS = 2048;
 const BATCHES = 200;
 
-/** What taking rows apart into columns gains over giving them to msgpackr as they are. */
+/** What the rows' own encoding gains over msgpackr, where each row must be found by itself, as state needs. */
 export const CODEC: Workload = {
   name: "codec",
   title: "Encoding and decoding",
   contenders: (bench) => [
-    contender(bench, "in columns", "livejoin", (rows) => decodeLists(encodeLists({ rows }))),
-    contender(bench, "row by row", "reference", (rows) => decode(encode(rows))),
+    contender(bench, "as words", "livejoin", throughBatch),
+    contender(bench, "a call of msgpackr each", "reference", (rows) =>
+      rows.map((row) => decode(encode(row))),
+    ),
   ],
   targets: [],
 };
+
+function throughBatch(rows: object[]): unknown[] {
+  const writer = new BatchWriter();
+  for (const row of rows) {
+    writer.add(row);
+  }
+  return Batch.from(writer.take()).rows();
+}
 
 function contender(
   bench: Bench,

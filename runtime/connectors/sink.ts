@@ -46,6 +46,8 @@ export interface EpochOutput extends Commit {
    * The first epoch of a history is delivered even if it is empty.
    */
   batches(): Iterable<readonly RowChange[]>;
+  /** The same as lines of JSON, much quicker: a table's changes, or a stream's rows. */
+  jsonLines(): Iterable<Uint8Array>;
 }
 
 /** What the job's state knows of a sink's deliveries. */

@@ -1,4 +1,5 @@
-import { decode } from "../data/codec.ts";
+import { Batch } from "../data/batch.ts";
+import type { Bytes } from "../data/codec.ts";
 import { mergeBarriers } from "../exchange/barrier.ts";
 import type { Contribution, Rejected, TaskReport } from "../exchange/host.ts";
 import { failurePoint } from "../failure-points.ts";
@@ -14,7 +15,7 @@ export interface RejectedKeeper {
 
 interface OpenEpoch {
   readonly reports: TaskReport[];
-  readonly rejected: Uint8Array[];
+  readonly rejected: Bytes[];
 }
 
 /** Gathers what the tasks contribute to each epoch, and commits it when all of them have finished. */
@@ -66,7 +67,7 @@ export class Committer {
         reports.map((report) => report.sightings),
       ),
       rejected: rejected.reduce(
-        (totals, bytes) => this.#keep(totals, decode<Rejected[]>(bytes)),
+        (totals, bytes) => this.#keep(totals, Batch.from(bytes).rows() as Rejected[]),
         this.record.rejected,
       ),
     };

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { SinkHistory } from "../connectors/sink.ts";
-import { decodeOutput } from "../exchange/sink-task.ts";
+import { outputOf } from "../exchange/output.ts";
 import { CommitReader } from "../state/commit-reader.ts";
 import { Database } from "../state/database.ts";
 import { databasePath } from "../state/folder.ts";
@@ -46,10 +46,7 @@ export class StateView implements StoredState, Disposable {
     const committed = reader.outbox(sink).filter(({ epoch }) => epoch <= this.commit.barrier.epoch);
     return {
       delivered: reader.record(deliveryRecord(sink)),
-      pending: committed.map((commit) => ({
-        ...commit,
-        batches: () => reader.output(sink, commit.epoch).map(decodeOutput),
-      })),
+      pending: committed.map((commit) => outputOf(reader, sink, commit)),
     };
   }
 

@@ -1,84 +1,175 @@
+// A batch is a msgpack document with a run of changes as words, and the layouts that those use. Channels, journals
+// and outboxes all hold batches, so a row passes from one to the next without being encoded again.
+//
+// A change is its length in words, negative for a retraction, and then four values: time, key, version and row.
+
 import type { Version, Weight } from "./change.ts";
-import { type Bytes, decodeColumns, listOf } from "./codec.ts";
+import { type Bytes, decode, encode } from "./codec.ts";
+import { type Format1Blob, readFormat1 } from "./format-1.ts";
 import type { Key } from "./key.ts";
-import type { Column } from "./to-column.ts";
+import { Layout } from "./words/layout.ts";
+import { OBJECT, stepAt, TAG } from "./words/tags.ts";
+import { Encoded, readValue, writeValue } from "./words/value.ts";
+import { Words } from "./words/words.ts";
 
-/** Changes in columns. A stream's batch has no versions and no weights, and a sink's has no keys or times. */
-export interface Batch {
-  readonly rows: unknown[];
-  readonly times: number[];
-  readonly keys: Key[];
-  readonly versions: Version[];
-  readonly weights: Weight[];
-  /** Its encoding, once it has crossed a channel. */
-  readonly bytes?: Bytes;
-}
+/** The most that a batch holds, unless one row is larger. */
+const MOST_WORDS = 64 * 1024;
+const MOST_ROWS = 2048;
 
-/** A batch to fill. */
-export function emptyBatch(): Omit<Batch, "bytes"> {
-  return { rows: [], times: [], keys: [], versions: [], weights: [] };
-}
-
-/** A batch that has crossed a channel. Each list is built when it is first used, which many never are. */
-export class DecodedBatch implements Batch {
-  readonly bytes: Bytes;
-  readonly #columns: Record<string, Column>;
-  #rows: unknown[] | undefined;
-  #times: number[] | undefined;
-  #keys: Key[] | undefined;
-  #versions: Version[] | undefined;
-  #weights: Weight[] | undefined;
-
-  constructor(bytes: Bytes) {
-    this.bytes = bytes;
-    this.#columns = decodeColumns(bytes);
-  }
-
-  get rows(): unknown[] {
-    this.#rows ??= listOf(this.#columns.rows);
-    return this.#rows;
-  }
-
-  get times(): number[] {
-    this.#times ??= listOf(this.#columns.times);
-    return this.#times;
-  }
-
-  get keys(): Key[] {
-    this.#keys ??= listOf(this.#columns.keys);
-    return this.#keys;
-  }
-
-  get versions(): Version[] {
-    this.#versions ??= listOf(this.#columns.versions);
-    return this.#versions;
-  }
-
-  get weights(): Weight[] {
-    this.#weights ??= listOf(this.#columns.weights);
-    return this.#weights;
-  }
-}
-
-/**
- * A batch as it crosses a channel. The blobs of a journal and of an outbox hold lists of the same names, so a
- * receiver that keeps a batch whole can store these bytes without encoding its rows again.
- */
+/** A batch as it crosses a channel. */
 export interface Parcel {
   readonly bytes: Bytes;
   readonly rows: number;
 }
 
-const TARGET_BYTES = 256 * 1024;
-const MOST_ROWS = 2048;
+interface Document {
+  readonly layouts: readonly (readonly string[])[];
+  readonly length: number;
+  readonly words: Int32Array;
+}
 
-/** Learns how many rows make a blob of a good size, so that wide rows cost no more memory than narrow ones. */
-export class BatchSize {
-  rows = 4;
+/**
+ * Steps through some changes. A stream's events have no version, and a sink's changes have no key or time.
+ *
+ * @example
+ * while (batch.next()) use(batch.key, batch.row());
+ */
+export class Batch {
+  /** The number of changes. */
+  readonly length: number;
+  /** Its encoding, if it came as one. */
+  readonly bytes: Bytes | undefined;
 
-  /** Takes note of a blob that was just encoded. */
-  learn(rows: number, bytes: number): void {
-    const fitting = Math.ceil((TARGET_BYTES * rows) / bytes);
-    this.rows = Math.min(fitting, MOST_ROWS, Math.max(this.rows, rows * 4));
+  // Of the current change.
+  time = Number.NaN;
+  key: Key = null;
+  version: Version = 0;
+  weight: Weight = 1;
+
+  readonly #words: Words;
+  readonly #sharedTime: number | undefined;
+  #rowStart = 0;
+  #end = 0;
+
+  /** Reads an encoded batch, with which it shares no memory. `time` replaces that of every change. */
+  static from(bytes: Bytes, time?: number): Batch {
+    const document = decode<Document | Format1Blob>(bytes);
+    if (!("words" in document)) {
+      return readFormat1(document, new BatchWriter()).toBatch();
+    }
+
+    for (const keys of document.layouts) {
+      Layout.of(keys);
+    }
+    return new Batch(Words.holding(document.words), document.length, bytes, time);
   }
+
+  constructor(words: Words, length: number, bytes?: Bytes, time?: number) {
+    this.#words = words;
+    this.length = length;
+    this.bytes = bytes;
+    this.#sharedTime = time;
+  }
+
+  /** Goes to the next change. After the last it gives false, and starts again. */
+  next(): boolean {
+    const words = this.#words;
+    if (this.#end === words.length) {
+      this.#end = 0;
+      return false;
+    }
+
+    words.position = this.#end;
+    const size = words.take() >> 1;
+    this.#end += Math.abs(size);
+    this.weight = size < 0 ? -1 : 1;
+
+    const time = readValue(words) as number;
+    this.time = this.#sharedTime ?? time;
+    this.key = readValue(words) as Key;
+    this.version = readValue(words) as Version;
+    this.#rowStart = words.position;
+    return true;
+  }
+
+  /** The current row, as a new copy. */
+  row(): unknown {
+    this.#words.position = this.#rowStart;
+    return readValue(this.#words);
+  }
+
+  /** The rows of all remaining changes. */
+  rows(): unknown[] {
+    const rows: unknown[] = [];
+    while (this.next()) {
+      rows.push(this.row());
+    }
+    return rows;
+  }
+
+  /** The current row, for storing it or passing it on. */
+  encoded(): Encoded {
+    return new Encoded(this.#words, this.#rowStart, this.#end);
+  }
+}
+
+/** Gathers changes into batches. A row is encoded at once, so the caller may change it afterwards. */
+export class BatchWriter {
+  /** The number of changes. */
+  length = 0;
+  #words = new Words();
+
+  get isFull(): boolean {
+    return this.length >= MOST_ROWS || this.#words.length >= MOST_WORDS;
+  }
+
+  add(row: unknown, time?: number, key?: Key, version?: unknown, weight?: Weight): this {
+    const words = this.#words;
+    const start = words.length;
+
+    words.push(0);
+    writeValue(words, time);
+    writeValue(words, key);
+    writeValue(words, version);
+    writeValue(words, row);
+
+    // As a small integer, so that a batch's words are nothing but values.
+    words.array[start] = (((words.length - start) * (weight ?? 1)) << 1) | 1;
+    this.length++;
+    return this;
+  }
+
+  /** Encodes the changes, and starts a new batch. */
+  take(): Bytes {
+    const words = this.#words.array.subarray(0, this.#words.length);
+    const bytes = encode({ layouts: layoutsIn(words), length: this.length, words } satisfies Document);
+
+    this.length = 0;
+    this.#words.length = 0;
+    if (words.length > 2 * MOST_WORDS) {
+      this.#words = new Words();
+    }
+    return bytes;
+  }
+
+  /** The changes, for this thread. The writer must not be used again. */
+  toBatch(): Batch {
+    return new Batch(this.#words, this.length);
+  }
+}
+
+function layoutsIn(words: Int32Array): (readonly string[])[] {
+  const layouts = new Set<Layout>();
+  let last: Layout | undefined;
+
+  for (let position = 0; position < words.length; position += stepAt(words, position)) {
+    if (((words[position] as number) & TAG) === OBJECT) {
+      const layout = Layout.at(words, position);
+      if (layout !== last) {
+        layouts.add(layout);
+        last = layout;
+      }
+    }
+  }
+  return Array.from(layouts, ({ keys }) => keys);
 }

@@ -1,9 +1,7 @@
 import { Buffer } from "node:buffer";
 import { Packr, RESET_BUFFER_MODE } from "msgpackr";
 import { JobError, messageOf } from "../errors.ts";
-import { fromColumn } from "./from-column.ts";
 import { isPlainObject } from "./row.ts";
-import { type Column, toColumn } from "./to-column.ts";
 
 /** Encoded bytes that own their buffer, and so can be transferred to another thread. */
 export type Bytes = Uint8Array<ArrayBuffer>;
@@ -26,43 +24,6 @@ export function encode(value: unknown): Bytes {
 export function decode<T>(bytes: Uint8Array): T {
   const [escaped, value] = packr.unpack(bytes) as [boolean, unknown];
   return (escaped ? renameKeys(value, (key) => key.slice(1)) : value) as T;
-}
-
-/** Like `encode`, for named lists, and much faster for long lists of like values. */
-export function encodeLists<Lists extends Record<keyof Lists, unknown[]>>(lists: Lists): Bytes {
-  const columns: Record<string, Column> = {};
-  for (const name in lists) {
-    columns[name] = toColumn(lists[name]);
-  }
-  return encode(columns);
-}
-
-/** Reverses `encodeLists`. The caller vouches for the types. */
-export function decodeLists<Lists>(bytes: Uint8Array): Lists {
-  const lists = decodeColumns(bytes);
-  for (const name in lists) {
-    lists[name] = listOf(lists[name]);
-  }
-  return lists as Lists;
-}
-
-/** The cheap first half of `decodeLists`. The result shares no memory with `bytes`. */
-export function decodeColumns(bytes: Uint8Array): Record<string, Column> {
-  return decode(bytes);
-}
-
-/** The second half, for one list. It loops, because `Array.from` is slow for a typed array. */
-export function listOf<T>(column: Column | undefined): T[] {
-  const values = fromColumn(column ?? []);
-  if (Array.isArray(values)) {
-    return values;
-  }
-
-  const list = new Array<T>(values.length);
-  for (let index = 0; index < values.length; index++) {
-    list[index] = values[index] as T;
-  }
-  return list;
 }
 
 function packDirectly(value: unknown): Buffer | undefined {

@@ -1,4 +1,4 @@
-import { DecodedBatch, type Parcel } from "../data/batch.ts";
+import { Batch, type Parcel } from "../data/batch.ts";
 import type { Work } from "../data/change.ts";
 import { groupsOf, keyGroup, partitionOf } from "../data/key.ts";
 import { copyRow } from "../data/row.ts";
@@ -21,7 +21,7 @@ export interface Receiver extends Omit<Operator, "receive"> {
 /** Decodes the batches for an operator. */
 export function decoding(operator: Operator): Receiver {
   return {
-    receive: (side, { bytes }) => operator.receive(side, new DecodedBatch(bytes)),
+    receive: (side, { bytes }) => operator.receive(side, Batch.from(bytes)),
     close: (progress) => operator.close(progress),
     nextDue: () => operator.nextDue?.(),
   };

@@ -1,6 +1,5 @@
-import { BatchSize, emptyBatch } from "../data/batch.ts";
+import { BatchWriter } from "../data/batch.ts";
 import type { Version, Weight } from "../data/change.ts";
-import { encodeLists } from "../data/codec.ts";
 import type { Key } from "../data/key.ts";
 import type { Barrier } from "./barrier.ts";
 import { isParcel, type Mesh, type Payload } from "./mesh.ts";
@@ -17,9 +16,8 @@ export class Lane {
   readonly #channel: Channel;
   readonly #mesh: Mesh;
   readonly #onBlocked: (change: 1 | -1) => void;
-  readonly #size = new BatchSize();
+  readonly #batch = new BatchWriter();
   readonly #waiting: Payload[] = [];
-  #batch = emptyBatch();
   #credits = CREDITS;
   #blocked = false;
 
@@ -42,19 +40,7 @@ export class Lane {
     version: Version | undefined,
     weight: Weight | undefined,
   ): void {
-    const batch = this.#batch;
-    if (time !== undefined) {
-      batch.times.push(time);
-    }
-    if (key !== undefined) {
-      batch.keys.push(key);
-    }
-    if (version !== undefined) {
-      batch.versions.push(version);
-      batch.weights.push(weight as Weight);
-    }
-
-    if (batch.rows.push(row) >= this.#size.rows) {
+    if (this.#batch.add(row, time, key, version, weight).isFull) {
       this.#seal();
       this.#send();
     }
@@ -62,7 +48,7 @@ export class Lane {
 
   /** Sends the rest of the epoch's rows, then its barrier. */
   close(barrier: Barrier): void {
-    if (this.#batch.rows.length > 0) {
+    if (this.#batch.length > 0) {
       this.#seal();
     }
     this.#waiting.push(barrier);
@@ -70,11 +56,8 @@ export class Lane {
   }
 
   #seal(): void {
-    const rows = this.#batch.rows.length;
-    const bytes = encodeLists(this.#batch);
-    this.#size.learn(rows, bytes.length);
-    this.#batch = emptyBatch();
-    this.#waiting.push({ bytes, rows });
+    const rows = this.#batch.length;
+    this.#waiting.push({ bytes: this.#batch.take(), rows });
   }
 
   #send(): void {

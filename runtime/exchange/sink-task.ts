@@ -3,9 +3,9 @@
 
 import { randomUUID } from "node:crypto";
 import type { Commit } from "../connectors/sink.ts";
-import { BatchSize } from "../data/batch.ts";
-import type { RowChange, Version, Work } from "../data/change.ts";
-import { type Bytes, decodeLists, encodeLists } from "../data/codec.ts";
+import { type Batch, BatchWriter } from "../data/batch.ts";
+import type { RowChange, Work } from "../data/change.ts";
+import type { Bytes } from "../data/codec.ts";
 import { excerpt } from "../data/json.ts";
 import { ALL_GROUPS, type Key } from "../data/key.ts";
 import { sameValue } from "../data/row.ts";
@@ -19,12 +19,6 @@ import type { Operator, Progress } from "../operators/operator.ts";
 import { ConsumerTask, decoding, type Receiver } from "./consumer-task.ts";
 import type { Host } from "./host.ts";
 import { Task } from "./task.ts";
-
-/** The changes in one blob of an outbox, which holds a stream's events or a table's changes. */
-export function decodeOutput(bytes: Uint8Array): readonly RowChange[] {
-  const blob = decodeLists<{ rows: unknown[] } | { changes: RowChange[] }>(bytes);
-  return "changes" in blob ? blob.changes : blob.rows.map((after) => ({ op: "c", before: null, after }));
-}
 
 /** Starts a sink's task. `onStaged` hears of each epoch that has output, before that epoch is committed. */
 export function startSink(
@@ -61,8 +55,9 @@ function tableOutput(
   outbox: OutboxWriter,
 ): Operator {
   const context = task.contextOf(node);
-  const keyOf: (row: unknown, version: Version) => Key =
-    key === undefined ? (_row, version) => identityOf(version) : groupKeyReader(key, context);
+  const readKey = key === undefined ? undefined : groupKeyReader(key, context);
+  const keyOf = (change: Batch): Key =>
+    readKey === undefined ? identityOf(change.version) : readKey(change.row());
   const describeKey = (row: unknown): string =>
     (key ?? []).map((name) => `${name} = ${excerpt((row as Row)[name])}`).join(", ");
 
@@ -75,7 +70,7 @@ function tableOutput(
 
   return {
     receive(_side, batch): Work {
-      netting.add(batch, (index) => keyOf(batch.rows[index], batch.versions[index] as Version));
+      netting.add(batch, () => keyOf(batch));
       return [];
     },
     *close(progress): Work {
@@ -103,8 +98,7 @@ function pinKey(task: Task, sink: string, key: readonly string[] | undefined): v
 class OutboxWriter {
   readonly #task: Task;
   readonly #onStaged: (commit: Commit) => void;
-  readonly #size = new BatchSize();
-  #changes: RowChange[] = [];
+  readonly #changes = new BatchWriter();
   #token: string | undefined;
 
   constructor(task: Task, onStaged: (commit: Commit) => void) {
@@ -113,8 +107,8 @@ class OutboxWriter {
   }
 
   add(change: RowChange): void {
-    if (this.#changes.push(change) >= this.#size.rows) {
-      this.#flush();
+    if (this.#changes.add(change, undefined, change.op).isFull) {
+      this.write(this.#changes.take());
     }
   }
 
@@ -130,15 +124,8 @@ class OutboxWriter {
   /** The first epoch is staged even if it is empty, since delivering it is what takes over the target. */
   finishEpoch({ phase }: Progress): void {
     if (this.#changes.length > 0 || (phase === "first" && this.#token === undefined)) {
-      this.#flush();
+      this.write(this.#changes.take());
     }
     this.#token = undefined;
-  }
-
-  #flush(): void {
-    const bytes = encodeLists({ changes: this.#changes });
-    this.#size.learn(Math.max(this.#changes.length, 1), bytes.length);
-    this.#changes = [];
-    this.write(bytes);
   }
 }

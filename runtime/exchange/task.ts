@@ -1,6 +1,5 @@
-import { BatchSize } from "../data/batch.ts";
+import { BatchWriter } from "../data/batch.ts";
 import type { Pace } from "../data/change.ts";
-import { encode } from "../data/codec.ts";
 import type { GroupRange } from "../data/key.ts";
 import type { PlanNode } from "../job/node.ts";
 import type { RowContext } from "../operators/operator.ts";
@@ -35,8 +34,7 @@ export class Task implements Pace {
   readonly #sightings = new Sightings();
   readonly #lanes: Lane[] = [];
   readonly #clocks = new Map<string, { watermark: number }>();
-  readonly #rejectedSize = new BatchSize();
-  #rejected: Rejected[] = [];
+  readonly #rejected = new BatchWriter();
   #blockedLanes = 0;
   #steps = 0;
 
@@ -98,7 +96,7 @@ export class Task implements Pace {
   }
 
   reject(rejected: Rejected): void {
-    if (this.#rejected.push(rejected) >= this.#rejectedSize.rows) {
+    if (this.#rejected.add(rejected).isFull) {
       this.#flushRejected();
     }
   }
@@ -144,10 +142,7 @@ export class Task implements Pace {
 
   #flushRejected(): void {
     if (this.#rejected.length > 0) {
-      const rejected = encode(this.#rejected);
-      this.#rejectedSize.learn(this.#rejected.length, rejected.length);
-      this.#rejected = [];
-      this.host.contribute({ type: "rejected", epoch: this.epoch, rejected });
+      this.host.contribute({ type: "rejected", epoch: this.epoch, rejected: this.#rejected.take() });
     }
   }
 }

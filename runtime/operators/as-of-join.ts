@@ -61,9 +61,9 @@ class AsOfJoin implements Operator {
   receive(side: Side, batch: Batch): Work {
     const { store, previous } = this.#context;
 
-    for (const [index, row] of batch.rows.entries()) {
-      const key = batch.keys[index] as Key;
-      const time = batch.times[index] as number;
+    while (batch.next()) {
+      const { key, time } = batch;
+      const row = batch.row();
 
       if (side === LEFT && time + this.#options.allowedLateness < previous.watermark) {
         this.#context.late(row, time);
@@ -71,7 +71,7 @@ class AsOfJoin implements Operator {
         this.#events.set(key, [time, store.nextId()], row);
         this.#eventTimers.add(time, key);
       } else if (key !== null) {
-        const change: TableChange = [batch.versions[index] as Version, batch.weights[index] as Weight, row];
+        const change: TableChange = [batch.version, batch.weight, row];
         this.#changes.set(key, [time, store.nextId()], change);
         this.#changeTimers.add(time, key);
       }

@@ -6,7 +6,6 @@
 
 import type { Batch } from "../data/batch.ts";
 import type { Work } from "../data/change.ts";
-import type { Key } from "../data/key.ts";
 import type { TimelineState } from "../state/map-state.ts";
 import type { Operator, OperatorContext, OperatorDefinition, Progress, Side } from "./operator.ts";
 import { LEFT, RIGHT } from "./operator.ts";
@@ -72,9 +71,9 @@ class IntervalJoin implements Operator {
     const own = this.#sides[side];
     const other = this.#sides[opposite(side)];
 
-    for (const [index, row] of batch.rows.entries()) {
-      const key = batch.keys[index] as Key;
-      const time = batch.times[index] as number;
+    while (batch.next()) {
+      const { key, time } = batch;
+      const row = batch.row();
       if (time + this.#allowedLateness < previous.watermark) {
         this.#context.late(row, time);
         continue;

@@ -1,10 +1,9 @@
 // Gives each event the table's rows of its key, or null. Events wait for the end of their epoch, so they see
 // the table as of that moment on every partition, and never a part of a transaction.
 
-import { type Batch, DecodedBatch } from "../data/batch.ts";
-import type { Version, Work } from "../data/change.ts";
+import { Batch } from "../data/batch.ts";
+import type { Work } from "../data/change.ts";
 import type { Bytes } from "../data/codec.ts";
-import type { Key } from "../data/key.ts";
 import type { MapState } from "../state/map-state.ts";
 import { Spool } from "../state/spool.ts";
 import { strayRetraction } from "./guard.ts";
@@ -65,12 +64,13 @@ class Lookup implements Operator {
     const { emit, pace } = this.#context;
 
     for (const [bytes] of this.#events.take()) {
-      const { rows, keys, times } = new DecodedBatch(bytes);
-      for (const [index, event] of rows.entries()) {
-        const key = keys[index] as Key;
+      const batch = Batch.from(bytes);
+      while (batch.next()) {
+        const { key, time } = batch;
+        const event = batch.row();
         let match = this.#table.next(key);
         do {
-          emit(this.#combine(LEFT, event, match === undefined ? null : match.value), times[index] as number);
+          emit(this.#combine(LEFT, event, match === undefined ? null : match.value), time);
           match &&= this.#table.next(key, match.id);
           if (pace.due()) {
             yield;
@@ -81,17 +81,16 @@ class Lookup implements Operator {
   }
 
   #update(batch: Batch): void {
-    for (const [index, row] of batch.rows.entries()) {
-      const key = batch.keys[index] as Key;
-      const version = batch.versions[index] as Version;
+    while (batch.next()) {
+      const { key, version } = batch;
       if (key === null) {
         continue;
       }
 
-      if (batch.weights[index] === 1) {
-        this.#table.set(key, version, row);
+      if (batch.weight === 1) {
+        this.#table.set(key, version, batch.encoded());
       } else if (!this.#table.delete(key, version)) {
-        throw strayRetraction(this.#context.name, row);
+        throw strayRetraction(this.#context.name, batch.row());
       }
     }
   }

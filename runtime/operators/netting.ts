@@ -8,11 +8,13 @@ import type { Pace, RowChange, Version, Weight, Work } from "../data/change.ts";
 import { excerpt } from "../data/json.ts";
 import type { Key } from "../data/key.ts";
 import { sameValue } from "../data/row.ts";
+import { decoded } from "../data/words/value.ts";
 import { JobError } from "../errors.ts";
 import { ValueState } from "../state/value-state.ts";
 import { strayRetraction } from "./guard.ts";
 import type { OperatorContext } from "./operator.ts";
 
+/** The row may be encoded. */
 type Live = readonly [version: Version, row: unknown];
 
 /** What an epoch has done to one key: the delivered row that it retracted, then the rows that it added. */
@@ -47,19 +49,22 @@ export class Netting {
     this.#retractsAll = true;
   }
 
-  /** Takes a batch, with the function that gives the key of each of its rows. */
-  add({ rows, versions, weights, bytes }: Batch, keyAt: (index: number) => Key): void {
-    for (let index = 0; index < rows.length; index++) {
-      this.#addOne(keyAt(index), [versions[index] as Version, rows[index]], weights[index] as Weight);
+  /** Takes a batch, with the function that gives the key of its current change. */
+  add(batch: Batch, keyOf: () => Key): void {
+    while (batch.next()) {
+      this.#addOne(keyOf(), [batch.version, batch.encoded()], batch.weight);
     }
 
-    this.#recentBytes += bytes?.length ?? 0;
+    this.#recentBytes += batch.bytes?.length ?? 0;
     if (this.#recentBytes > MOST_RECENT_BYTES) {
       this.#spill();
     }
   }
 
-  /** Ends the epoch. Deletes come first, so that a value which moves between rows never exists twice. */
+  /**
+   * Ends the epoch. Deletes come first, so that a value which moves between rows never exists twice.
+   * A change's `after` may be encoded.
+   */
   *flush(emit: (change: RowChange) => void): Work {
     if (this.#earlier.size > 0) {
       this.#spill();
@@ -111,7 +116,7 @@ export class Netting {
     } else if (pending[0] === null && !this.#retractsAll) {
       pending[0] = live;
     } else {
-      throw strayRetraction(this.#name, live[1]);
+      throw strayRetraction(this.#name, decoded(live[1]));
     }
   }
 
@@ -128,7 +133,7 @@ export class Netting {
     const after = pending[1];
     const before = this.#delivered.get(key);
     if (retracted !== null && retracted[0] !== before?.[0]) {
-      throw strayRetraction(this.#name, retracted[1]);
+      throw strayRetraction(this.#name, decoded(retracted[1]));
     }
 
     const kept = retracted === null && !this.#retractsAll ? before : undefined;
@@ -142,12 +147,12 @@ export class Netting {
 
     const duplicate = kept ?? pending[2];
     if (duplicate !== undefined) {
-      throw this.#duplicateKey(duplicate[1], after[1]);
+      throw this.#duplicateKey(decoded(duplicate[1]), decoded(after[1]));
     }
     this.#delivered.set(key, after);
     if (before === undefined) {
       emit({ op: "c", before: null, after: after[1] });
-    } else if (!sameValue(before[1], after[1])) {
+    } else if (!sameValue(before[1], decoded(after[1]))) {
       emit({ op: "u", before: before[1], after: after[1] });
     }
   }

@@ -1,7 +1,7 @@
 // Runs an event-time operator on processing time. All rows of an epoch get the time of its barrier, so a
 // transaction is never split across windows, and every partition agrees on where each row falls.
 
-import { DecodedBatch } from "../data/batch.ts";
+import { Batch } from "../data/batch.ts";
 import type { Work } from "../data/change.ts";
 import type { Bytes } from "../data/codec.ts";
 import { Spool } from "../state/spool.ts";
@@ -37,9 +37,7 @@ export function onProcessingTime(
     },
     *close(progress): Work {
       for (const [bytes, side] of held.take()) {
-        const batch = new DecodedBatch(bytes);
-        batch.times.fill(progress.time);
-        yield* operator.receive(side as Side, batch);
+        yield* operator.receive(side as Side, Batch.from(bytes, progress.time));
       }
       yield* operator.close(translate(progress));
     },

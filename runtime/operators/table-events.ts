@@ -4,10 +4,10 @@
 import type { RowChange, Work } from "../data/change.ts";
 import { type Envelope, type EventView, eventShape, flatEvent, type Operation } from "../data/event.ts";
 import { excerpt } from "../data/json.ts";
-import type { Key } from "../data/key.ts";
-import { copyRow, isPlainObject } from "../data/row.ts";
+import { isPlainObject } from "../data/row.ts";
 import { UNKNOWN_SHAPE } from "../data/schema.ts";
 import { identityOf } from "../data/version.ts";
+import { decoded } from "../data/words/value.ts";
 import { JobError } from "../errors.ts";
 import { Netting } from "./netting.ts";
 import { LEFT, type Operator, type OperatorDefinition } from "./operator.ts";
@@ -26,11 +26,12 @@ export function tableEvents(view: EventView): OperatorDefinition {
 
       return {
         receive(_side, batch): Work {
-          netting.add(batch, (index) => batch.keys[index] as Key);
+          netting.add(batch, () => batch.key);
           return [];
         },
         close: ({ phase, time }) =>
-          netting.flush((change) => {
+          netting.flush((netted) => {
+            const change = { ...netted, after: decoded(netted.after) } as RowChange;
             context.emit(toEvent(change, phase === "first" ? "r" : change.op, time, context.name), time);
           }),
       };
@@ -51,5 +52,5 @@ function toFlatEvent(change: RowChange, op: Operation, time: number, name: strin
 
 function toEnvelope(change: RowChange, op: Operation, time: number, name: string): Envelope<unknown> {
   const source = { connector: "livejoin", table: name, snapshot: String(op === "r"), ts_ms: time };
-  return { before: change.before, after: copyRow(change.after), source, op, ts_ms: time, transaction: null };
+  return { before: change.before, after: change.after, source, op, ts_ms: time, transaction: null };
 }

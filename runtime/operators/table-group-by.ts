@@ -4,7 +4,7 @@
 // The members are the state. Accumulators are derived from them, and kept only for large groups.
 
 import type { Batch } from "../data/batch.ts";
-import type { Version, Weight, Work } from "../data/change.ts";
+import type { Version, Work } from "../data/change.ts";
 import { compositeKey, type Key } from "../data/key.ts";
 import { copyRow, sameValue } from "../data/row.ts";
 import type { Row } from "../data/schema.ts";
@@ -48,10 +48,9 @@ class TableGroupBy implements Operator {
   }
 
   receive(_side: Side, batch: Batch): Work {
-    for (const [index, row] of batch.rows.entries()) {
-      const key = batch.keys[index] as Key;
-      const version = batch.versions[index] as Version;
-      const weight = batch.weights[index] as Weight;
+    while (batch.next()) {
+      const { key, version, weight } = batch;
+      const row = batch.row();
 
       const member = weight > 0 ? this.#aggregator.lift(row) : this.#members.get(key, version);
       if (member === undefined) {

@@ -96,15 +96,10 @@ class TableJoin implements Operator {
     const own = this.#sides[side];
     const other = this.#sides[opposite(side)];
 
-    for (let index = 0; index < batch.rows.length; index++) {
-      const key = batch.keys[index] as Key;
-      const time = batch.times[index] as number;
-      const version = batch.versions[index] as Version;
-      const weight = batch.weights[index] as Weight;
-
+    while (batch.next()) {
+      const { key, time, version, weight } = batch;
       // A null key matches nothing, now or later, so its row need not be kept.
-      const row =
-        key === null ? batch.rows[index] : this.#store(own, key, version, batch.rows[index], weight);
+      const row = key === null ? batch.row() : this.#store(own, batch);
       const turnsKey = other.standsAlone && own.rows.count(key, 2) === (weight > 0 ? 1 : 0);
       const visits = this.#emitsPairs || this.#where !== undefined || turnsKey;
       // Without `where`, it matters only whether there is a match.
@@ -147,15 +142,16 @@ class TableJoin implements Operator {
   }
 
   /** Gives the row as it was inserted. A retraction's copy may differ, if an earlier function is impure. */
-  #store(side: JoinSide, key: Key, version: Version, row: unknown, weight: Weight): unknown {
-    if (weight > 0) {
-      side.rows.set(key, version, row);
-      return row;
+  #store(side: JoinSide, change: Batch): unknown {
+    const { key, version } = change;
+    if (change.weight > 0) {
+      side.rows.set(key, version, change.encoded());
+      return change.row();
     }
 
     const stored = side.rows.get(key, version);
     if (stored === undefined) {
-      throw strayRetraction(this.#context.name, row);
+      throw strayRetraction(this.#context.name, change.row());
     }
     side.rows.delete(key, version);
     return stored;

@@ -1,9 +1,8 @@
 // Feeds an operator its events in order of event time, by holding each until the watermark reaches it. The
 // operator's own timers fire in between, so what it emits does not depend on where epochs were cut.
 
-import { emptyBatch } from "../data/batch.ts";
+import { BatchWriter } from "../data/batch.ts";
 import type { Work } from "../data/change.ts";
-import type { Key } from "../data/key.ts";
 import { LEFT, type Operator, type OperatorContext } from "./operator.ts";
 import { Timers } from "./timers.ts";
 
@@ -15,9 +14,9 @@ export function inTimeOrder({ store, pace }: OperatorContext, operator: Operator
 
   return {
     receive(_side, batch): Work {
-      for (const [index, row] of batch.rows.entries()) {
-        const [key, time] = [batch.keys[index] as Key, batch.times[index] as number];
-        waiting.set(key, [time, store.nextId()], row);
+      while (batch.next()) {
+        const { key, time } = batch;
+        waiting.set(key, [time, store.nextId()], batch.encoded());
         timers.add(time, key);
       }
       return [];
@@ -27,7 +26,7 @@ export function inTimeOrder({ store, pace }: OperatorContext, operator: Operator
         yield* operator.close({ ...progress, watermark: time });
         for (const { id: moment, value: row } of waiting.between(key, time, time)) {
           waiting.delete(key, moment);
-          yield* operator.receive(LEFT, { ...emptyBatch(), rows: [row], times: [time], keys: [key] });
+          yield* operator.receive(LEFT, new BatchWriter().add(row, time, key).toBatch());
         }
         if (pace.due()) {
           yield;

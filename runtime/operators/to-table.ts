@@ -3,8 +3,6 @@
 
 import type { Batch } from "../data/batch.ts";
 import type { Version, Work } from "../data/change.ts";
-import type { Key } from "../data/key.ts";
-import { copyRow } from "../data/row.ts";
 import { UNKNOWN_SHAPE } from "../data/schema.ts";
 import { nextRevision } from "../data/version.ts";
 import type { ValueState } from "../state/value-state.ts";
@@ -84,14 +82,11 @@ class ToTable implements Operator {
   }
 
   receive(_side: Side, batch: Batch): Work {
-    const { rows, times, keys } = batch;
-    for (let index = 0; index < rows.length; index++) {
-      const row = rows[index];
-      const time = times[index] as number;
-      if (this.#retain !== undefined && time + this.#retain <= this.#context.previous.watermark) {
-        this.#context.late(row, time);
+    while (batch.next()) {
+      if (this.#retain !== undefined && batch.time + this.#retain <= this.#context.previous.watermark) {
+        this.#context.late(batch.row(), batch.time);
       } else {
-        this.#accept(keys[index] as Key, row, time);
+        this.#accept(batch);
       }
     }
     return [];
@@ -112,11 +107,12 @@ class ToTable implements Operator {
     return this.#expiries.next();
   }
 
-  #accept(key: Key, row: unknown, time: number): void {
+  #accept(event: Batch): void {
+    const { key, time } = event;
     const { emit, store } = this.#context;
     const held = this.#rows.get(key);
     if (held !== undefined && !this.#byArrival && time < held[1]) {
-      this.#onOutdated(row, time);
+      this.#onOutdated(event.row(), time);
       return;
     }
 
@@ -127,8 +123,8 @@ class ToTable implements Operator {
     if (held !== undefined && this.#retain !== undefined) {
       this.#expiries.delete(held[1] + this.#retain, key);
     }
-    emit(copyRow(row), time, version, 1);
-    this.#rows.set(key, [row, time, version]);
+    emit(event.row(), time, version, 1);
+    this.#rows.set(key, [event.encoded(), time, version]);
     if (this.#retain !== undefined) {
       this.#expiries.add(time + this.#retain, key);
     }

@@ -4,7 +4,6 @@
 // A row within the allowed lateness adds only its new pairs.
 
 import type { Work } from "../data/change.ts";
-import type { Key } from "../data/key.ts";
 import { LEFT, type OperatorContext, type OperatorDefinition, RIGHT, type Side } from "./operator.ts";
 import { combinerOf, opposite, type Pairing, pairingDefinition, preserves } from "./pairing.ts";
 import type { Pane, WindowFunction } from "./window/window.ts";
@@ -53,14 +52,14 @@ function joinFunction(pairing: Pairing, context: OperatorContext): WindowFunctio
       const partners = sides[smaller].lists;
       const keepsLarger = preserved.includes(larger);
 
-      for (const { keys, rows } of sides[larger].runs()) {
-        for (let index = 0; index < rows.length; index++) {
-          const others = partners.get(keys[index] as Key);
+      for (const batch of sides[larger].batches()) {
+        while (batch.next()) {
+          const others = partners.get(batch.key);
           if (others.length === 0 && keepsLarger) {
             others.push(null);
           }
           for (const other of others) {
-            emit(combine(larger, rows[index], other), end - 1);
+            emit(combine(larger, batch.row(), other), end - 1);
             if (pace.due()) {
               yield;
             }

@@ -1,4 +1,6 @@
 import { type GroupRange, type Key, keyGroup } from "../data/key.ts";
+import { Encoded, writeValue } from "../data/words/value.ts";
+import { Words } from "../data/words/words.ts";
 import type { StateReader } from "./blob.ts";
 import type { EntryVisitor, Journal } from "./journal.ts";
 import type { Part } from "./paged/key-words.ts";
@@ -18,7 +20,7 @@ export interface Backing {
  * Keyed state, held in pages that spill to disk. Every change goes through `apply`, both when it is made and
  * when it is replayed. Without a backing, it is an operator's working space, and is never committed.
  *
- * A value is never null. What is read is a copy, but what is written must stay as it is until the epoch ends.
+ * A value is never null. It is copied in and out, and may be written in encoded form, whole or in part.
  */
 export abstract class Collection<Id extends Part | undefined, Value> {
   protected readonly map: PagedMap<Key, Id, Value>;
@@ -59,17 +61,16 @@ export abstract class Collection<Id extends Part | undefined, Value> {
 
   /** Lists the entries that rebuild a key group. */
   protected describe(group: number, visit: EntryVisitor): void {
-    for (const { key, id, value } of this.map.entries(group)) {
-      visit(key, id ?? null, value);
-    }
+    this.map.visitGroup(group, visit);
   }
 
   /** Makes and journals one change. Gives the number of entries that it replaced or deleted. */
   protected write(key: Key, id: unknown, value: unknown): number {
-    const dead = this.apply(key, id, value);
+    const encoded = value === null || value instanceof Encoded ? value : encodeOnce(value);
+    const dead = this.apply(key, id, encoded);
     const writes = this.#backing?.writes;
     if (writes === undefined || (keyGroup(key) >= writes.first && keyGroup(key) <= writes.last)) {
-      this.journal()?.write(key, id, value, dead);
+      this.journal()?.write(key, id, encoded, dead);
     }
     return dead;
   }
@@ -82,4 +83,13 @@ export abstract class Collection<Id extends Part | undefined, Value> {
     }
     return this.#backing?.journal;
   }
+}
+
+const scratch = new Words();
+
+/** For the pages and the journal both. It is valid until the next call. */
+function encodeOnce(value: unknown): Encoded {
+  scratch.length = 0;
+  writeValue(scratch, value);
+  return new Encoded(scratch, 0, scratch.length);
 }

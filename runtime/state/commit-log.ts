@@ -4,7 +4,7 @@ import { KEY_GROUPS } from "../data/key.ts";
 import type { Staged } from "./blob.ts";
 import { CommitReader, fromSpan, toSpan } from "./commit-reader.ts";
 import { Database } from "./database.ts";
-import { prepareFormat } from "./format.ts";
+import { claimFormat, prepareFormat } from "./format.ts";
 
 const WAL_LIMIT_BYTES = 16 * 1024 * 1024;
 /** Free pages below this number are left for reuse. */
@@ -34,6 +34,7 @@ export class CommitLog {
       prepareFormat(this.#database, path);
       this.#database.exec(`PRAGMA journal_size_limit = ${WAL_LIMIT_BYTES}; BEGIN`);
       this.#checkIntegrity();
+      claimFormat(this.#database);
     } catch (error) {
       this.#database.close();
       throw error;

@@ -4,8 +4,10 @@ import type { Database } from "./database.ts";
 /**
  * The version of all that is stored: these tables, the codec, keys and their hash, each operator's entries
  * and each source's positions. A change to any of them raises it, and adds a migration and a fixture.
+ *
+ * Format 1 had the same tables, and other blobs. `data/format-1.ts` converts each as it is read.
  */
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
 const TABLES = `
   -- The job's identity, the last commit and each sink's last delivery.
@@ -37,4 +39,9 @@ export function prepareFormat(database: Database, path: string): void {
     database.exec("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
     database.exec(`BEGIN; ${TABLES} PRAGMA user_version = ${FORMAT_VERSION}; COMMIT`);
   }
+}
+
+/** Keeps earlier releases from opening the state, once the open transaction is committed. */
+export function claimFormat(database: Database): void {
+  database.exec(`PRAGMA user_version = ${FORMAT_VERSION}`);
 }

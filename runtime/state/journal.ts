@@ -1,20 +1,15 @@
-import { BatchSize } from "../data/batch.ts";
-import { type Bytes, decodeLists, encodeLists } from "../data/codec.ts";
+import { Batch, BatchWriter } from "../data/batch.ts";
+import type { Bytes } from "../data/codec.ts";
 import { type GroupRange, type Key, keyGroup } from "../data/key.ts";
 import type { Staged, StateReader } from "./blob.ts";
 
-/** Takes one entry. A null `value` deletes; a null `id` means the key as a whole. */
+/** Takes one entry. A null `value` deletes; without an `id`, it is about the key as a whole. */
 export type EntryVisitor = (key: Key, id: unknown, value: unknown) => void;
-
-/** One blob's entries. A batch that was stored as it came has no ids. */
-interface Entries {
-  readonly keys: Key[];
-  readonly ids: unknown[];
-  readonly rows: unknown[];
-}
 
 /** What a blob costs beyond its bytes: its row in the database, and the time to load it. */
 const BLOB_OVERHEAD = 256;
+/** A blob with fewer is worth merging with others. */
+const FEW_ENTRIES = 256;
 /** Makes a whole round of empty images cost about 256 KB of garbage, so small states are rarely rewritten. */
 const IMAGE_OVERHEAD = 1024;
 /** Spares a short-lived space, such as a window's, from any compaction. */
@@ -31,9 +26,9 @@ export class Journal {
   readonly #space: string;
   readonly #groups: GroupRange;
   readonly #stage: (staged: Staged) => void;
-  readonly #size = new BatchSize();
 
-  #entries: Entries = { keys: [], ids: [], rows: [] };
+  /** An entry is a change, with its id as the version. */
+  #entries = new BatchWriter();
   #deadEntries = 0;
   #debt = -FIRST_CREDIT;
   #nextImage: number;
@@ -52,20 +47,20 @@ export class Journal {
     const imageEpochs: number[] = [];
 
     for (const blob of reader.blobs(this.#space, groups)) {
-      const { keys, ids, rows } = decodeLists<Omit<Entries, "ids"> & Partial<Entries>>(blob.bytes);
-      for (let index = 0; index < keys.length; index++) {
-        const key = keys[index] as Key;
+      const batch = Batch.from(blob.bytes);
+      while (batch.next()) {
+        const { key } = batch;
         const group = keyGroup(key);
         const wanted = group >= groups.first && group <= groups.last;
         if (wanted && (blob.image || blob.epoch > (imageEpochs[group] ?? 0))) {
-          visit(key, ids?.[index] ?? null, rows[index]);
+          visit(key, batch.version, batch.weight < 0 ? null : batch.encoded());
         }
       }
 
       if (blob.image) {
         imageEpochs[blob.groups.first] = blob.epoch;
       }
-      this.#count(keys.length, blob.bytes.length);
+      this.#count(batch.length, blob.bytes.length);
       this.#debt = 0;
     }
 
@@ -86,7 +81,7 @@ export class Journal {
 
   /** Logs each row of an encoded batch under its key. None of them may make an earlier entry garbage. */
   writeBatch(bytes: Bytes, rows: number): void {
-    if (this.#entries.keys.length > 0) {
+    if (this.#entries.length > 0) {
       this.#flush();
     }
     this.#count(rows, bytes.length);
@@ -95,7 +90,7 @@ export class Journal {
 
   /** Stages the rest of the epoch's entries, then the images that are due. `scan` lists a group's entries. */
   finishEpoch(scan: (group: number, visit: EntryVisitor) => void): void {
-    if (this.#entries.keys.length > 0) {
+    if (this.#entries.length > 0) {
       this.#flush();
     }
 
@@ -105,23 +100,22 @@ export class Journal {
       this.#nextImage = this.#nextImage === last ? first : this.#nextImage + 1;
     }
     this.#debt = Math.min(this.#debt, 0);
+    // A window may have thousands of slices, which must not each keep a buffer.
+    this.#entries = new BatchWriter();
   }
 
   /** Says whether the blob is now full. */
   #add(key: Key, id: unknown, value: unknown): boolean {
-    const entries = this.#entries;
-    entries.ids.push(id);
-    entries.rows.push(value);
-    return entries.keys.push(key) >= this.#size.rows;
+    return this.#entries.add(value, undefined, key, id, value === null ? -1 : 1).isFull;
   }
 
   #flush(): void {
-    const count = this.#entries.keys.length;
+    const { length: count, isFull } = this.#entries;
     const bytes = this.#stageEntries(this.#groups, false);
 
     // A delete is small, but frees a whole row. An update of a wide row frees more than the average.
     const entryBytes = Math.max(bytes / count, this.#totalBytes / this.#totalEntries);
-    this.#debt += this.#deadEntries * entryBytes + (count < this.#size.rows / 4 ? BLOB_OVERHEAD : 0);
+    this.#debt += this.#deadEntries * entryBytes + (isFull || count >= FEW_ENTRIES ? 0 : BLOB_OVERHEAD);
     this.#deadEntries = 0;
   }
 
@@ -138,18 +132,17 @@ export class Journal {
   }
 
   #stageEntries(groups: GroupRange, image: boolean): number {
-    const bytes = encodeLists(this.#entries);
+    const count = this.#entries.length;
+    const bytes = this.#entries.take();
     const length = bytes.length;
 
-    this.#count(this.#entries.keys.length, length);
-    this.#entries = { keys: [], ids: [], rows: [] };
+    this.#count(count, length);
     this.#stage({ type: "state", space: this.#space, groups, image, bytes });
     return length;
   }
 
   #count(entries: number, bytes: number): void {
     if (entries > 0) {
-      this.#size.learn(entries, bytes);
       this.#totalEntries += entries;
       this.#totalBytes += bytes;
     }

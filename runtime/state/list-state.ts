@@ -1,4 +1,4 @@
-import { type Batch, DecodedBatch } from "../data/batch.ts";
+import { Batch, BatchWriter } from "../data/batch.ts";
 import type { Key } from "../data/key.ts";
 import { type Backing, Collection } from "./collection.ts";
 import type { EntryVisitor } from "./journal.ts";
@@ -8,14 +8,11 @@ import { Spool } from "./spool.ts";
 /** Smaller batches are better gathered into one blob. */
 const LARGE_BATCH = 256;
 
-/** Some items of a `ListState`, each with its key. */
-export type Run = Pick<Batch, "keys" | "rows">;
-
 /**
  * A list for each key, which grows at its end or is cleared whole.
  *
  * A large batch is kept and journalled in the encoding that it came in, and is sorted into its keys' lists only
- * when one of those is asked for. So rows that are only ever read by `runs` are decoded once and never encoded.
+ * when one of those is asked for. So rows that are only ever read by `batches` are never sorted.
  */
 export class ListState<Value> extends Collection<number, Value> {
   /** Each with the serial number of its first row. */
@@ -38,18 +35,18 @@ export class ListState<Value> extends Collection<number, Value> {
 
   /** Appends each row to its key's list. */
   appendAll(batch: Batch): void {
-    const { length } = batch.times;
-    if (batch.bytes === undefined || length < LARGE_BATCH) {
-      for (const [index, row] of batch.rows.entries()) {
-        this.append(batch.keys[index] as Key, row as Value);
+    const { bytes } = batch;
+    if (bytes === undefined || batch.length < LARGE_BATCH) {
+      while (batch.next()) {
+        this.write(batch.key, null, batch.encoded());
       }
       return;
     }
 
-    this.#unsorted.push(batch.bytes, this.#serial);
-    this.#serial += length;
-    this.#unsortedRows += length;
-    this.journal()?.writeBatch(batch.bytes, length);
+    this.#unsorted.push(bytes, this.#serial);
+    this.#serial += batch.length;
+    this.#unsortedRows += batch.length;
+    this.journal()?.writeBatch(bytes, batch.length);
   }
 
   clear(key: Key): void {
@@ -89,14 +86,20 @@ export class ListState<Value> extends Collection<number, Value> {
     }
   }
 
-  /** All items, in no order. No list may be asked for meanwhile. */
-  *runs(): Generator<Run> {
+  /** All items with their keys, in no order. No list may be asked for meanwhile. */
+  *batches(): Generator<Batch> {
     for (const [bytes] of this.#unsorted.read()) {
-      yield new DecodedBatch(bytes);
+      yield Batch.from(bytes);
     }
+
+    let writer = new BatchWriter();
     for (const { key, value } of this.map.entries()) {
-      yield { keys: [key], rows: [value] };
+      if (writer.add(value, undefined, key).isFull) {
+        yield writer.toBatch();
+        writer = new BatchWriter();
+      }
     }
+    yield writer.toBatch();
   }
 
   override release(): void {
@@ -131,9 +134,9 @@ export class ListState<Value> extends Collection<number, Value> {
 
     this.#unsortedRows = 0;
     for (const [bytes, first] of this.#unsorted.take()) {
-      const { keys, rows } = new DecodedBatch(bytes);
-      for (let index = 0; index < rows.length; index++) {
-        this.map.set(keys[index] as Key, first + index, rows[index] as Value);
+      const batch = Batch.from(bytes);
+      for (let serial = first; batch.next(); serial++) {
+        this.map.set(batch.key, serial, batch.encoded());
       }
     }
   }

@@ -38,7 +38,7 @@ abstract class NestedState<Id extends NonNullable<Part>, Value> extends Collecti
   }
 
   /** The entries of all keys. */
-  entries(): Generator<Entry<Key, Id, Value>> {
+  entries(): Iterable<Entry<Key, Id, Value>> {
     return this.map.entries();
   }
 }

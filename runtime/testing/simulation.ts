@@ -7,7 +7,8 @@ import type { Barrier } from "../exchange/barrier.ts";
 import { type ConsumerTask, startOperator } from "../exchange/consumer-task.ts";
 import { type Host, idSequence, type Rejected, type TaskReport } from "../exchange/host.ts";
 import { Mesh } from "../exchange/mesh.ts";
-import { decodeOutput, startSink } from "../exchange/sink-task.ts";
+import { outputOf } from "../exchange/output.ts";
+import { startSink } from "../exchange/sink-task.ts";
 import { Task } from "../exchange/task.ts";
 import { Topology } from "../exchange/topology.ts";
 import { Wiring } from "../exchange/wiring.ts";
@@ -131,8 +132,8 @@ export class Simulation {
   #deliver(epoch: number): void {
     const { plan, log, onOutput } = this.#options;
     for (const sink of plan.sinks.flat()) {
-      for (const bytes of log.reader.output(plan.nameOf(sink), epoch)) {
-        onOutput(sink, decodeOutput(bytes));
+      for (const changes of outputOf(log.reader, plan.nameOf(sink), { epoch, token: "" }).batches()) {
+        onOutput(sink, changes);
       }
       log.trimOutbox(plan.nameOf(sink), epoch);
     }

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { Backoff } from "../backoff.ts";
 import type { Commit, EpochOutput, Sink, SinkHistory } from "../connectors/sink.ts";
 import { UNKNOWN_SHAPE } from "../data/schema.ts";
-import { decodeOutput } from "../exchange/sink-task.ts";
+import { outputOf } from "../exchange/output.ts";
 import { failurePoint } from "../failure-points.ts";
 import type { SinkNode } from "../job/node.ts";
 import type { Shapes } from "../job/plan.ts";
@@ -157,10 +157,6 @@ export class Courier {
     return this.#outbox
       .slice(0, most)
       .filter(({ epoch }) => epoch <= this.#committed)
-      .map(({ epoch, token }) => ({
-        epoch,
-        token,
-        batches: () => reader.output(this.#name, epoch).map(decodeOutput),
-      }));
+      .map((commit) => outputOf(reader, this.#name, commit));
   }
 }

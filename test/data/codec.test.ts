@@ -1,6 +1,9 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { decode, decodeLists, encode, encodeLists } from "../../runtime/data/codec.ts";
+import { Batch, BatchWriter } from "../../runtime/data/batch.ts";
+import { decode, encode } from "../../runtime/data/codec.ts";
+import { toJson } from "../../runtime/data/json.ts";
+import { jsonLinesOf } from "../../runtime/data/words/json-lines.ts";
 import { propertySettings } from "../support/random.ts";
 
 const name = fc.constantFrom(
@@ -33,22 +36,74 @@ test("any plain data comes back as it went in, whatever its keys are called", ()
   fc.assert(property, propertySettings(500));
 });
 
-test("long lists of like and unlike values come back as they went in", () => {
-  const list = fc
-    .tuple(
-      fc.array(value, { minLength: 1, maxLength: 14, size: "max" }),
-      fc.array(fc.nat(), { maxLength: 300, size: "max" }),
-    )
-    .map(([forms, picks]) => picks.map((pick) => forms[pick % forms.length]));
+const batchOf = (rows) => Batch.from(rows.reduce((writer, row) => writer.add(row), new BatchWriter()).take());
 
-  const property = fc.property(list, list, (first, second) => {
-    expect(decodeLists(encodeLists({ first, second }))).toStrictEqual({ first, second });
+test("a batch gives back its changes", () => {
+  const change = fc.record({
+    row: value,
+    time: fc.double(),
+    key: fc.oneof(fc.constant(null), fc.double(), fc.string({ unit: "binary" })),
+    version: fc.oneof(fc.nat(), fc.string()),
+    weight: fc.constantFrom(1, -1),
+  });
+
+  const property = fc.property(fc.array(change), (changes) => {
+    const writer = new BatchWriter();
+    for (const { row, time, key, version, weight } of changes) writer.add(row, time, key, version, weight);
+
+    const batch = Batch.from(writer.take());
+    for (const { row, ...rest } of changes) {
+      expect(batch.next()).toBe(true);
+      expect({ time: batch.time, key: batch.key, version: batch.version, weight: batch.weight }).toEqual(
+        rest,
+      );
+      expect(batch.row()).toStrictEqual(row);
+    }
+    expect(batch.next()).toBe(false);
   });
   fc.assert(property, propertySettings(300));
+});
+
+test("a batch's lines of JSON are those of toJson", () => {
+  const row = fc.oneof(
+    value,
+    fc.jsonValue(),
+    fc.integer({ min: -1001, max: 1001 }),
+    fc.string({ unit: "binary-ascii" }),
+  );
+  const property = fc.property(fc.array(row), (rows) => {
+    expect(Buffer.from(jsonLinesOf(batchOf(rows))).toString()).toBe(
+      rows.map((one) => `${toJson(one)}\n`).join(""),
+    );
+  });
+  fc.assert(property, propertySettings(500));
+});
+
+test("a process that has seen none of them reads more layouts than a thread keeps, also in copied rows", async () => {
+  const source = (
+    code,
+  ) => `import { Batch, BatchWriter } from "${import.meta.dir}/../../runtime/data/batch.ts";
+    const rows = Array.from({ length: 20000 }, (_, n) => ({ tags: { ["key " + n]: n } })); ${code}`;
+  const run = (code, stdin) => Bun.spawnSync([process.execPath, "-e", source(code)], { stdin }).stdout;
+
+  const written = run(`const writer = new BatchWriter();
+    for (const row of rows) writer.add(row);
+    await Bun.write(Bun.stdout, writer.take());`);
+  const copied = run(
+    `const [batch, writer] = [Batch.from(await Bun.stdin.bytes()), new BatchWriter()];
+    while (batch.next()) writer.add(batch.encoded());
+    await Bun.write(Bun.stdout, writer.take());`,
+    written,
+  );
+  const verdict = run(
+    "console.log(Bun.deepEquals(Batch.from(await Bun.stdin.bytes()).rows(), rows))",
+    copied,
+  );
+  expect(String(verdict)).toBe("true\n");
 });
 
 test("a row with a cycle is refused with advice", () => {
   const row: Record<string, unknown> = {};
   row.self = row;
-  expect(() => encodeLists({ rows: Array(30).fill(row) })).toThrow("Rows must be plain data");
+  expect(() => batchOf([row])).toThrow("Rows must be plain data");
 });

@@ -3,7 +3,9 @@
 import { expect, test } from "bun:test";
 import { cpSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { Batch } from "../../runtime/data/batch.ts";
 import { FORMAT_VERSION } from "../../runtime/state/format.ts";
+import { ENTRIES } from "../fixtures/format-1-columns/entries.ts";
 import { JobFile, ROOT, replay, sorted } from "../support/job.ts";
 
 const VERSIONS = Array.from({ length: FORMAT_VERSION }, (_, index) => index + 1);
@@ -91,3 +93,11 @@ test.each(VERSIONS)(
     }
   },
 );
+
+test("a long journal blob of format 1, with every form of column, gives its entries", () => {
+  const batch = Batch.from(readFileSync(join(ROOT, "test/fixtures/format-1-columns/journal.blob")));
+  const entries = [];
+  while (batch.next()) entries.push([batch.key, batch.version, batch.weight < 0 ? "deleted" : batch.row()]);
+
+  expect(entries).toEqual(ENTRIES.map(([key, id, value]) => [key, id, value ?? "deleted"]));
+});

@@ -63,7 +63,9 @@ test("it holds what a Map of Maps would, through growth and shrinkage, with near
 
     const group = keyGroup(filled[0]?.[0] ?? 0);
     const inGroup = filled.filter(([key]) => keyGroup(key) === group);
-    expect(new Set(map.entries(group).map(({ key }) => key))).toEqual(new Set(inGroup.map(([key]) => key)));
+    const visited = new Set();
+    map.visitGroup(group, (key) => visited.add(key));
+    expect(visited).toEqual(new Set(inGroup.map(([key]) => key)));
 
     for (const { key, id } of map.entries()) {
       expect(map.delete(key, id) && model.get(key).delete(id)).toBe(true);

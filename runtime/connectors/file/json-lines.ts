@@ -40,7 +40,7 @@ export function jsonLines(path: string): JsonLines {
         label: path,
         settings: "jsonLines",
         replaces: true,
-        create: async (context) => new (await import("./sink.ts")).FileSink(path, context),
+        create: async () => new (await import("./sink.ts")).FileSink(path),
       },
     }),
   };

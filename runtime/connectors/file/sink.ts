@@ -1,12 +1,10 @@
-import { Buffer } from "node:buffer";
 import { appendFile, type FileHandle, mkdir, open, realpath, rename, rm, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { toJson } from "../../data/json.ts";
 import { JobError, messageOf } from "../../errors.ts";
 import { failurePoint } from "../../failure-points.ts";
 import { tryLock } from "../../state/lock.ts";
 import { requireWritable } from "../../writable.ts";
-import type { EpochOutput, Sink, SinkContext, SinkHistory } from "../sink.ts";
+import type { EpochOutput, Sink, SinkHistory } from "../sink.ts";
 import { type Edge, edgeAt, hasEdge, readAt } from "./edge.ts";
 
 /**
@@ -15,7 +13,6 @@ import { type Edge, edgeAt, hasEdge, readAt } from "./edge.ts";
  */
 export class FileSink implements Sink<Edge> {
   readonly #path: string;
-  readonly #input: SinkContext["input"];
   #file: FileHandle | undefined;
   /** With links resolved, so that a rebuild replaces the file and not a link to it. */
   #realPath = "";
@@ -24,9 +21,8 @@ export class FileSink implements Sink<Edge> {
   /** A rebuild is written beside the old file, which stays readable until the new one takes its place. */
   #replacement: string | undefined;
 
-  constructor(path: string, context: SinkContext) {
+  constructor(path: string) {
     this.#path = path;
-    this.#input = context.input;
   }
 
   async check({ delivered, pending, rebuilt }: SinkHistory<Edge>): Promise<undefined> {
@@ -93,7 +89,7 @@ export class FileSink implements Sink<Edge> {
         throw this.#foreign("was changed by something else");
       }
 
-      for (const bytes of this.#render(epochs)) {
+      for (const bytes of linesOf(epochs)) {
         await file.appendFile(bytes);
         this.#length += bytes.length;
         failurePoint("mid-delivery");
@@ -120,18 +116,6 @@ export class FileSink implements Sink<Edge> {
     await rm(lockPath(await realpath(this.#path).catch(() => this.#path)), { force: true });
   }
 
-  *#render(epochs: readonly EpochOutput[]): Generator<Buffer> {
-    for (const epoch of epochs) {
-      for (const changes of epoch.batches()) {
-        let text = "";
-        for (const change of changes) {
-          text += `${toJson(this.#input === "table" ? change : change.after)}\n`;
-        }
-        yield Buffer.from(text);
-      }
-    }
-  }
-
   async #endsAsDelivered(edge: Edge): Promise<boolean> {
     await using file = await open(this.#path, "r");
     return hasEdge(file, edge);
@@ -142,7 +126,7 @@ export class FileSink implements Sink<Edge> {
     await using file = await open(this.#path, "r");
     let offset = start;
 
-    for (const expected of this.#render(epochs)) {
+    for (const expected of linesOf(epochs)) {
       const found = readAt(file, offset, Math.min(expected.length, size - offset));
       offset += found.length;
 
@@ -175,6 +159,10 @@ export class FileSink implements Sink<Edge> {
       });
     }
   }
+}
+
+function linesOf(epochs: readonly EpochOutput[]): Iterable<Uint8Array> {
+  return epochs.values().flatMap((epoch) => epoch.jsonLines());
 }
 
 function lockPath(path: string): string {

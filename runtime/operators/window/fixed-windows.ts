@@ -44,23 +44,33 @@ export class FixedWindowOperator implements Operator {
 
   /** Most batches are on time and lie in one slice, and are then stored whole. */
   receive(side: Side, batch: Batch): Work {
-    const [earliest, latest] = [Math.min(...batch.times), Math.max(...batch.times)];
-    const start = this.#sliceStart(earliest);
-    const onTime = this.#endAfter(earliest) - 1 > this.#fired && latest < this.#lastEnd(earliest);
-
-    if (this.#function.lift !== undefined || !onTime || start !== this.#sliceStart(latest)) {
+    const start = this.#function.lift === undefined ? this.#onlySliceOf(batch) : undefined;
+    if (start === undefined) {
       return this.#receiveEach(side, batch);
     }
     this.#slice(start)[side].appendAll(batch);
     return [];
   }
 
+  #onlySliceOf(batch: Batch): number | undefined {
+    let earliest = Number.POSITIVE_INFINITY;
+    let latest = Number.NEGATIVE_INFINITY;
+    while (batch.next()) {
+      earliest = Math.min(earliest, batch.time);
+      latest = Math.max(latest, batch.time);
+    }
+
+    const start = this.#sliceStart(earliest);
+    const onTime = this.#endAfter(earliest) - 1 > this.#fired && latest < this.#lastEnd(earliest);
+    return onTime && start === this.#sliceStart(latest) ? start : undefined;
+  }
+
   *#receiveEach(side: Side, batch: Batch): Work {
     const { lift } = this.#function;
 
-    for (let index = 0; index < batch.rows.length; index++) {
-      const row = batch.rows[index];
-      const time = batch.times[index] as number;
+    while (batch.next()) {
+      const { key, time } = batch;
+      const row = batch.row();
       const lastEnd = this.#lastEnd(time);
       if (time >= lastEnd) {
         // Windows that slide by more than their size leave gaps.
@@ -71,7 +81,6 @@ export class FixedWindowOperator implements Operator {
         continue;
       }
 
-      const key = batch.keys[index] as Key;
       const item = lift === undefined ? row : lift(row);
       if (this.#endAfter(time) - 1 <= this.#fired) {
         yield* this.#fireLate(side, key, item, time);

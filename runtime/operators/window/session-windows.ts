@@ -58,9 +58,9 @@ export class SessionWindowOperator implements Operator {
   *receive(side: Side, batch: Batch): Work {
     const { previous, store } = this.#context;
 
-    for (const [index, row] of batch.rows.entries()) {
-      const key = batch.keys[index] as Key;
-      const time = batch.times[index] as number;
+    while (batch.next()) {
+      const { key, time } = batch;
+      const row = batch.row();
       const touching = this.#touching(key, time);
       const session = merge(touching, time, time + this.#gap);
       if (session.end - 1 + this.#allowedLateness <= previous.watermark) {

@@ -1,4 +1,5 @@
-import { ListState, type Run } from "../../state/list-state.ts";
+import type { Batch } from "../../data/batch.ts";
+import { ListState } from "../../state/list-state.ts";
 import type { PagePool } from "../../state/paged/pool.ts";
 
 /** The items of one side of a window that is firing, which lie in one or more slices. */
@@ -16,7 +17,7 @@ export class WindowSide implements Disposable {
     return this.#slices.reduce((sum, slice) => sum + slice.size, 0);
   }
 
-  /** The items by key. That takes sorting them, which `runs` does not. */
+  /** The items by key. That takes sorting them, which `batches` does not. */
   get lists(): Pick<ListState<unknown>, "get" | "count" | "entries"> {
     if (this.#slices.length === 1) {
       return this.#slices[0] as ListState<unknown>;
@@ -26,9 +27,9 @@ export class WindowSide implements Disposable {
   }
 
   /** The items in no order. */
-  *runs(): Generator<Run> {
+  *batches(): Generator<Batch> {
     for (const slice of this.#slices) {
-      yield* slice.runs();
+      yield* slice.batches();
     }
   }
 

@@ -3,7 +3,7 @@
 
 import { createHash } from "node:crypto";
 import type { Key } from "../../data/key.ts";
-import { type Words, wordsFor } from "./words.ts";
+import { type Words, wordsFor } from "../../data/words/words.ts";
 
 /** A time, and a serial number that tells equal times apart. */
 export type Moment = readonly [time: number, serial: number];

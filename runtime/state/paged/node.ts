@@ -2,8 +2,8 @@
 // A slot has the first two words of its key, which decide most comparisons without a look at the cell. The
 // cell has the rest of the key, then the value.
 
+import type { Words } from "../../data/words/words.ts";
 import { PAGE_WORDS, type Page, RESERVED_WORDS } from "./pool.ts";
-import type { Words } from "./words.ts";
 
 /** The longest key and value together, in words. Any page has room for four such entries. */
 export const LARGEST_ENTRY = 253;

@@ -1,7 +1,7 @@
+import { Words } from "../../data/words/words.ts";
 import { writePart } from "./key-words.ts";
 import type { PagePool } from "./pool.ts";
 import { Tree } from "./tree.ts";
-import { Words } from "./words.ts";
 
 /** With its key of two or three words, four pieces fill a page. */
 const PIECE_WORDS = 250;

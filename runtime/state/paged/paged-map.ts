@@ -1,11 +1,11 @@
 import { keyGroup } from "../../data/key.ts";
+import { Encoded, readValue, writeValue } from "../../data/words/value.ts";
+import { Words } from "../../data/words/words.ts";
 import { DIGESTED, groupIn, type Part, readPart, writeGroupStart, writePart } from "./key-words.ts";
 import { LARGEST_ENTRY } from "./node.ts";
 import { Overflow } from "./overflow.ts";
 import type { PagePool } from "./pool.ts";
 import { Tree } from "./tree.ts";
-import { readValue, writeValue } from "./value-words.ts";
-import { Words } from "./words.ts";
 
 /** One entry of a `PagedMap`. */
 export interface Entry<Key, Id, Value> {
@@ -48,11 +48,11 @@ export class PagedMap<Key extends Part, Id extends Part | undefined, Value> {
       return undefined;
     }
     seek(key, id);
-    return this.#tree.find(sought) ? this.#value() : undefined;
+    return this.#tree.find(sought) ? (readValue(this.#content()) as Value) : undefined;
   }
 
   /** Says whether it replaced an entry. */
-  set(key: Key, id: Id, value: Value): boolean {
+  set(key: Key, id: Id, value: Value | Encoded): boolean {
     const isReadable = seek(key, id);
     this.#releaseOverflow();
 
@@ -112,37 +112,54 @@ export class PagedMap<Key extends Part, Id extends Part | undefined, Value> {
     return this.#tree.findAfter(found, 0, found) ? this.#entry(undefined) : undefined;
   }
 
-  /** All entries, or those of one key group. */
-  *entries(group?: number): Generator<Entry<Key, Id, Value>> {
+  /** All entries. */
+  entries(): IteratorObject<Entry<Key, Id, Value>> {
+    return this.#walk(undefined).map(() => this.#entry(undefined));
+  }
+
+  /** Gives `visit` the entries of one key group. A value may be encoded, and is then valid only during the call. */
+  visitGroup(group: number, visit: (key: Key, id: Id, value: Value | Encoded) => void): void {
+    for (const _ of this.#walk(group)) {
+      const { key, id, value } = this.#entry(undefined, true);
+      visit(key, id, value);
+    }
+  }
+
+  /** Finds one entry after another. */
+  *#walk(group: number | undefined): Generator<void> {
     const place = new Words();
     writeGroupStart(place, group ?? 0);
 
     while (this.#tree.findAfter(place, 0, found) && (group === undefined || groupIn(found) === group)) {
       place.length = 0;
       place.append(found.array, 0, found.length);
-      yield this.#entry(undefined);
+      yield;
     }
   }
 
   /** The entry that was found. `known` spares decoding its key. */
-  #entry(known: Key | undefined): Entry<Key, Id, Value> {
+  #entry(known: Key | undefined, mayBeEncoded = false): Entry<Key, Id, Value> {
     found.position = known === undefined ? 0 : keyLength;
-    let key = known === undefined ? readPart(found) : known;
-    let id = found.position < found.length ? readPart(found) : undefined;
-    const value = this.#value();
+    const key = known === undefined ? readPart(found) : known;
+    const id = found.position < found.length ? readPart(found) : undefined;
+    const words = this.#content();
 
     if (key === DIGESTED || id === DIGESTED) {
-      [key, id] = readValue(content) as [Key, Id];
+      const value = readValue(words) as Value;
+      const [wholeKey, wholeId] = readValue(words) as [Key, Id];
+      return { key: wholeKey, id: wholeId, value };
     }
-    return { key: key as Key, id: id as Id, value };
+    const value = mayBeEncoded ? new Encoded(words, 0, words.length) : readValue(words);
+    return { key: key as Key, id: id as Id, value: value as Value };
   }
 
-  #value(): Value {
+  /** The value that was found. If its key has a digest, the whole key follows. */
+  #content(): Words {
     content.length = 0;
     content.position = 0;
     this.#tree.appendValue(content);
     this.#overflow.resolve(content);
-    return readValue(content) as Value;
+    return content;
   }
 
   #releaseOverflow(): void {

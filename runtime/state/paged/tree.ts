@@ -1,6 +1,6 @@
+import { Words } from "../../data/words/words.ts";
 import * as node from "./node.ts";
 import type { Page, PagePool } from "./pool.ts";
-import { Words } from "./words.ts";
 
 const NO_PAGE = -1;
 /** A page that is emptier than this is merged with a neighbour, if the two leave room to grow. */

@@ -3,6 +3,9 @@ import { Buffer } from "node:buffer";
 const WORD_BYTES = Int32Array.BYTES_PER_ELEMENT;
 /** Longer text is quicker to encode by one native call than by a loop. */
 const SHORT_TEXT = 24;
+/** The same for copying words. */
+const FEW_WORDS = 48;
+const FIRST_SIZE = 128;
 const MOST_BYTES_PER_UNIT = 3;
 const LAST_ASCII = 0x7f;
 
@@ -11,13 +14,26 @@ export function wordsFor(bytes: number): number {
   return (bytes + WORD_BYTES - 1) >>> 2;
 }
 
-/** A reusable run of 32-bit words, in which a key or a value goes into a page and comes out again. */
+/** A run of 32-bit words that grows as it is written, and is read from a position. */
 export class Words {
-  array: Int32Array = new Int32Array(16);
+  array: Int32Array;
+  /** The same memory. */
+  bytes: Buffer;
   length = 0;
   /** Where the next word is read. */
   position = 0;
-  #bytes: Buffer = Buffer.from(this.array.buffer);
+
+  /** For reading all of `array`. */
+  static holding(array: Int32Array): Words {
+    const words = new Words(array);
+    words.length = array.length;
+    return words;
+  }
+
+  constructor(array: Int32Array = new Int32Array(FIRST_SIZE)) {
+    this.array = array;
+    this.bytes = Buffer.from(array.buffer, array.byteOffset, array.byteLength);
+  }
 
   /** Makes room for `count` more words. */
   reserve(count: number): void {
@@ -25,7 +41,7 @@ export class Words {
       const array = new Int32Array(Math.max(this.length + count, this.array.length * 2));
       array.set(this.array);
       this.array = array;
-      this.#bytes = Buffer.from(array.buffer);
+      this.bytes = Buffer.from(array.buffer);
     }
   }
 
@@ -34,12 +50,16 @@ export class Words {
     this.array[this.length++] = word;
   }
 
-  /** Adds `count` words of `source`. A loop, because a view of so few words costs more than copying them. */
+  /** Adds `count` words of `source`. */
   append(source: Int32Array, start: number, count: number): void {
     this.reserve(count);
     const { array, length } = this;
-    for (let index = 0; index < count; index++) {
-      array[length + index] = source[start + index] as number;
+    if (count > FEW_WORDS) {
+      array.set(source.subarray(start, start + count), length);
+    } else {
+      for (let index = 0; index < count; index++) {
+        array[length + index] = source[start + index] as number;
+      }
     }
     this.length += count;
   }
@@ -51,7 +71,7 @@ export class Words {
   /** Adds text as UTF-8, padded with zeros, and gives its length in bytes. */
   pushText(text: string): number {
     this.reserve(wordsFor(text.length * MOST_BYTES_PER_UNIT) + 1);
-    const bytes = this.#bytes;
+    const bytes = this.bytes;
     const start = this.length * WORD_BYTES;
 
     let size = 0;
@@ -73,12 +93,14 @@ export class Words {
   takeText(size: number): string {
     const start = this.position * WORD_BYTES;
     this.position += wordsFor(size);
-    return this.#bytes.toString(undefined, start, start + size);
+    return this.bytes.toString(undefined, start, start + size);
   }
 
+  /** Adds bytes, padded with zeros. */
   pushBytes(bytes: Uint8Array): void {
-    this.reserve(wordsFor(bytes.length));
-    this.#bytes.set(bytes, this.length * WORD_BYTES);
+    this.reserve(wordsFor(bytes.length) + 1);
+    this.array[this.length + (bytes.length >>> 2)] = 0;
+    this.bytes.set(bytes, this.length * WORD_BYTES);
     this.length += wordsFor(bytes.length);
   }
 
@@ -86,6 +108,6 @@ export class Words {
   takeBytes(size: number): Uint8Array<ArrayBuffer> {
     const start = this.position * WORD_BYTES;
     this.position += wordsFor(size);
-    return new Uint8Array(this.#bytes.subarray(start, start + size));
+    return new Uint8Array(this.bytes.subarray(start, start + size));
   }
 }

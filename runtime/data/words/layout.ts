@@ -1,0 +1,120 @@
+import { createHash } from "node:crypto";
+import { JobError } from "../../errors.ts";
+import { objectLiteral } from "../row.ts";
+import type { Row } from "../schema.ts";
+import { OBJECT, TAG, TAG_BITS } from "./tags.ts";
+import type { Words } from "./words.ts";
+
+/** Objects that serve as dictionaries have no end of layouts. Beyond this many steps they are left to msgpackr. */
+const MOST_STEPS = 16_384;
+const CACHE_SIZE = 256;
+
+type Build = (read: (words: Words) => unknown, words: Words) => Row;
+
+const byId = new Map<string, Layout>();
+const cache = new Array<Layout | undefined>(CACHE_SIZE).fill(undefined);
+let steps = 0;
+
+/**
+ * The keys of an object, in order. Its id is 60 bits of their hash, and so is the same in every thread and every
+ * run. That is what lets an encoded row be copied from a channel into state and into a commit as it is.
+ */
+export class Layout {
+  readonly keys: readonly string[];
+  /** The two words that start such an object. */
+  readonly lead: number;
+  readonly check: number;
+  #build: Build | undefined;
+
+  /** The layout with these keys, which can from now on be found by its id. */
+  static of(keys: readonly string[]): Layout {
+    let step = KeyStep.first;
+    for (const key of keys) {
+      step = step.to(key);
+    }
+    return step.layout;
+  }
+
+  /** The layout that starts at `position`. */
+  static at(array: Int32Array, position: number): Layout {
+    const lead = array[position] as number;
+    const check = array[position + 1] as number;
+    const slot = (lead >>> TAG_BITS) % CACHE_SIZE;
+
+    const cached = cache[slot];
+    if (cached !== undefined && cached.lead === lead && cached.check === check) {
+      return cached;
+    }
+    cache[slot] = byId.get(`${lead} ${check}`);
+    return cache[slot] as Layout;
+  }
+
+  constructor(keys: readonly string[]) {
+    const digest = createHash("sha256").update(JSON.stringify(keys)).digest();
+    this.keys = keys;
+    this.lead = (digest.readInt32LE(0) & ~TAG) | OBJECT;
+    this.check = digest.readInt32LE(4);
+
+    const id = `${this.lead} ${this.check}`;
+    if (byId.has(id)) {
+      throw new JobError("fatal", `Rows with the keys ${keys} have the id of other rows. Rename one key.`);
+    }
+    byId.set(id, this);
+  }
+
+  /** Makes an object from the values that `read` gives. */
+  build(read: (words: Words) => unknown, words: Words): Row {
+    this.#build ??= compile(this.keys);
+    return this.#build(read, words);
+  }
+}
+
+/** Leads from an object's keys, one at a time, to its layout. */
+export class KeyStep {
+  static readonly first = new KeyStep(undefined, "");
+
+  readonly #previous: KeyStep | undefined;
+  readonly #key: string;
+  readonly #next = new Map<string, KeyStep>();
+  #recent: KeyStep | undefined;
+  #layout: Layout | undefined;
+
+  constructor(previous: KeyStep | undefined, key: string) {
+    this.#previous = previous;
+    this.#key = key;
+    steps++;
+  }
+
+  /** The layout of an object that has no further key. */
+  get layout(): Layout {
+    this.#layout ??= new Layout(this.#keys());
+    return this.#layout;
+  }
+
+  to(key: string): KeyStep {
+    const next = this.#next.get(key) ?? new KeyStep(this, key);
+    this.#next.set(key, next);
+    return next;
+  }
+
+  /** Like `to`, but gives nothing if that would make too many steps. */
+  tryTo(key: string): KeyStep | undefined {
+    if (this.#recent === undefined || this.#recent.#key !== key) {
+      this.#recent = this.#next.get(key) ?? (steps < MOST_STEPS ? this.to(key) : undefined);
+    }
+    return this.#recent;
+  }
+
+  #keys(): string[] {
+    const keys: string[] = [];
+    for (let step: KeyStep = this; step.#previous !== undefined; step = step.#previous) {
+      keys.push(step.#key);
+    }
+    return keys.reverse();
+  }
+}
+
+function compile(keys: readonly string[]): Build {
+  const fields = keys.map(() => "read(words)");
+  return new Function("read", "words", `return ${objectLiteral(keys, fields)};`) as Build;
+}

@@ -1,0 +1,28 @@
+// A sink's outbox holds batches. A stream's events are there as they came. A table's netted change has its
+// operation as its key, and `{ op, before, after }` as its row.
+
+import type { Commit, EpochOutput } from "../connectors/sink.ts";
+import { Batch } from "../data/batch.ts";
+import type { RowChange } from "../data/change.ts";
+import { jsonLinesOf } from "../data/words/json-lines.ts";
+import type { CommitReader } from "../state/commit-reader.ts";
+
+/** What a commit has put into a sink's outbox. */
+export function outputOf(reader: CommitReader, sink: string, { epoch, token }: Commit): EpochOutput {
+  const batches = (): IteratorObject<Batch> => reader.output(sink, epoch).map((bytes) => Batch.from(bytes));
+  return {
+    epoch,
+    token,
+    batches: () => batches().map(changesIn),
+    jsonLines: () => batches().map(jsonLinesOf),
+  };
+}
+
+function changesIn(batch: Batch): RowChange[] {
+  const changes: RowChange[] = [];
+  while (batch.next()) {
+    const row = batch.row();
+    changes.push(batch.key === undefined ? { op: "c", before: null, after: row } : (row as RowChange));
+  }
+  return changes;
+}
