@@ -49,16 +49,13 @@ function joinFunction(pairing: Pairing, context: OperatorContext): WindowFunctio
     *fireAll({ end }, sides): Work {
       const larger = sides[LEFT].size >= sides[RIGHT].size ? LEFT : RIGHT;
       const smaller = opposite(larger);
-      const partners = sides[smaller].lists;
-      const keepsLarger = preserved.includes(larger);
+      const partners = sides[smaller].lookup();
+      const withoutPartner = preserved.includes(larger) ? [null] : [];
 
       for (const batch of sides[larger].batches()) {
         while (batch.next()) {
           const others = partners.get(batch.key);
-          if (others.length === 0 && keepsLarger) {
-            others.push(null);
-          }
-          for (const other of others) {
+          for (const other of others?.length ? others : withoutPartner) {
             emit(combine(larger, batch.row(), other), end - 1);
             if (pace.due()) {
               yield;

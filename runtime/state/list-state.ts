@@ -29,6 +29,11 @@ export class ListState<Value> extends Collection<number, Value> {
     return this.map.size + this.#unsortedRows;
   }
 
+  /** What its pages take. */
+  get bytes(): number {
+    return this.map.bytes + this.#unsorted.bytes;
+  }
+
   append(key: Key, value: Value): void {
     this.write(key, null, value);
   }

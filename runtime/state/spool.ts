@@ -11,6 +11,10 @@ export class Spool {
     this.#items = new PagedMap(pages);
   }
 
+  get bytes(): number {
+    return this.#items.bytes;
+  }
+
   push(bytes: Bytes, note = 0): void {
     this.#items.set(null, this.#pushed++, [bytes, note]);
   }

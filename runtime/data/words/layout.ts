@@ -39,7 +39,7 @@ export class Layout {
   static at(array: Int32Array, position: number): Layout {
     const lead = array[position] as number;
     const check = array[position + 1] as number;
-    const slot = (lead >>> TAG_BITS) % CACHE_SIZE;
+    const slot = (lead >>> TAG_BITS) & (CACHE_SIZE - 1);
 
     const cached = cache[slot];
     if (cached !== undefined && cached.lead === lead && cached.check === check) {

@@ -39,8 +39,24 @@ export function decoded(value: unknown): unknown {
   return readValue(value.words);
 }
 
-/** Adds any plain data to `words`. */
+/** Adds any plain data to `words`. It is kept small, so that its commonest cases are compiled into its callers. */
 export function writeValue(words: Words, value: unknown, depth = 0): void {
+  if (typeof value === "number" && (value << 1) >> 1 === value && value !== 0) {
+    words.push((value << 1) | 1);
+  } else if (value === undefined) {
+    words.push(tags.UNDEFINED);
+  } else {
+    writeTagged(words, value, depth);
+  }
+}
+
+/** Reads the next value, as a new copy. */
+export function readValue(words: Words): unknown {
+  const word = words.take();
+  return (word & 1) === 1 ? word >> 1 : word === tags.UNDEFINED ? undefined : readTagged(words, word);
+}
+
+function writeTagged(words: Words, value: unknown, depth: number): void {
   if (typeof value === "number") {
     writeNumber(words, value);
   } else if (typeof value === "string" && value.length < LONGEST_TEXT) {
@@ -48,8 +64,8 @@ export function writeValue(words: Words, value: unknown, depth = 0): void {
     words.push(0);
     const size = words.pushText(value);
     words.array[start] = tags.TEXT | (size << tags.TAG_BITS);
-  } else if (value == null) {
-    words.push(value === null ? tags.NULL : tags.UNDEFINED);
+  } else if (value === null) {
+    words.push(tags.NULL);
   } else if (value instanceof Encoded) {
     words.append(value.words.array, value.start, value.end - value.start);
   } else if (Array.isArray(value) && depth < DEEPEST) {
@@ -62,13 +78,7 @@ export function writeValue(words: Words, value: unknown, depth = 0): void {
   }
 }
 
-/** Reads the next value, as a new copy. */
-export function readValue(words: Words): unknown {
-  const word = words.take();
-  if ((word & 1) === 1) {
-    return word >> 1;
-  }
-
+function readTagged(words: Words, word: number): unknown {
   switch (word & tags.TAG) {
     case tags.TEXT:
       return words.takeText(word >>> tags.TAG_BITS);
@@ -92,8 +102,8 @@ export function readValue(words: Words): unknown {
 }
 
 function writeNumber(words: Words, value: number): void {
-  if ((value << 1) >> 1 === value && (value !== 0 || 1 / value > 0)) {
-    words.push((value << 1) | 1);
+  if (Object.is(value, 0)) {
+    words.push(1);
   } else if (Number.isNaN(value)) {
     words.push(tags.NOT_A_NUMBER);
   } else {

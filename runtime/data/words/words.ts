@@ -38,10 +38,7 @@ export class Words {
   /** Makes room for `count` more words. */
   reserve(count: number): void {
     if (this.length + count > this.array.length) {
-      const array = new Int32Array(Math.max(this.length + count, this.array.length * 2));
-      array.set(this.array);
-      this.array = array;
-      this.bytes = Buffer.from(array.buffer);
+      this.#grow(count);
     }
   }
 
@@ -74,12 +71,14 @@ export class Words {
     const bytes = this.bytes;
     const start = this.length * WORD_BYTES;
 
-    let size = 0;
-    while (size < text.length && text.length <= SHORT_TEXT && text.charCodeAt(size) <= LAST_ASCII) {
-      bytes[start + size] = text.charCodeAt(size);
-      size++;
+    let size = text.length;
+    let all = size > SHORT_TEXT ? LAST_ASCII + 1 : 0;
+    for (let index = 0; index < size && all <= LAST_ASCII; index++) {
+      const unit = text.charCodeAt(index);
+      bytes[start + index] = unit;
+      all |= unit;
     }
-    if (size < text.length) {
+    if (all > LAST_ASCII) {
       size = bytes.write(text, start);
     }
 
@@ -109,5 +108,12 @@ export class Words {
     const start = this.position * WORD_BYTES;
     this.position += wordsFor(size);
     return new Uint8Array(this.bytes.subarray(start, start + size));
+  }
+
+  #grow(count: number): void {
+    const array = new Int32Array(Math.max(this.length + count, this.array.length * 2));
+    array.set(this.array);
+    this.array = array;
+    this.bytes = Buffer.from(array.buffer);
   }
 }

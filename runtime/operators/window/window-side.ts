@@ -1,6 +1,16 @@
 import type { Batch } from "../../data/batch.ts";
+import type { Key } from "../../data/key.ts";
 import { ListState } from "../../state/list-state.ts";
 import type { PagePool } from "../../state/paged/pool.ts";
+
+/** A side up to this size is looked up on the heap, which is twice as quick. See `bun run bench tumbling-join`. */
+const MOST_HEAP_BYTES = 8 * 1024 * 1024;
+
+/** One side's items by key. They must not be changed. */
+export interface Lookup {
+  get(key: Key): readonly unknown[] | undefined;
+  entries(): Iterable<[Key, readonly unknown[]]>;
+}
 
 /** The items of one side of a window that is firing, which lie in one or more slices. */
 export class WindowSide implements Disposable {
@@ -24,6 +34,26 @@ export class WindowSide implements Disposable {
     }
     this.#merged ??= this.#merge();
     return this.#merged;
+  }
+
+  /** The items by key, for many lookups. A key's items are in no order. */
+  lookup(): Lookup {
+    if (this.#slices.reduce((sum, slice) => sum + slice.bytes, 0) > MOST_HEAP_BYTES) {
+      return this.lists;
+    }
+
+    const lists = new Map<Key, unknown[]>();
+    for (const batch of this.batches()) {
+      while (batch.next()) {
+        const list = lists.get(batch.key);
+        if (list === undefined) {
+          lists.set(batch.key, [batch.row()]);
+        } else {
+          list.push(batch.row());
+        }
+      }
+    }
+    return lists;
   }
 
   /** The items in no order. */

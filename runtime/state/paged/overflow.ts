@@ -21,8 +21,8 @@ export class Overflow {
     this.#pieces = new Tree(pool);
   }
 
-  get isEmpty(): boolean {
-    return this.#pieces.size === 0;
+  get pages(): number {
+    return this.#pieces.pages;
   }
 
   /** Replaces a value by a reference to it. */

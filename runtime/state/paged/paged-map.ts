@@ -4,7 +4,7 @@ import { Words } from "../../data/words/words.ts";
 import { DIGESTED, groupIn, type Part, readPart, writeGroupStart, writePart } from "./key-words.ts";
 import { LARGEST_ENTRY } from "./node.ts";
 import { Overflow } from "./overflow.ts";
-import type { PagePool } from "./pool.ts";
+import { PAGE_BYTES, type PagePool } from "./pool.ts";
 import { Tree } from "./tree.ts";
 
 /** One entry of a `PagedMap`. */
@@ -41,6 +41,11 @@ export class PagedMap<Key extends Part, Id extends Part | undefined, Value> {
 
   get size(): number {
     return this.#tree.size;
+  }
+
+  /** What its pages take, in memory and on disk together. */
+  get bytes(): number {
+    return (this.#tree.pages + this.#overflow.pages) * PAGE_BYTES;
   }
 
   get(key: Key, id: Id): Value | undefined {
@@ -163,7 +168,7 @@ export class PagedMap<Key extends Part, Id extends Part | undefined, Value> {
   }
 
   #releaseOverflow(): void {
-    if (!this.#overflow.isEmpty && this.#tree.find(sought)) {
+    if (this.#overflow.pages > 0 && this.#tree.find(sought)) {
       content.length = 0;
       this.#tree.appendValue(content);
       this.#overflow.release(content);

@@ -3,6 +3,7 @@ import { SpillFile } from "./spill-file.ts";
 
 /** The size of a page in 32-bit words: 4 KB, which is what the system reads and writes at least. */
 export const PAGE_WORDS = 1024;
+export const PAGE_BYTES = PAGE_WORDS * Int32Array.BYTES_PER_ELEMENT;
 
 /** The words at the start of a page that are the pool's own. They share a cache line with what follows. */
 export const RESERVED_WORDS = 3;
@@ -14,7 +15,6 @@ const NUMBER = 0;
 const LAST_USE = 1;
 const DIRTY = 2;
 
-const PAGE_BYTES = PAGE_WORDS * Int32Array.BYTES_PER_ELEMENT;
 const FRAMES_PER_CHUNK = CHUNK_BYTES / PAGE_BYTES;
 /** The least recently used of this many frames is evicted. So the last 15 pages asked for always stay. */
 const CANDIDATES = 16;

@@ -19,12 +19,14 @@ const pointer = new Words();
 export class Tree {
   /** The number of entries. */
   size = 0;
+  /** The number of its pages. */
+  pages = 0;
 
   readonly #pool: PagePool;
   #root = NO_PAGE;
   #height = 0;
   /** The last place, by level from the leaf up: a page, and an index in it. */
-  readonly #pages: number[] = [NO_PAGE];
+  readonly #path: number[] = [NO_PAGE];
   readonly #indexes: number[] = [0];
 
   constructor(pool: PagePool) {
@@ -50,7 +52,7 @@ export class Tree {
 
     while (this.#index(0) >= node.countOf(this.#read(0))) {
       if (!this.#enterNext(0)) {
-        this.#pages[0] = NO_PAGE;
+        this.#path[0] = NO_PAGE;
         return false;
       }
     }
@@ -110,9 +112,10 @@ export class Tree {
       this.#free(this.#root, this.#height);
     }
     this.size = 0;
+    this.pages = 0;
     this.#root = NO_PAGE;
     this.#height = 0;
-    this.#pages[0] = NO_PAGE;
+    this.#path[0] = NO_PAGE;
   }
 
   #index(level: number): number {
@@ -120,17 +123,17 @@ export class Tree {
   }
 
   #read(level: number): Page {
-    return this.#pool.read(this.#pages[level] as number);
+    return this.#pool.read(this.#path[level] as number);
   }
 
   #write(level: number): Page {
-    return this.#pool.write(this.#pages[level] as number);
+    return this.#pool.write(this.#path[level] as number);
   }
 
   /** Goes to where `key` is or belongs, and says whether it is there. */
   #locate(key: Words): boolean {
     this.#pool.begin();
-    if (this.#pages[0] !== NO_PAGE) {
+    if (this.#path[0] !== NO_PAGE) {
       const leaf = this.#read(0);
       const index = this.#index(0);
       const order = index < node.countOf(leaf) ? node.compare(leaf, index, key) : -1;
@@ -146,7 +149,7 @@ export class Tree {
     for (let level = this.#height; level > 0; level--) {
       const page = this.#pool.read(number);
       const index = node.indexAfter(page, key, 1) - 1;
-      this.#pages[level] = number;
+      this.#path[level] = number;
       this.#indexes[level] = index;
       number = node.childOf(page, index);
     }
@@ -154,7 +157,7 @@ export class Tree {
     const leaf = this.#pool.read(number);
     const after = node.indexAfter(leaf, key, 0);
     const found = after > 0 && node.compare(leaf, after - 1, key) === 0;
-    this.#pages[0] = number;
+    this.#path[0] = number;
     this.#indexes[0] = found ? after - 1 : after;
     return found;
   }
@@ -169,7 +172,7 @@ export class Tree {
     if (++(this.#indexes[above] as number) === node.countOf(this.#read(above)) && !this.#enterNext(above)) {
       return false;
     }
-    this.#pages[level] = node.childOf(this.#read(above), this.#index(above));
+    this.#path[level] = node.childOf(this.#read(above), this.#index(above));
     this.#indexes[level] = 0;
     return true;
   }
@@ -213,7 +216,7 @@ export class Tree {
 
     this.#root = root;
     this.#height++;
-    this.#pages[this.#height] = root;
+    this.#path[this.#height] = root;
     this.#indexes[this.#height] = 0;
   }
 
@@ -222,7 +225,8 @@ export class Tree {
     if (level === this.#height) {
       if (level > 0 && node.countOf(page) === 1) {
         this.#root = node.childOf(page, 0);
-        this.#pool.free(this.#pages[level] as number);
+        this.#pool.free(this.#path[level] as number);
+        this.pages--;
         this.#height--;
       }
       return;
@@ -240,14 +244,16 @@ export class Tree {
     if (node.usedIn(this.#pool.read(left)) + node.usedIn(this.#pool.read(right)) <= limit) {
       node.moveRest(this.#pool.read(right), 0, this.#pool.write(left));
       this.#pool.free(right);
+      this.pages--;
       node.remove(this.#write(above), index);
-      this.#pages[0] = NO_PAGE;
+      this.#path[0] = NO_PAGE;
       this.#mergeIfSparse(above);
     }
   }
 
   #createNode(): number {
     const number = this.#pool.allocate();
+    this.pages++;
     node.reset(this.#pool.write(number));
     return number;
   }
