@@ -42,7 +42,8 @@ export class Entries {
   insert(value: unknown): Entry {
     const row = this.#rowOf(value);
     // An absent part of the key is null to the job, so it must not take a default.
-    const columns = this.#insertable.filter((column) => has(row, column) || this.key.includes(column));
+    const isWritten = (column: TargetColumn): boolean => has(row, column) || this.key.includes(column);
+    const columns = this.#insertable.every(isWritten) ? this.#insertable : this.#insertable.filter(isWritten);
     if (columns.length === 0)
       throw this.#session.failure("fatal", `the row ${excerpt(row)} has nothing to write.`);
 
@@ -134,8 +135,9 @@ export class Entries {
   #intern(form: WriteForm): WriteForm {
     const last = this.#lastForm;
     const same = (part: "key" | "columns" | "defaults"): boolean =>
-      last?.[part].length === form[part].length &&
-      form[part].every((column, at) => column === last[part][at]);
+      last?.[part] === form[part] ||
+      (last?.[part].length === form[part].length &&
+        form[part].every((column, at) => column === last[part][at]));
     if (last?.verb === form.verb && same("key") && same("columns") && same("defaults")) return last;
 
     const names = [form.key, form.columns, form.defaults].map((columns) => columns.map(({ name }) => name));

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { failurePoint } from "../../../failure-points.ts";
 import { type Chunk, sizeOf, type Write } from "./chunk.ts";
 import { AFTER_REFUSAL, type Entries, type Entry } from "./entries.ts";
@@ -34,21 +35,33 @@ export class Sender {
     this.#isCareful = isCareful;
   }
 
-  /** Gives the `find` entries whose keys the table holds. */
+  /** Gives the `find` entries whose keys the table holds. Each chunk is made while the server works on the last. */
   async send(chunks: Iterable<Chunk>): Promise<Entry[]> {
     const found: Entry[] = [];
+    let sending: Promise<void> = Promise.resolve();
 
-    for (const chunk of chunks) {
-      const writes = chunk.writes();
-      if (this.#isCareful) {
-        for (const write of writes) found.push(...(await this.#sendCarefully(write)));
-      } else {
-        const results = await this.#session.run(writes.map(this.#statementOf), chunk.size);
-        found.push(...writes.flatMap((write, index) => this.#account(write, results[index] as Result)));
+    try {
+      for (const chunk of chunks) {
+        await sending;
+        sending = this.#sendChunk(chunk, found);
+        // The driver needs a turn to write it.
+        await Promise.race([sending, nextTurn()]);
       }
-      failurePoint("mid-delivery");
+    } finally {
+      await sending;
     }
     return found;
+  }
+
+  async #sendChunk(chunk: Chunk, found: Entry[]): Promise<void> {
+    const writes = chunk.writes();
+    if (this.#isCareful) {
+      for (const write of writes) found.push(...(await this.#sendCarefully(write)));
+    } else {
+      const results = await this.#session.run(writes.map(this.#statementOf), chunk.size);
+      found.push(...writes.flatMap((write, index) => this.#account(write, results[index] as Result)));
+    }
+    failurePoint("mid-delivery");
   }
 
   async #sendCarefully(write: Write): Promise<Entry[]> {

@@ -18,6 +18,7 @@ const FLOAT_DIGITS = 9;
 const NOISE_OF_LAST_PLACE = 1e-6;
 const MOST_FIXED_DIGITS = 100;
 const NOT_FINITE = /^(NaN|-?Infinity)$/;
+const PLAIN_FRACTION = /^[1-9]\d*\.\d+$/;
 
 /** A whole number, in digits. Booleans are 0 and 1. */
 export function encodeInteger({ least, most, holdsZero }: IntegerType, value: unknown): string {
@@ -35,6 +36,8 @@ export function encodeInteger({ least, most, holdsZero }: IntegerType, value: un
 export function encodeDecimal({ precision, scale, holdsNaN }: DecimalType, value: unknown): string {
   if (isNotFinite(value)) return encodeNotFinite(holdsNaN, value);
   if (precision === undefined || scale === undefined) return formatDecimal(decimalOf(value));
+
+  if (typeof value === "string" && isAsPrinted(value, precision, scale)) return value;
 
   const decimal = atScale(value, scale);
   if (String(decimal.units).replace("-", "").length > precision) {
@@ -97,6 +100,11 @@ function decimalOf(value: unknown): Decimal {
   const decimal = parseDecimal(text);
   if (decimal === undefined) throw new Misfit("it is not a finite number");
   return decimal;
+}
+
+/** Text from a column of the same type needs no arithmetic, and is the commonest. */
+function isAsPrinted(text: string, precision: number, scale: number): boolean {
+  return text.length <= precision + 1 && text[text.length - scale - 1] === "." && PLAIN_FRACTION.test(text);
 }
 
 function atScale(value: unknown, scale: number): Decimal {

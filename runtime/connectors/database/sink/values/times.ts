@@ -6,6 +6,7 @@ import { Misfit } from "./types.ts";
 /** Only spellings with one meaning. A server would also take "01/02/03", or "now". */
 const TIMESTAMP =
   /^(\d{4,6}-\d\d-\d\d)(?:[T ]((?:[01]?\d|2[0-3]):[0-5]\d)(:[0-5]\d)?(?:(?<=:\d\d:\d\d)\.(\d+))? ?(?:Z|UTC|([+-]\d\d(?::?\d\d)?))?)?( BC)?$/i;
+const AS_CAPTURED = /^\d{4}-\d\d-\d\dT(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{6}Z?$/;
 const TIME = /^-?\d+:[0-5]\d(?::[0-5]\d(?:\.(\d+))?)?$/;
 const INFINITY = /^-?infinity$/i;
 const MIDNIGHT = /^0?0:00:00$/;
@@ -20,6 +21,10 @@ interface Moment {
 
 /** A timestamp from ISO text, a `Date` or epoch milliseconds. Text without a zone is UTC. */
 export function encodeTimestamp(digits: number, value: unknown): string {
+  // The form in which sources give it, and so the commonest.
+  if (digits === 6 && typeof value === "string" && AS_CAPTURED.test(value)) {
+    return `${value.slice(0, 10)} ${value.slice(11, 26)}`;
+  }
   if (INFINITY.test(String(value))) return String(value).toLowerCase();
 
   const { date, clock, fraction, era } = momentOf(value);
