@@ -140,6 +140,23 @@ test("a large value is not looked up in vain because its commit is not yet visib
   expect(await running.stop()).toBe(0);
 });
 
+test("a partition's truncation is not missed because its commit is not yet visible", async () => {
+  await using site = await fixture(
+    `CREATE TABLE t (id int PRIMARY KEY, v text) PARTITION BY RANGE (id);
+     CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (10);
+     INSERT INTO t VALUES (1, 'a'), (2, 'b')`,
+    { server },
+  );
+  const run = await site.start();
+
+  const reveal = await commitInvisibly(site, "TRUNCATE low; INSERT INTO t VALUES (1, 'c')");
+  await untilReaderRuns(site, run, "pg_locks");
+  await reveal();
+
+  await run.untilEquals();
+  expect(run.repairs).toHaveLength(1);
+});
+
 test("a job is refused another server, until it is rebuilt", async () => {
   await using own = await fixture();
   await using other = await fixture(`${TABLE} DELETE FROM t WHERE id = 1`, { server });

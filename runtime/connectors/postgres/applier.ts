@@ -71,7 +71,7 @@ export class Applier {
 
   async #resolve(oid: number, { begin }: OpenTransaction, change: "row" | "truncate"): Promise<Route[]> {
     if (this.router.needsReview(oid)) {
-      await this.#watch.reviewUpTo(begin.commitLsn);
+      await this.#watch.reviewAfter(begin.xid);
       this.router.forget();
     }
     return await this.router.resolve(oid, begin, change);

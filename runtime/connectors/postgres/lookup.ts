@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { JobError, messageOf } from "../../errors.ts";
 import type { Values } from "../database/reader.ts";
 import type { TablePlan } from "./catalog/plan.ts";
@@ -6,10 +5,7 @@ import type { Connection } from "./connection.ts";
 import { SQL_STATE, sqlState } from "./errors.ts";
 import { quoteName, quoteTable, quoteText } from "./quoting.ts";
 import { copyRows } from "./snapshot.ts";
-
-const VISIBILITY_POLL_MS = 10;
-
-const IS_RUNNING = "SELECT FROM pg_locks WHERE locktype = 'transactionid' AND transactionid = $1::text::xid";
+import { untilVisible } from "./visibility.ts";
 
 /** A row that the log has just changed. */
 export interface ChangedRow {
@@ -35,10 +31,7 @@ export async function lookUp(
     return found;
   }
 
-  // A commit is in the log before it is visible, for as long as it waits for a synchronous standby.
-  while ((await connection.query(IS_RUNNING, [String(row.xid)])).length > 0) {
-    await sleep(VISIBILITY_POLL_MS, undefined, { signal });
-  }
+  await untilVisible(connection, row.xid, signal);
   return await select(connection, row, columns, signal);
 }
 

@@ -3,6 +3,7 @@ import { STATUS_INTERVAL_MS } from "./log-stream.ts";
 import type { Mirror } from "./mirror.ts";
 import type { PostgresCapture } from "./position.ts";
 import { type Mark, takeMark } from "./server.ts";
+import { sees, untilVisible } from "./visibility.ts";
 import type { Lsn } from "./wire/lsn.ts";
 
 /** A little under the status interval, so that each answer to a status finds a look due. */
@@ -56,9 +57,10 @@ export class Watch {
     this.#capture.behind(lsn - received, time);
   }
 
-  /** Reviews the catalog, unless that was done after the commit at `commitLsn`. */
-  async reviewUpTo(commitLsn: Lsn): Promise<void> {
-    if (this.#reviewed === undefined || this.#reviewed.lsn <= commitLsn) {
+  /** Reviews the catalog, unless the last review saw what the transaction `xid` did to it. */
+  async reviewAfter(xid: number): Promise<void> {
+    if (this.#reviewed === undefined || !sees(this.#reviewed.visibility, xid)) {
+      await untilVisible(this.#connection, xid, this.#capture.signal);
       await this.#review(await takeMark(this.#connection, false));
     }
   }
