@@ -15,7 +15,7 @@ function createPackr(): Packr {
 
 let packr = createPackr();
 
-/** Encodes plain data as self-contained msgpack. Channels and stored state both use it. */
+/** Encodes plain data as self-contained msgpack. Batches and records are made with it. */
 export function encode(value: unknown): Bytes {
   return new Uint8Array(packDirectly(value) ?? packEscaped(value));
 }

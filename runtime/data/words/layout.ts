@@ -97,10 +97,10 @@ export class KeyStep {
     return next;
   }
 
-  /** Like `to`, but gives nothing if that would make too many steps. */
+  /** Like `to`, but gives nothing if that would make too many steps, or a layout that other threads cannot learn. */
   tryTo(key: string): KeyStep | undefined {
     if (this.#recent === undefined || this.#recent.#key !== key) {
-      this.#recent = this.#next.get(key) ?? (steps < MOST_STEPS ? this.to(key) : undefined);
+      this.#recent = this.#next.get(key) ?? (steps < MOST_STEPS && survives(key) ? this.to(key) : undefined);
     }
     return this.#recent;
   }
@@ -112,6 +112,11 @@ export class KeyStep {
     }
     return keys.reverse();
   }
+}
+
+/** msgpackr replaces half of a surrogate pair, and may drop a byte order mark. Either would change a layout's id. */
+function survives(key: string): boolean {
+  return key.isWellFormed() && !key.startsWith("\ufeff");
 }
 
 function compile(keys: readonly string[]): Build {

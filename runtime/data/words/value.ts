@@ -28,6 +28,11 @@ export class Encoded {
     this.start = start;
     this.end = end;
   }
+
+  /** What msgpackr writes in its place, when it is inside a value that has no layout. */
+  toJSON(): unknown {
+    return decoded(this);
+  }
 }
 
 /** The value itself, whether it is given encoded or not. */
@@ -142,6 +147,8 @@ function writeOther(words: Words, value: unknown): void {
   } else if (value instanceof Date) {
     float[0] = value.getTime();
     writePair(words, tags.DATE);
+  } else if (typeof value === "function") {
+    words.push(tags.UNDEFINED);
   } else {
     const bytes = value instanceof Uint8Array && value.constructor === Uint8Array ? value : encode(value);
     words.push(bytes === value ? tags.BYTES : tags.PACKED);
