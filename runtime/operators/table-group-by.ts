@@ -50,19 +50,19 @@ class TableGroupBy implements Operator {
   receive(_side: Side, batch: Batch): Work {
     while (batch.next()) {
       const { key, version, weight } = batch;
-      const row = batch.row();
-
-      const member = weight > 0 ? this.#aggregator.lift(row) : this.#members.get(key, version);
-      if (member === undefined) {
-        throw strayRetraction(this.#context.name, row);
-      }
       if (weight > 0) {
-        this.#members.set(key, version, member);
-      } else {
-        this.#members.delete(key, version);
+        this.#members.set(key, version, this.#aggregator.lift(batch.row()));
       }
 
-      this.#aggregator.update(this.#accumulators.get(key) ?? [], member, weight, version);
+      // An accumulator gets the stored member, which is what it will later be asked to take out.
+      const accumulators = this.#accumulators.get(key);
+      const member = accumulators && this.#members.get(key, version);
+      if (weight < 0 && !this.#members.delete(key, version)) {
+        throw strayRetraction(this.#context.name, batch.row());
+      }
+      if (accumulators !== undefined) {
+        this.#aggregator.update(accumulators, member as Member, weight, version);
+      }
       this.#changed.set(key, true);
     }
     return [];

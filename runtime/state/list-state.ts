@@ -73,12 +73,17 @@ export class ListState<Value> extends Collection<number, Value> {
     return this.map.count(key, most);
   }
 
+  /** Every item with its key, one list after another. */
+  items(): Iterable<{ readonly key: Key; readonly value: Value }> {
+    this.#sort();
+    return this.map.entries();
+  }
+
   /** Every key with its list. */
   *entries(): Generator<[Key, Value[]]> {
-    this.#sort();
     let current: [Key, Value[]] | undefined;
 
-    for (const { key, value } of this.map.entries()) {
+    for (const { key, value } of this.items()) {
       if (current !== undefined && !Object.is(current[0], key)) {
         yield current;
         current = undefined;

@@ -1,7 +1,7 @@
 // Large batches and epochs take other ways through the operators than the few rows of the property tests.
 
 import { expect, test } from "bun:test";
-import { postgres, print, testJob, tumbling } from "livejoin";
+import { max, postgres, print, testJob, tumbling } from "livejoin";
 import { sorted } from "../support/job.ts";
 import { events } from "../support/streams.ts";
 
@@ -67,4 +67,14 @@ test("an epoch that is too large to net on the heap still gives one change for e
   expect(changes.map(({ op }) => op).join("")).toBe("d".repeat(500) + "u".repeat(500));
   expect(new Set(changes.map(({ before }) => before.text[0]))).toEqual(new Set("a"));
   expect(sorted(job.rows("t"))).toEqual(sorted(range(1000).map((n) => row(n + 500, n < 500 ? "a" : "b"))));
+});
+
+test("a large group forgets a deleted value that its stored form does not equal", () => {
+  const initial = max(({ name }) => name.slice(0, 1));
+  const job = testJob(() => postgres("").table("t").groupBy([], { initial }).to(print()));
+  job.snapshot("t", ...range(20).map((id) => ({ id, name: "a" }))).commit();
+
+  job.insert("t", { id: 20, name: "😀" }).commit();
+  job.delete("t", { id: 20 }).commit();
+  expect(job.rows()).toEqual([{ initial: "a" }]);
 });

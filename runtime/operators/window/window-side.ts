@@ -69,9 +69,9 @@ export class WindowSide implements Disposable {
 
   #merge(): ListState<unknown> {
     const merged = new ListState(this.#pages);
-    for (const [key, items] of this.#slices.values().flatMap((slice) => slice.entries())) {
-      for (const item of items) {
-        merged.append(key, item);
+    for (const slice of this.#slices) {
+      for (const { key, value } of slice.items()) {
+        merged.append(key, value);
       }
     }
     return merged;
