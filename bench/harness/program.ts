@@ -105,7 +105,8 @@ export class Program implements AsyncDisposable {
       seconds: (ended - started) / 1000,
       startUpSeconds: (started - this.#launched) / 1000,
       cpuSeconds: Number(this.#child.resourceUsage()?.cpuTime.total) / 1e6,
-      peakMegabytes: this.#peakBytes / MEGABYTE,
+      // A peak that was never read must meet no target.
+      peakMegabytes: this.#peakBytes / MEGABYTE || Number.NaN,
       diskMegabytes: this.#diskBytes / MEGABYTE,
     };
     if (this.#endedBy === "timeout") {

@@ -202,7 +202,9 @@ export class Coordinator {
   }
 
   #shrink(): void {
-    this.#options.state.log.shrink();
+    if (this.#options.state.log.shrink()) {
+      this.#shrinking.setBy(Date.now() + SHRINK_DELAY_MS);
+    }
     this.#options.state.log.sync();
   }
 

@@ -10,6 +10,7 @@ import type { Key } from "../data/key.ts";
 import { sameValue } from "../data/row.ts";
 import { decoded } from "../data/words/value.ts";
 import { JobError } from "../errors.ts";
+import { MapState } from "../state/map-state.ts";
 import { ValueState } from "../state/value-state.ts";
 import { strayRetraction } from "./guard.ts";
 import type { OperatorContext } from "./operator.ts";
@@ -22,6 +23,7 @@ type Pending = [retracted: Live | null, ...added: Live[]];
 
 /** Once an epoch's input is larger than this, what is pending moves from the heap into pages. */
 const MOST_RECENT_BYTES = 4 * 1024 * 1024;
+const MOST_ADDED = 8;
 
 /** The rows that a table has delivered, and the changes to them in the current epoch. */
 export class Netting {
@@ -32,6 +34,8 @@ export class Netting {
   /** A key's entry here outdates the one in `#earlier`. */
   readonly #recent = new Map<Key, Pending>();
   readonly #earlier: ValueState<Pending>;
+  /** The further rows of keys that have `MOST_ADDED`. If the key is not unique, those may be all rows. */
+  readonly #surplus: MapState<Live>;
   #recentBytes = 0;
   #hasRetractions = false;
   #retractsAll = false;
@@ -41,6 +45,7 @@ export class Netting {
     this.#pace = context.pace;
     this.#delivered = context.store.values("rows");
     this.#earlier = new ValueState(context.store.pages);
+    this.#surplus = new MapState(context.store.pages);
     this.#describeKey = describeKey;
   }
 
@@ -105,18 +110,35 @@ export class Netting {
       this.#recent.set(key, pending);
     }
     if (weight > 0) {
-      pending.push(live);
+      if (pending.length <= MOST_ADDED) {
+        pending.push(live);
+      } else {
+        this.#surplus.set(key, live[0], live);
+      }
       return;
     }
 
     this.#hasRetractions = true;
+    if (pending.length > MOST_ADDED && this.#surplus.delete(key, live[0])) {
+      return;
+    }
+
     const position = pending.findLastIndex((other) => other?.[0] === live[0]);
     if (position > 0) {
       pending.splice(position, 1);
+      this.#refill(key, pending);
     } else if (pending[0] === null && !this.#retractsAll) {
       pending[0] = live;
     } else {
       throw strayRetraction(this.#name, decoded(live[1]));
+    }
+  }
+
+  #refill(key: Key, pending: Pending): void {
+    const next = this.#surplus.next(key);
+    if (next !== undefined) {
+      this.#surplus.delete(key, next.id);
+      pending.push(next.value);
     }
   }
 

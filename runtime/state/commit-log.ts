@@ -9,6 +9,9 @@ import { claimFormat, prepareFormat } from "./format.ts";
 const WAL_LIMIT_BYTES = 16 * 1024 * 1024;
 /** Free pages below this number are left for reuse. */
 const SPARE_PAGES = 256;
+/** No epoch can be committed meanwhile. */
+const SHRINK_MS = 250;
+const PAGES_PER_STEP = 32;
 
 /** What an epoch makes garbage. It may be deleted only together with that epoch's commit. */
 interface Garbage {
@@ -132,15 +135,24 @@ export class CommitLog {
     this.sync();
   }
 
-  /** Gives free pages back to the file system with the next sync, when they are a good part of the file. */
-  shrink(): void {
+  /**
+   * Gives free pages back to the file system with the next sync, when they are a good part of the file. SQLite
+   * searches all free pages for each one, so it stops after a short time, and says whether there is more to do.
+   */
+  shrink(): boolean {
     const sql =
       "SELECT freelist_count AS free, page_count AS total FROM pragma_freelist_count, pragma_page_count";
-    const [pages] = this.#database.all<{ free: number; total: number }>(sql);
-    if (pages !== undefined && pages.free > Math.max(SPARE_PAGES, pages.total / 4)) {
+    const [{ free, total } = { free: 0, total: 0 }] = this.#database.all<{ free: number; total: number }>(
+      sql,
+    );
+    const deadline = performance.now() + SHRINK_MS;
+
+    let left = free > Math.max(SPARE_PAGES, total / 4) ? free : 0;
+    for (; left > 0 && performance.now() < deadline; left -= PAGES_PER_STEP) {
       // It frees one page at each step, and Deno's `exec` takes only the first.
-      this.#database.all("PRAGMA incremental_vacuum");
+      this.#database.all(`PRAGMA incremental_vacuum(${PAGES_PER_STEP})`);
     }
+    return left > 0;
   }
 
   /** Closes the file. What was not synced is discarded. */

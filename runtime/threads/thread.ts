@@ -101,6 +101,8 @@ export class Thread {
   report(read: () => Vitals): void {
     const send = (): void => {
       try {
+        // A thread with nothing to do must still give memory to those that have.
+        this.#pages.review();
         notify({ type: "vitals", thread: this.setup.thread, vitals: read() });
       } catch (error) {
         this.fail(error);

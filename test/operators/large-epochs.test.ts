@@ -78,3 +78,22 @@ test("a large group forgets a deleted value that its stored form does not equal"
   job.delete("t", { id: 20 }).commit();
   expect(job.rows()).toEqual([{ initial: "a" }]);
 });
+
+test("a key may have any number of rows within an epoch, and only one at its end", () => {
+  const job = testJob(() =>
+    postgres("")
+      .table("t")
+      .to(print("t", { key: "group" })),
+  );
+  const insertAllBut = (kept) => {
+    for (const id of range(100)) job.insert("t", { id, group: kept.length });
+    for (const id of range(100)) if (!kept.includes(id)) job.delete("t", { id, group: kept.length });
+  };
+
+  insertAllBut([]);
+  insertAllBut([70]);
+  expect(job.rows("t")).toEqual([{ id: 70, group: 1 }]);
+
+  insertAllBut([50, 90]);
+  expect(() => job.commit()).toThrow("two rows have the key group = 2");
+});

@@ -153,6 +153,11 @@ export class PagePool {
       }
     }
     this.#freeFrames = this.#freeFrames.filter((frame) => !surplus.has(frame));
+
+    // Frees the memory now. An idle thread might never collect it.
+    for (const chunk of new Set(Array.from(surplus, ({ buffer }) => buffer as ArrayBuffer))) {
+      chunk.transfer(0);
+    }
     this.#declare();
   }
 
