@@ -24,13 +24,14 @@ const DIALECTS = {
 
 /** Code for a job: an operator that takes no row until the file `go` exists, and so holds its source up. */
 const HELD_UP = `
-  .groupBy("id", { rows: count() })
-  .filter(() => {
+  .groupBy("id", { rows: count(({ id }) => {
+    if (typeof id !== "number") return null;
     const { existsSync, writeFileSync } = process.getBuiltinModule("node:fs");
     if (!existsSync(folder + "/held")) writeFileSync(folder + "/held", "");
     while (!existsSync(folder + "/go")) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
-    return false;
-  })
+    return id;
+  }) })
+  .filter(() => false)
   .to(customSink("nowhere", { write() {} }))`;
 
 async function createTable(server) {
