@@ -58,7 +58,7 @@ test("an interval join finds partners among many events of one key, in whatever 
   for (const side of ["l", "r"])
     inChunks(
       200_000,
-      (n) => ({ k: 1, ts: -n }),
+      (n) => ({ k: 1, ts: 0 - n }),
       (chunk) => job.push(side, ...chunk).commit(),
     );
 

@@ -13,7 +13,7 @@ import { join } from "node:path";
 import process from "node:process";
 import type { Account } from "./account.ts";
 
-/** A program to run, with no shell in between. */
+/** A program to run. No shell interprets its words. */
 export interface Command {
   readonly program: string;
   readonly arguments: readonly string[];
@@ -36,6 +36,9 @@ if [ -n "$current" ]; then
 fi
 rm -rf -- "$folder"
 `;
+
+/** Holds a command back until the guard knows of it, so that a kill in between leaves nothing running. */
+const GATE_SCRIPT = 'read -r _ && exec "$@" < /dev/null';
 
 const LOG_LINES_SHOWN = 15;
 
@@ -77,17 +80,23 @@ export class Sandbox {
   /** Runs a command in a process group of its own, out of Ctrl-C's reach. Tells whether it succeeded. */
   run(command: Command): Promise<boolean> {
     const log = openSync(this.#logFile, "a");
-    const child = spawn(command.program, command.arguments, {
-      ...this.#account,
-      cwd: this.folder,
-      // The user's PGPORT, MYSQL_HOME and the like are meant for other servers.
-      env: { PATH: process.env.PATH, LC_ALL: "C", TMPDIR: this.folder, ...command.environment },
-      detached: true,
-      stdio: ["ignore", log, log],
-    });
+    const child = spawn(
+      "/bin/sh",
+      ["-c", GATE_SCRIPT, "livejoin-gate", command.program, ...command.arguments],
+      {
+        ...this.#account,
+        cwd: this.folder,
+        // The user's PGPORT, MYSQL_HOME and the like are meant for other servers.
+        env: { PATH: process.env.PATH, LC_ALL: "C", TMPDIR: this.folder, ...command.environment },
+        detached: true,
+        stdio: ["pipe", log, log],
+      },
+    );
     closeSync(log);
 
-    return this.adopt(child);
+    const ended = this.adopt(child);
+    child.stdin?.on("error", () => {}).end("\n");
+    return ended;
   }
 
   /** Has the guard end `child`, which must lead a process group. Tells whether it succeeded. */
