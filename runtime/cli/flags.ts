@@ -37,6 +37,7 @@ export function withRunFlags(command: Command, diagnostics: Diagnostics): Comman
     )
     .option("--until-caught-up", "process all that the sources hold now, deliver it, and exit")
     .option("--parallelism <n>", "partition threads (default: follows the cores)", Number)
+    .option("--cluster <brokers>", "share the job with other processes, through Kafka at host:port,host:port")
     .option("--http <[host:]port>", "serve this job's status, metrics and page", parseAddress);
 }
 

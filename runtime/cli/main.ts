@@ -93,6 +93,7 @@ program
   );
 
 withJobFlags(program.command("drop"), diagnostics)
+  .option("--cluster <brokers>", "the job ran as a cluster on these Kafka brokers")
   .summary("remove a job's state, slots and publications")
   .description(
     "Removes a stopped job's state, and its slots, publications and markers on the servers. The rows that it wrote stay.",

@@ -23,6 +23,8 @@ export interface Endpoint {
   readonly custom?: boolean;
   /** The database in which an administrator runs the SQL of its problems. Holds no password. */
   place?(): string;
+  /** Whether it is on the machine that runs it, so that a cluster cannot move it. */
+  readonly local?: boolean;
 }
 
 /** One table or stream that a job reads from a source. */

@@ -6,9 +6,9 @@ import { FIRST_BARRIER } from "../exchange/barrier.ts";
 import { failurePoint } from "../failure-points.ts";
 import type { Plan } from "../job/plan.ts";
 import type { CommitReader } from "../state/commit-reader.ts";
-import type { StateFolder } from "../state/folder.ts";
 import { COMMIT_RECORD, type CommitRecord, deliveryRecord, JOB_RECORD, NO_COMMIT } from "../state/records.ts";
 import { endpointsOf, type Fingerprint, fingerprintOf } from "./fingerprint.ts";
+import type { JobState } from "./placement.ts";
 import type { LoadedJob, RunSettings } from "./settings.ts";
 
 /** Whose state this is, and what code made it. */
@@ -36,7 +36,7 @@ export interface Admission {
 }
 
 /** What can be read of a state folder without holding it. */
-export interface StoredState extends Pick<StateFolder, "path" | "commit"> {
+export interface StoredState extends Pick<JobState, "path" | "name" | "commit"> {
   readonly log: { readonly reader: Pick<CommitReader, "record"> };
 }
 
@@ -59,7 +59,10 @@ export function admit(state: StoredState, job: LoadedJob, settings: RunSettings)
   const change = stored && !rebuild ? changeBetween(stored, job, fingerprint, settings) : undefined;
   // Until the first rows have been emitted, no result depends on the code.
   if (change !== undefined && state.commit.barrier.phase !== "loading") {
-    throw new JobError("settings", `The state in ${state.path} was made by other code: ${change}`);
+    throw new JobError(
+      "settings",
+      `The state in ${state.name ?? state.path} was made by other code: ${change}`,
+    );
   }
 
   const afresh = rebuild || change !== undefined;
@@ -81,7 +84,7 @@ export function admit(state: StoredState, job: LoadedJob, settings: RunSettings)
 
 /** Acts on an admission, once the settings have passed their checks. */
 export function adopt(
-  state: StateFolder,
+  state: JobState,
   plan: Plan,
   admission: Admission,
   log: (message: string) => void,

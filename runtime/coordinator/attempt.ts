@@ -3,21 +3,23 @@ import { JobError } from "../errors.ts";
 import { bytesOf } from "../exchange/host.ts";
 import { Topology } from "../exchange/topology.ts";
 import type { Shapes } from "../job/plan.ts";
-import { databasePath, type StateFolder } from "../state/folder.ts";
+import { databasePath } from "../state/folder.ts";
 import { budgetOf } from "../state/paged/budget.ts";
 import type { Notice } from "../threads/protocol.ts";
 import { StagingLimit } from "../threads/staging-limit.ts";
 import { type Admission, adopt } from "./admission.ts";
 import { Coordinator, type CoordinatorOptions } from "./coordinator.ts";
+import type { JobState, Placement } from "./placement.ts";
 import type { LoadedJob, RunSettings } from "./settings.ts";
 import type { Tails } from "./tails.ts";
-import { spawnThreads, type WorkerThread } from "./threads.ts";
+import type { ThreadHandle } from "./threads.ts";
 
 /** What an attempt works with. */
 export interface AttemptOptions extends Pick<CoordinatorOptions, "monitor" | "onCommit"> {
   readonly job: LoadedJob;
   readonly settings: RunSettings;
-  readonly state: StateFolder;
+  readonly state: JobState;
+  readonly spawn: Placement["spawn"];
   readonly admission: Admission;
   readonly tails: Tails;
   readonly owner: string;
@@ -115,7 +117,7 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
 
   monitor.attempting(topology, admission.commit, state.path);
   const { name, stateId, rebuilt } = admission.record;
-  const threads = spawnThreads(
+  const threads = options.spawn(
     topology,
     {
       url: job.url,
@@ -151,11 +153,11 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
   }
 }
 
-function withRole(threads: readonly WorkerThread[], role: WorkerThread["role"]): WorkerThread[] {
+function withRole(threads: readonly ThreadHandle[], role: ThreadHandle["role"]): ThreadHandle[] {
   return threads.filter((thread) => thread.role === role);
 }
 
-async function checkSettings({ plan }: Topology, threads: readonly WorkerThread[]): Promise<Shapes> {
+async function checkSettings({ plan }: Topology, threads: readonly ThreadHandle[]): Promise<Shapes> {
   const replies = await Promise.all(
     withRole(threads, "source").map((thread) => thread.ask("checkSource", undefined)),
   );

@@ -2,17 +2,17 @@ import type { Barrier } from "../exchange/barrier.ts";
 import type { TaskReport } from "../exchange/host.ts";
 import type { Topology } from "../exchange/topology.ts";
 import type { PlannedSource } from "../job/plan.ts";
-import type { StateFolder } from "../state/folder.ts";
 import type { Notice } from "../threads/protocol.ts";
 import { Alarm } from "./alarm.ts";
 import { Committer } from "./committer.ts";
 import { EpochClock } from "./epochs.ts";
 import type { Monitor, Steering } from "./monitor/monitor.ts";
 import { Outboxes } from "./outboxes.ts";
+import type { JobState } from "./placement.ts";
 import { announcingKeeper } from "./rejections.ts";
 import type { RunSettings } from "./settings.ts";
 import { hasEnded, SourceControl } from "./sources.ts";
-import type { WorkerThread } from "./threads.ts";
+import type { ThreadHandle } from "./threads.ts";
 import { WaitNotice } from "./wait-notice.ts";
 
 /** A delivery is put on record within this time, even if no commit follows it. */
@@ -25,8 +25,8 @@ const STOP_TIMEOUT_MS = 20_000;
 /** What a coordinator works with. */
 export interface CoordinatorOptions {
   readonly topology: Topology;
-  readonly threads: readonly WorkerThread[];
-  readonly state: StateFolder;
+  readonly threads: readonly ThreadHandle[];
+  readonly state: JobState;
   readonly settings: RunSettings;
   readonly monitor: Monitor;
   onCommit(reports: readonly TaskReport[]): void;
@@ -60,7 +60,7 @@ export class Coordinator {
 
     this.#options = options;
     this.#sources = topology.plan.sources.map(
-      (planned, index) => new SourceControl(planned, threads[index] as WorkerThread),
+      (planned, index) => new SourceControl(planned, threads[index] as ThreadHandle),
     );
     this.#clock = new EpochClock(topology.plan, this.#sources, commit.barrier);
     this.#committer = new Committer(
@@ -138,7 +138,7 @@ export class Coordinator {
 
   #contribute(notice: Extract<Notice, { type: "staged" | "rejected" | "finished" }>): void {
     if (notice.type === "staged" && notice.staged.type === "output") {
-      this.#outboxes.staged(notice.staged.sink, notice.epoch, notice.staged.bytes.length);
+      this.#outboxes.staged(notice.staged.sink, notice.epoch, notice.size ?? notice.staged.bytes.length);
     }
 
     const reports = this.#committer.take(notice);
@@ -146,7 +146,7 @@ export class Coordinator {
       return;
     }
 
-    this.#options.state.witness.record(notice.epoch);
+    this.#options.state.witness?.record(notice.epoch);
     const { record } = this.#committer;
     this.#outboxes.committed(notice.epoch, originOf(record.barrier, reports));
     this.#clock.finish(record.barrier, reports);

@@ -5,7 +5,7 @@ import { JobError } from "../errors.ts";
 import type { Job } from "../job/define.ts";
 import type { Plan } from "../job/plan.ts";
 import { databasePath, removeState, StateFolder } from "../state/folder.ts";
-import { abandonedBy, recordIn } from "./admission.ts";
+import { abandonedBy, recordIn, type StoredState } from "./admission.ts";
 import { loadJob, type RunOptions, type RunSettings, settingsOf } from "./settings.ts";
 import { isInUse } from "./state-view.ts";
 
@@ -15,6 +15,11 @@ const PATIENCE_MS = 5000;
 export async function dropJob(job: Job, options: RunOptions): Promise<void> {
   const settings = settingsOf(job.url, options);
   const { plan } = loadJob(job, settings.params);
+  if (settings.cluster !== undefined) {
+    const { dropCluster } = await import("../cluster/drop.ts");
+    return await dropCluster(settings, settings.cluster, (state) => dropFromServers(state, plan, settings));
+  }
+
   if (!existsSync(databasePath(settings.state))) {
     throw new JobError("settings", `${settings.state} holds no state. Name the job's folder with --state.`);
   }
@@ -26,14 +31,16 @@ export async function dropJob(job: Job, options: RunOptions): Promise<void> {
     );
   }
 
-  await dropFromServers(plan, settings);
+  {
+    using state = new StateFolder(settings.state);
+    await dropFromServers(state, plan, settings);
+  }
 
   removeState(settings.state);
   settings.log(`Removed ${settings.state}, and what the job kept on the servers that it names.`);
 }
 
-async function dropFromServers(plan: Plan, settings: RunSettings): Promise<void> {
-  using state = new StateFolder(settings.state);
+async function dropFromServers(state: StoredState, plan: Plan, settings: RunSettings): Promise<void> {
   const job = recordIn(state);
   if (job === undefined) {
     return;

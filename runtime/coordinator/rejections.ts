@@ -1,14 +1,14 @@
 import { excerpt } from "../data/json.ts";
 import type { Rejected } from "../exchange/host.ts";
-import type { RejectedFile } from "../state/rejected-file.ts";
 import type { RejectedKeeper } from "./committer.ts";
+import type { JobState } from "./placement.ts";
 
 const MOST_MESSAGES = 10;
 const PERIOD_MS = 60_000;
 
 /** Keeps rejected rows in their file, and tells the user of the first few each minute. `onRejected` hears of all. */
 export function announcingKeeper(
-  file: RejectedFile,
+  file: JobState["rejected"],
   log: (message: string) => void,
   onRejected: (rejected: readonly Rejected[]) => void,
 ): RejectedKeeper {

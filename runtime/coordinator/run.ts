@@ -6,8 +6,10 @@ import { isTransient, JobError, toFailure } from "../errors.ts";
 import { importJob, type Job } from "../job/define.ts";
 import { StateFolder } from "../state/folder.ts";
 import { admit } from "./admission.ts";
+import { withAftermath } from "./aftermath.ts";
 import { runAttempt } from "./attempt.ts";
 import { Monitor } from "./monitor/monitor.ts";
+import type { Placement } from "./placement.ts";
 import {
   type LoadedJob,
   loadJob,
@@ -19,6 +21,7 @@ import {
 import { hasEnded } from "./sources.ts";
 import type { JobStatus } from "./status.ts";
 import { type TailedChange, Tails } from "./tails.ts";
+import { spawnThreads } from "./threads.ts";
 
 /** With `--until-caught-up`, an outage this long ends the job, so that runs from cron do not pile up. */
 const CATCH_UP_PATIENCE_MS = 60_000;
@@ -108,8 +111,7 @@ class Run {
         settings.warn(`The job's function did not read the parameter ${name}. Check its spelling.`);
       }
 
-      using state = new StateFolder(settings.state);
-      await this.#attemptUntilDone(loaded, settings, state);
+      await this.#place(loaded, settings);
       this.monitor.stopped();
     } catch (cause) {
       const { kind, message } = toFailure(cause);
@@ -118,15 +120,41 @@ class Run {
     }
   }
 
-  async #attemptUntilDone(job: LoadedJob, launched: RunSettings, state: StateFolder): Promise<void> {
+  async #place(job: LoadedJob, settings: RunSettings): Promise<void> {
     const { signal } = this.stopper;
-    const patience = launched.untilCaughtUp ? CATCH_UP_PATIENCE_MS : Number.POSITIVE_INFINITY;
+    const coordinate = this.#attemptUntilDone.bind(this, job);
+
+    if (settings.cluster !== undefined) {
+      const { runInCluster } = await import("../cluster/member.ts");
+      const coordination = { monitor: this.monitor, signal, patience: patienceOf(settings), coordinate };
+      return await runInCluster(job, settings, settings.cluster, coordination);
+    }
+
+    using state = new StateFolder(settings.state);
+    const recover = (): StateFolder => {
+      state.recover();
+      return state;
+    };
+    await coordinate({ recover, spawn: spawnThreads }, settings, signal);
+  }
+
+  async #attemptUntilDone(
+    job: LoadedJob,
+    placement: Placement,
+    launched: RunSettings,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const patience = patienceOf(launched);
     const backoff = new Backoff(launched.warn, patience);
     const owner = randomUUID();
     let settings = launched;
 
     while (!signal.aborted) {
-      state.recover();
+      const state = await placement.recover();
+      if (signal.aborted) {
+        return;
+      }
+
       // Asked anew each time, because new threads import the job's files as they are now.
       const admission = admit(state, job, settings);
       let checked = false;
@@ -151,6 +179,7 @@ class Run {
           job,
           settings,
           state,
+          spawn: placement.spawn,
           admission,
           monitor: this.monitor,
           tails: this.tails,
@@ -175,9 +204,6 @@ class Run {
   }
 }
 
-/** Adds what a stopped job leaves behind on its sources' servers. */
-function withAftermath(error: unknown, { plan }: LoadedJob): JobError {
-  const { kind, message } = toFailure(error);
-  const warnings = new Set(plan.sources.flatMap(({ definition }) => definition.whileStopped ?? []));
-  return new JobError(kind, [message, ...warnings].join("\n"), { cause: error });
+function patienceOf({ untilCaughtUp }: RunSettings): number {
+  return untilCaughtUp ? CATCH_UP_PATIENCE_MS : Number.POSITIVE_INFINITY;
 }

@@ -12,6 +12,8 @@ import { defaultMemory, memoryOption } from "./memory.ts";
 /** The most partitions. Each is a thread, with a channel to every other. */
 export const MOST_PARTITIONS = 64;
 const MOST_PARTITIONS_BY_DEFAULT = 8;
+/** It cannot follow the cores, since all processes must agree on it. Two, three or six can share it evenly. */
+const CLUSTER_PARTITIONS = 6;
 
 /** What comes before a secret in a URL's query. `sslkey` is a file's path. */
 export const SECRET_IN_QUERY = /[?&;][\w-]*(?:password|secret|token|(?<!ssl)key)=/i;
@@ -39,6 +41,8 @@ export interface RunOptions {
   readonly parallelism?: number;
   /** The budget for state held in memory, in bytes or as text such as `"512MB"`. The rest spills to disk. */
   readonly memory?: number | string;
+  /** Kafka's brokers, as `host:port,host:port`. All processes that name them share the job, and its `parallelism`. */
+  readonly cluster?: string | undefined;
   /** Stop once all that the sources held at the start has been committed and delivered. */
   readonly untilCaughtUp?: boolean;
   readonly rebuild?: boolean;
@@ -50,7 +54,9 @@ export interface RunOptions {
 }
 
 /** Options with their defaults filled in. */
-export interface RunSettings extends Required<Omit<RunOptions, "onLog">> {
+export interface RunSettings
+  extends Required<Omit<RunOptions, "onLog" | "cluster">>,
+    Pick<RunOptions, "cluster"> {
   readonly memory: number;
   readonly warn: (message: string) => void;
 }
@@ -82,6 +88,7 @@ const OPTIONS = {
   state: v.optional(v.pipe(v.string(), v.minLength(1))),
   parallelism: v.optional(PARALLELISM),
   memory: v.optional(memoryOption, defaultMemory),
+  cluster: v.optional(v.string()),
   untilCaughtUp: flag,
   rebuild: flag,
   keepState: flag,
@@ -112,7 +119,10 @@ export function settingsOf(url: string, options: RunOptions | undefined): RunSet
     state: resolve(parsed.state ?? join(".livejoin", name)),
     // Sources and sinks have threads too, and are as busy as the partitions.
     parallelism:
-      parsed.parallelism ?? Math.min(Math.ceil(availableParallelism() / 2), MOST_PARTITIONS_BY_DEFAULT),
+      parsed.parallelism ??
+      (parsed.cluster === undefined
+        ? Math.min(Math.ceil(availableParallelism() / 2), MOST_PARTITIONS_BY_DEFAULT)
+        : CLUSTER_PARTITIONS),
     log: (message) => write("info", message),
     warn: (message) => write("warn", message),
   };

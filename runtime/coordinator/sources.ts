@@ -1,7 +1,7 @@
 import { type Barrier, watermarkIn } from "../exchange/barrier.ts";
 import type { PlannedSource } from "../job/plan.ts";
 import type { SourceEvent } from "../threads/protocol.ts";
-import type { WorkerThread } from "./threads.ts";
+import type { ThreadHandle } from "./threads.ts";
 
 /** Whether a source had ended when `barrier` passed. */
 export function hasEnded(source: PlannedSource, barrier: Barrier): boolean {
@@ -11,7 +11,7 @@ export function hasEnded(source: PlannedSource, barrier: Barrier): boolean {
 /** What the coordinator knows of one source. */
 export class SourceControl {
   readonly planned: PlannedSource;
-  readonly thread: WorkerThread;
+  readonly thread: ThreadHandle;
   /** Its snapshots are ready to be emitted. */
   loaded = false;
   caughtUp = false;
@@ -21,7 +21,7 @@ export class SourceControl {
   #connected = false;
   #paused = false;
 
-  constructor(planned: PlannedSource, thread: WorkerThread) {
+  constructor(planned: PlannedSource, thread: ThreadHandle) {
     this.planned = planned;
     this.thread = thread;
   }

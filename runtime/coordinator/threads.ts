@@ -10,7 +10,10 @@ const STOP_TIMEOUT_MS = 3000;
 type Argument<Command extends keyof Commands> = Parameters<Commands[Command]>[0];
 type Reply<Command extends keyof Commands> = Awaited<ReturnType<Commands[Command]>>;
 
-/** One worker thread, as the coordinator sees it. */
+/** A thread as the coordinator sees it, on whichever machine it runs. */
+export type ThreadHandle = Pick<WorkerThread, keyof WorkerThread>;
+
+/** One worker thread of this process. */
 export class WorkerThread {
   readonly role: ThreadRole["role"];
   readonly #worker: Worker;
@@ -84,7 +87,7 @@ export function spawnThreads(
   topology: Topology,
   setup: Omit<ThreadSetup, "thread" | "ports">,
   onNotice: (notice: Notice) => void,
-): WorkerThread[] {
+): readonly ThreadHandle[] {
   const ports = topology.threads.map(() => new Map<number, MessagePort>());
   for (const [a, b] of topology.links()) {
     const channel = new MessageChannel();

@@ -36,8 +36,10 @@ export interface TaskReport {
 }
 
 /** What tasks hand to the coordinator for an epoch's commit. */
-export type Contribution = { readonly epoch: number } & (
-  | { readonly type: "staged"; readonly staged: Staged }
+export type Contribution = {
+  readonly epoch: number;
+} /** In a cluster, the coordinator gets a blob's place in Kafka instead of its bytes, and their `size`. */ & (
+  | { readonly type: "staged"; readonly staged: Staged; readonly size?: number }
   | { readonly type: "rejected"; readonly rejected: Bytes }
   | { readonly type: "finished"; readonly report: TaskReport }
 );

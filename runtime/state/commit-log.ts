@@ -26,20 +26,20 @@ interface Garbage {
  */
 export class CommitLog {
   readonly reader: CommitReader;
-  readonly #database: Database;
+  protected readonly database: Database;
   readonly #garbage = new Map<number, Garbage>();
 
   constructor(path: string) {
-    this.#database = new Database(path, { readOnly: false });
-    this.reader = new CommitReader(this.#database);
+    this.database = new Database(path, { readOnly: false });
+    this.reader = new CommitReader(this.database);
     try {
-      this.#database.exec("PRAGMA busy_timeout = 5000; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
-      prepareFormat(this.#database, path);
-      this.#database.exec(`PRAGMA journal_size_limit = ${WAL_LIMIT_BYTES}; BEGIN`);
+      this.database.exec("PRAGMA busy_timeout = 5000; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
+      prepareFormat(this.database, path);
+      this.database.exec(`PRAGMA journal_size_limit = ${WAL_LIMIT_BYTES}; BEGIN`);
       this.#checkIntegrity();
-      claimFormat(this.#database);
+      claimFormat(this.database);
     } catch (error) {
-      this.#database.close();
+      this.database.close();
       throw error;
     }
   }
@@ -54,12 +54,12 @@ export class CommitLog {
     const { bytes } = staged;
     if (staged.type === "output") {
       const sql = "INSERT INTO outbox (sink, epoch, token, checksum, bytes) VALUES (?, ?, ?, ?, ?)";
-      this.#database.run(sql, staged.sink, epoch, staged.token, crc32(bytes), bytes);
+      this.database.run(sql, staged.sink, epoch, staged.token, crc32(bytes), bytes);
       return;
     }
 
     const sql = "INSERT INTO state (space, image, span, epoch, checksum, bytes) VALUES (?, ?, ?, ?, ?, ?)";
-    this.#database.run(
+    this.database.run(
       sql,
       staged.space,
       Number(staged.image),
@@ -77,21 +77,21 @@ export class CommitLog {
   /** Sets a named record with the next sync. */
   setRecord(name: string, value: unknown): void {
     const bytes = encode(value);
-    this.#database.run("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", name, crc32(bytes), bytes);
+    this.database.run("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", name, crc32(bytes), bytes);
   }
 
   deleteRecord(name: string): void {
-    this.#database.run("DELETE FROM records WHERE name = ?", name);
+    this.database.run("DELETE FROM records WHERE name = ?", name);
   }
 
   /** Removes a sink's output up to `epoch` with the next sync. */
   trimOutbox(sink: string, epoch: number): void {
-    this.#database.run("DELETE FROM outbox WHERE sink = ? AND epoch <= ?", sink, epoch);
+    this.database.run("DELETE FROM outbox WHERE sink = ? AND epoch <= ?", sink, epoch);
   }
 
   /** The size of each epoch in each outbox. */
   outboxSizes(): { sink: string; epoch: number; bytes: number }[] {
-    return this.#database.all(
+    return this.database.all(
       "SELECT sink, epoch, sum(length(bytes)) AS bytes FROM outbox GROUP BY sink, epoch",
     );
   }
@@ -99,7 +99,7 @@ export class CommitLog {
   /** Removes all that belongs to an operator, a source or a sink that `keep` refuses. */
   clear(keep: (owner: string) => boolean): void {
     for (const space of this.reader.spaces("").filter((name) => !keep(name.slice(0, name.indexOf("/"))))) {
-      this.#database.run("DELETE FROM state WHERE space = ?", space);
+      this.database.run("DELETE FROM state WHERE space = ?", space);
     }
     for (const sink of new Set(this.outboxSizes().map((size) => size.sink))) {
       if (!keep(sink)) {
@@ -117,21 +117,21 @@ export class CommitLog {
       this.#deleteCovered(space, spans, epoch);
     }
     for (const space of garbage?.dropped ?? []) {
-      this.#database.run("DELETE FROM state WHERE space = ?", space);
+      this.database.run("DELETE FROM state WHERE space = ?", space);
     }
     this.sync();
   }
 
   /** Makes the records and outbox trims durable, without committing an epoch. */
   sync(): void {
-    this.#database.exec("COMMIT; BEGIN");
+    this.database.exec("COMMIT; BEGIN");
   }
 
   /** Discards all that was staged for epochs after the committed one. */
   recover(committed: number): void {
     this.#garbage.clear();
-    this.#database.run("DELETE FROM state WHERE epoch > ?", committed);
-    this.#database.run("DELETE FROM outbox WHERE epoch > ?", committed);
+    this.database.run("DELETE FROM state WHERE epoch > ?", committed);
+    this.database.run("DELETE FROM outbox WHERE epoch > ?", committed);
     this.sync();
   }
 
@@ -142,7 +142,7 @@ export class CommitLog {
   shrink(): boolean {
     const sql =
       "SELECT freelist_count AS free, page_count AS total FROM pragma_freelist_count, pragma_page_count";
-    const [{ free, total } = { free: 0, total: 0 }] = this.#database.all<{ free: number; total: number }>(
+    const [{ free, total } = { free: 0, total: 0 }] = this.database.all<{ free: number; total: number }>(
       sql,
     );
     const deadline = performance.now() + SHRINK_MS;
@@ -150,21 +150,21 @@ export class CommitLog {
     let left = free > Math.max(SPARE_PAGES, total / 4) ? free : 0;
     for (; left > 0 && performance.now() < deadline; left -= PAGES_PER_STEP) {
       // It frees one page at each step, and Deno's `exec` takes only the first.
-      this.#database.all(`PRAGMA incremental_vacuum(${PAGES_PER_STEP})`);
+      this.database.all(`PRAGMA incremental_vacuum(${PAGES_PER_STEP})`);
     }
     return left > 0;
   }
 
   /** Closes the file. What was not synced is discarded. */
   close(): void {
-    this.#database.close();
+    this.database.close();
   }
 
   /** A damaged index would hide blobs, which their checksums cannot show. */
   #checkIntegrity(): void {
-    const [result] = this.#database.all<{ integrity_check: string }>("PRAGMA integrity_check(1)");
+    const [result] = this.database.all<{ integrity_check: string }>("PRAGMA integrity_check(1)");
     if (result?.integrity_check !== "ok") {
-      throw this.#database.damaged(String(result?.integrity_check).replaceAll("\n", " "));
+      throw this.database.damaged(String(result?.integrity_check).replaceAll("\n", " "));
     }
   }
 
@@ -178,23 +178,23 @@ export class CommitLog {
   #deleteCovered(space: string, imagedSpans: Set<number>, epoch: number): void {
     const remove = "DELETE FROM state WHERE space = ? AND image = ? AND span = ? AND epoch <= ?";
     for (const span of imagedSpans) {
-      this.#database.run(remove, space, 1, span, epoch - 1);
+      this.database.run(remove, space, 1, span, epoch - 1);
     }
 
     const imageEpochs = new Array<number>(KEY_GROUPS).fill(0);
     const images = "SELECT span, epoch FROM state WHERE space = ? AND image = 1 AND epoch <= ?";
-    for (const image of this.#database.all<{ span: number; epoch: number }>(images, space, epoch)) {
+    for (const image of this.database.all<{ span: number; epoch: number }>(images, space, epoch)) {
       imageEpochs[fromSpan(image.span).first] = image.epoch;
     }
 
     for (let span = this.#nextSpan(space, -1); span !== undefined; span = this.#nextSpan(space, span)) {
       const { first, last } = fromSpan(span);
-      this.#database.run(remove, space, 0, span, Math.min(...imageEpochs.slice(first, last + 1)));
+      this.database.run(remove, space, 0, span, Math.min(...imageEpochs.slice(first, last + 1)));
     }
   }
 
   #nextSpan(space: string, after: number): number | undefined {
     const sql = "SELECT span FROM state WHERE space = ? AND image = 0 AND span > ? ORDER BY span LIMIT 1";
-    return this.#database.all<{ span: number }>(sql, space, after)[0]?.span;
+    return this.database.all<{ span: number }>(sql, space, after)[0]?.span;
   }
 }

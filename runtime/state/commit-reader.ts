@@ -37,7 +37,7 @@ export class CommitReader implements StateReader {
 
   *blobs(space: string, wanted: GroupRange): Generator<StateBlob & { epoch: number }> {
     const rows = this.#database.all<{ id: number; image: number; span: number; epoch: number }>(
-      "SELECT id, image, span, epoch FROM state WHERE space = ? ORDER BY image DESC, id",
+      "SELECT id, image, span, epoch FROM state WHERE space = ? ORDER BY image DESC, epoch, id",
       space,
     );
 

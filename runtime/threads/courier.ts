@@ -101,7 +101,11 @@ export class Courier {
 
   async #connectAndDeliver(backoff: Backoff): Promise<void> {
     try {
-      this.#record((await this.#sink.open?.(this.#history())) ?? 0, undefined);
+      // Opening cuts off the target's last holder. So a successor that comes after the second answer cuts off this one.
+      if (await this.#thread.confirm()) {
+        this.#record((await this.#sink.open?.(this.#history())) ?? 0, undefined);
+        await this.#thread.confirm();
+      }
 
       while (!this.#thread.signal.aborted) {
         const epochs = this.#pending(MOST_EPOCHS);

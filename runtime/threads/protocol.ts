@@ -34,6 +34,8 @@ export interface ThreadSetup {
   readonly commit: CommitRecord;
   /** How long a source or sink may keep failing, in milliseconds. */
   readonly patience: number;
+  /** Whether another process may be given this thread's work. */
+  readonly clustered?: boolean;
 }
 
 /** What the coordinator asks of a thread, in this order. A thread has only those that concern it. */
@@ -49,6 +51,8 @@ export interface Commands {
   committed(epoch: number): void;
   /** Says whether anyone reads a tail of the output. */
   tap(wanted: boolean): void;
+  /** Answers a `confirm`. */
+  confirmed(id: number): void;
   /** Closes all connections. */
   stop(): Promise<void>;
 }
@@ -65,6 +69,8 @@ export type SourceEvent = "loaded" | "connected" | "disconnected" | "caught-up";
 export type Notice =
   | Contribution
   | { readonly type: "reply"; readonly command: keyof Commands; readonly value: unknown }
+  /** In a cluster, asks whether the thread's work is still its own. If it is not, no answer comes. */
+  | { readonly type: "confirm"; readonly id: number }
   | { readonly type: "failed"; readonly failure: Failure }
   | { readonly type: "log"; readonly level: "log" | "warn"; readonly message: string }
   /** The thread's own code called `process.exit`. Deno has no event that says so. */

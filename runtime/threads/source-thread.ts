@@ -62,6 +62,7 @@ async function read(thread: Thread, source: Source, task: SourceTask): Promise<v
       }
       task.disconnected(error.message);
       await backoff.wait(error, thread.signal);
+      await thread.confirm();
     }
   }
 }

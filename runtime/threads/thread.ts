@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { dirname } from "node:path";
 import process from "node:process";
 import { JobError, toFailure } from "../errors.ts";
@@ -29,6 +30,8 @@ export class Thread {
   readonly #pages: PagePool;
   readonly #mesh: Mesh;
   readonly #aborter = new AbortController();
+  readonly #answers = new EventTarget();
+  #confirmations = 0;
 
   constructor(setup: ThreadSetup, plan: Plan) {
     this.setup = setup;
@@ -117,6 +120,19 @@ export class Thread {
     send();
   }
 
+  /** Gives true once the work is proven to have been this thread's at the time of the call, or false if it stops. */
+  async confirm(): Promise<boolean> {
+    if (this.setup.clustered && !this.signal.aborted) {
+      const id = this.#confirmations++;
+      const answer = once(this.#answers, String(id), { signal: this.signal });
+      notify({ type: "confirm", id });
+      await answer.catch(() => undefined);
+    }
+    return !this.signal.aborted;
+  }
+
+  readonly confirmed = (id: number): void => void this.#answers.dispatchEvent(new Event(String(id)));
+
   readonly log = (message: string): void => notify({ type: "log", level: "log", message });
 
   readonly warn = (message: string): void => notify({ type: "log", level: "warn", message });
@@ -158,7 +174,8 @@ export function serve(create: (thread: Thread) => Partial<Commands>): void {
         "It must give the same plan every time. If the job's files were edited, start a new process.";
       throw new JobError("settings", `The job's function gave another plan in a second thread. ${advice}`);
     }
-    return create(new Thread(setup, plan));
+    const thread = new Thread(setup, plan);
+    return { confirmed: thread.confirmed, ...create(thread) };
   }
 
   async function obey(order: Order): Promise<void> {

@@ -25,7 +25,12 @@ export function jsonLines(path: string): JsonLines {
     throw new JobError("settings", "jsonLines needs the path of a file.");
   }
 
-  const endpoint: Endpoint = { name: path, address: () => `file ${resolve(path)}`, spelling: path };
+  const endpoint: Endpoint = {
+    name: path,
+    address: () => `file ${resolve(path)}`,
+    spelling: path,
+    local: true,
+  };
   return {
     stream: () =>
       streamOf(endpoint, path, "jsonLines", async (reads) =>

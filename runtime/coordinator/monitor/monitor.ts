@@ -41,6 +41,12 @@ export class Monitor {
   #stalls: readonly Stall[] = [];
   #attempt: { readonly topology: Topology; readonly folder: string } | undefined;
   #coordinator: { steering(): Steering } | undefined;
+  #relayed: JobStatus | undefined;
+
+  /** The status of a job whose coordinator is in another process. It stands until the threads end. */
+  relay(status: JobStatus): void {
+    this.#relayed = status;
+  }
 
   /** `onState` hears of each commit that changes the job's state. */
   constructor(onState?: (status: JobStatus) => void) {
@@ -141,6 +147,10 @@ export class Monitor {
   }
 
   status(): JobStatus {
+    if (this.#relayed !== undefined) {
+      return this.#relayed;
+    }
+
     const time = Date.now();
     const { barrier, rejected } = this.#record;
     const attempt = this.#attempt;
@@ -196,6 +206,7 @@ export class Monitor {
 
   #threadsEnded(state: JobStatus["state"]): void {
     this.#state = state;
+    this.#relayed = undefined;
     this.#heardAt.clear();
     for (const tally of this.#tallies.values()) {
       tally.error = null;

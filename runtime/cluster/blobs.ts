@@ -1,0 +1,80 @@
+// The state topic holds blobs. Each is written once, under keys that are never used again, and counts only
+// while the catalog names it. So a process that has lost its work can write here and harm nothing.
+
+import { Buffer } from "node:buffer";
+import { crc32 } from "node:zlib";
+import type { Bytes } from "../data/codec.ts";
+import { JobError } from "../errors.ts";
+import type { Clients } from "./clients.ts";
+import { cursorsOf } from "./cursor.ts";
+import { countParts, partsOf } from "./writer.ts";
+
+const BY_NUMBERS = new Intl.Collator("en", { numeric: true });
+
+/** Where a blob is in the state topic. */
+export interface Location {
+  readonly id: string;
+  readonly partition: number;
+  /** At or shortly before its first record. */
+  readonly offset: number;
+  readonly size: number;
+  readonly checksum: number;
+}
+
+/** The keys of a blob's records, in order. */
+export function keysOf({ id, size }: Pick<Location, "id" | "size">): string[] {
+  return Array.from({ length: countParts(size) }, (_, part) => `${id}/${part}`);
+}
+
+/** Writes a blob. */
+export async function storeBlob(
+  clients: Clients,
+  partition: number,
+  id: string,
+  bytes: Bytes,
+): Promise<Location> {
+  const blob = { id, partition, size: bytes.length, checksum: crc32(bytes) };
+  const keys = keysOf(blob);
+  const records = partsOf(bytes).map((value, part) => ({ key: keys[part] as string, value }));
+  return { ...blob, offset: await clients.writer.write(clients.cluster.topics.state, partition, records) };
+}
+
+/** Reads blobs, skipping what lies between them. Those of one partition come in the order of their writing. */
+export async function* fetchBlobs<Wanted extends { readonly location: Location }>(
+  clients: Clients,
+  wanted: readonly Wanted[],
+): AsyncGenerator<[Wanted, Bytes]> {
+  using topic = clients.open("state");
+  const cursors = wanted.length > 0 ? await cursorsOf(topic) : [];
+
+  for (const [partition, blobs] of Map.groupBy(wanted, ({ location }) => location.partition)) {
+    const cursor = cursors[partition]?.cursor;
+
+    for (const blob of blobs.toSorted((a, b) => inWrittenOrder(a.location, b.location))) {
+      const parts: Uint8Array[] = [];
+      cursor?.skipTo(blob.location.offset);
+      for (const key of keysOf(blob.location)) {
+        parts.push((await cursor?.find(key)) ?? new Uint8Array());
+      }
+
+      const bytes = new Uint8Array(Buffer.concat(parts));
+      if (bytes.length !== blob.location.size || crc32(bytes) !== blob.location.checksum) {
+        throw stateLost(topic.name);
+      }
+      yield [blob, bytes];
+    }
+  }
+}
+
+/** The error for a state topic that lacks what the catalog names. */
+export function stateLost(topic: string): JobError {
+  const advice =
+    "Check that its cleanup.policy is compact. Then start once with --rebuild, and if that fails too, run " +
+    "livejoin drop with --cluster.";
+  return new JobError("fatal", `The topic ${topic} has lost some of the job's state. ${advice}`);
+}
+
+/** Blobs that share a request share an offset. Their ids end in a count. */
+function inWrittenOrder(a: Location, b: Location): number {
+  return a.offset - b.offset || BY_NUMBERS.compare(a.id, b.id);
+}

@@ -1,0 +1,40 @@
+import { Producer } from "@platformatic/kafka";
+import { clientOptions } from "../connectors/kafka/client.ts";
+import { Topic } from "../connectors/kafka/topic.ts";
+import type { Cluster } from "./settings.ts";
+import { Writer } from "./writer.ts";
+
+/** How long a broker may wait for its replicas. */
+const WRITE_TIMEOUT_MS = 15_000;
+
+/** A process's connections to Kafka for one term. */
+export class Clients implements Disposable {
+  readonly cluster: Cluster;
+  /** For exchanges and blobs, which need no transaction. */
+  readonly writer: Writer;
+  readonly #producer: Producer;
+
+  constructor(cluster: Cluster) {
+    this.cluster = cluster;
+    this.#producer = new Producer({
+      ...clientOptions(cluster.kafka),
+      idempotent: true,
+      timeout: WRITE_TIMEOUT_MS,
+    });
+    this.writer = new Writer(this.#producer);
+  }
+
+  /** One of the cluster's topics, to read. The caller disposes of it. */
+  open(kind: keyof Cluster["topics"]): Topic {
+    return new Topic(this.cluster.kafka, this.cluster.topics[kind], "--cluster");
+  }
+
+  [Symbol.dispose](): void {
+    release(this.#producer);
+  }
+}
+
+/** Closes a client without waiting, since a broker that hangs would never answer. */
+export function release(client: { close(): Promise<void> }): void {
+  client.close().catch(() => undefined);
+}

@@ -1,0 +1,88 @@
+import type { Topic } from "../connectors/kafka/topic.ts";
+import { JobError } from "../errors.ts";
+
+/** A record as it was written. Without a value it is a tombstone. */
+export interface Incoming {
+  readonly key: string;
+  readonly value: Uint8Array | undefined;
+}
+
+/** Reads the committed records of one partition, from one offset up to another. */
+export class Cursor {
+  readonly #topic: Topic;
+  readonly #partition: number;
+  readonly #end: number;
+  #offset: number;
+  /** Fetched and not yet taken, the next one last. */
+  #ahead: Incoming[] = [];
+
+  constructor(topic: Topic, partition: number, from: number, end: number) {
+    this.#topic = topic;
+    this.#partition = partition;
+    this.#offset = from;
+    this.#end = end;
+  }
+
+  /** Fetches nothing before `offset` that it has not fetched already. */
+  skipTo(offset: number): void {
+    if (offset >= this.#offset) {
+      this.#offset = offset;
+      this.#ahead = [];
+    }
+  }
+
+  /** Waits for the next record. Gives undefined at the end, or once `signal` has aborted. */
+  async next(signal?: AbortSignal): Promise<Incoming | undefined> {
+    while (this.#ahead.length === 0 && this.#offset < this.#end && !signal?.aborted) {
+      await this.#fetch();
+    }
+    return this.#ahead.pop();
+  }
+
+  /** Reads on to the next record with this key, and gives its value. */
+  async find(key: string): Promise<Uint8Array | undefined> {
+    for await (const record of this.records()) {
+      if (record.key === key) {
+        return record.value;
+      }
+    }
+    return undefined;
+  }
+
+  async *records(signal?: AbortSignal): AsyncGenerator<Incoming> {
+    for (let record = await this.next(signal); record !== undefined; record = await this.next(signal)) {
+      yield record;
+    }
+  }
+
+  async #fetch(): Promise<void> {
+    const layout = await this.#topic.find();
+    if (layout?.leaders[this.#partition] === undefined) {
+      throw new JobError("transient", `--cluster: ${this.#topic.name} has no partition ${this.#partition}.`);
+    }
+
+    const all = await this.#topic.fetch(layout, new Map([[this.#partition, this.#offset]])).catch(forgive);
+    const { records = [], next = this.#offset } =
+      all.find(({ partition }) => partition === this.#partition) ?? {};
+    this.#ahead = records
+      .map(({ key, value }) => ({ key: String(key), value: value ?? undefined }))
+      .reverse();
+    this.#offset = next;
+  }
+}
+
+/** A cursor for each partition of a topic, up to its present end. Each begins at its start unless skipped on. */
+export async function cursorsOf(topic: Topic): Promise<{ readonly cursor: Cursor; readonly end: number }[]> {
+  const [starts, ends] = [await topic.offsets("start"), await topic.offsets("end")];
+  return ends.map((end, partition) => ({
+    cursor: new Cursor(topic, partition, starts[partition] ?? 0, end),
+    end,
+  }));
+}
+
+/** Retention may pass a reader, or a topic be made anew. Starting again either mends that or explains it. */
+function forgive(error: unknown): never {
+  throw error instanceof JobError && error.kind === "fatal"
+    ? new JobError("transient", error.message)
+    : error;
+}

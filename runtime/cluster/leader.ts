@@ -1,0 +1,117 @@
+import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Placement } from "../coordinator/placement.ts";
+import type { Station } from "./crew.ts";
+import type { Coordination } from "./member.ts";
+import type { LeaderMessage, MemberMessage } from "./messages.ts";
+import { RemoteThreads } from "./remote-threads.ts";
+import { SharedState } from "./shared-state.ts";
+import { unitOf, unitsOf } from "./units.ts";
+
+const CALL_INTERVAL_MS = 100;
+const STATUS_INTERVAL_MS = 1000;
+
+/** What the owner of the coordinator's unit does for one term: runs the job as on one machine, from afar. */
+export class Leader implements Placement {
+  readonly #station: Station;
+  readonly #coordination: Coordination;
+  /** The address of each unit's process, as far as it has answered. */
+  readonly #owners = new Map<number, number>();
+  /** Asks for an orderly stop. */
+  readonly #interrupter = new AbortController();
+  #state: SharedState | undefined;
+  #threads: RemoteThreads | undefined;
+  #abandoned = false;
+
+  constructor(station: Station, coordination: Coordination) {
+    this.#station = station;
+    this.#coordination = coordination;
+  }
+
+  /** Resolves when the job has ended or has stopped for a process that is leaving, and all have been told. */
+  async run(): Promise<void> {
+    const { monitor, coordinate } = this.#coordination;
+    const { signal } = this.#interrupter;
+    const timer = setInterval(
+      () => this.#tellAll({ type: "status", status: monitor.status() }),
+      STATUS_INTERVAL_MS,
+    );
+
+    try {
+      await this.#callRoll();
+      await coordinate(this, this.#station.settings, signal);
+      await this.#state?.durable;
+      this.#tellAll({ type: "over", ended: !signal.aborted });
+    } finally {
+      clearInterval(timer);
+      // Puts the last deliveries on record, unless another coordinator has been quicker.
+      if (this.#abandoned) {
+        this.#state?.log.sync();
+      }
+      await this.#state?.[Symbol.asyncDispose]();
+    }
+  }
+
+  hear(message: LeaderMessage, from: number): void {
+    if (message.type === "present") {
+      for (const unit of message.units) {
+        this.#owners.set(unit, from);
+      }
+    } else if (message.type === "leaving") {
+      this.#interrupter.abort();
+    } else if (message.attempt === this.#threads?.attempt) {
+      this.#threads.hear(message, from);
+    }
+  }
+
+  /** Makes `run` end at once, with an error that means nothing. */
+  abandon(): void {
+    this.#abandoned = true;
+    this.#threads?.abandon();
+    this.#interrupter.abort();
+  }
+
+  async recover(): Promise<SharedState> {
+    const { clients, cache, fail } = this.#station;
+    const onCommitted = (epoch: number): void => this.#threads?.committed(epoch);
+
+    this.#state ??= await SharedState.open({ clients, path: dirname(cache.path), onCommitted, fail });
+    await this.#state.recover(this.#station.settings);
+    return this.#state;
+  }
+
+  readonly spawn: Placement["spawn"] = (
+    topology,
+    { url, params, statePath, staging, budget, ...setup },
+    onNotice,
+  ) => {
+    this.#threads = new RemoteThreads({
+      station: this.#station,
+      state: this.#state as SharedState,
+      layout: topology.threads.map((_, thread) => this.#owners.get(unitOf(thread)) as number),
+      // With one owner for all processes, a sink that has moved ends its old connection instead of waiting for it.
+      setup: { ...setup, owner: setup.job.stateId, clustered: true },
+      onNotice,
+    });
+    return this.#threads.handles;
+  };
+
+  /** A call is lost if its process is not listening yet. One that never answers is the consumer group's concern. */
+  async #callRoll(): Promise<void> {
+    const { topology, post } = this.#station;
+    const absent = (): number[] => unitsOf(topology).filter((unit) => !this.#owners.has(unit));
+
+    while (absent().length > 0 && !this.#interrupter.signal.aborted) {
+      for (const unit of absent()) {
+        post.send(unit, { type: "call" });
+      }
+      await sleep(CALL_INTERVAL_MS);
+    }
+  }
+
+  #tellAll(message: MemberMessage): void {
+    for (const address of this.#abandoned ? [] : new Set(this.#owners.values())) {
+      this.#station.post.send(address, message);
+    }
+  }
+}

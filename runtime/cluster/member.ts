@@ -1,0 +1,159 @@
+// One process of a cluster. The consumer group divides its life into terms. In each, the job starts again from
+// its last commit, with the threads wherever the group has put them.
+
+import { createHash } from "node:crypto";
+import manifest from "../../package.json" with { type: "json" };
+import { Backoff } from "../backoff.ts";
+import { hasCode } from "../connectors/kafka/errors.ts";
+import { fingerprintOf } from "../coordinator/fingerprint.ts";
+import type { Monitor } from "../coordinator/monitor/monitor.ts";
+import type { Placement } from "../coordinator/placement.ts";
+import type { LoadedJob, RunSettings } from "../coordinator/settings.ts";
+import { isTransient, JobError } from "../errors.ts";
+import { Topology } from "../exchange/topology.ts";
+import { Cache, cacheFolder } from "./cache.ts";
+import { Clients } from "./clients.ts";
+import { Membership, type Term } from "./membership.ts";
+import { type Cluster, clusterOf } from "./settings.ts";
+import { serveTerm } from "./term.ts";
+import { administer, prepareTopics } from "./topics.ts";
+import { describeUnits, unitsOf } from "./units.ts";
+
+/** What a run lends to the cluster. */
+export interface Coordination {
+  readonly monitor: Monitor;
+  /** Asks this process to leave. */
+  readonly signal: AbortSignal;
+  /** How long Kafka may keep failing, in milliseconds. */
+  readonly patience: number;
+  /** Coordinates attempts until the job ends, or until `signal` has brought it to an orderly stop. */
+  coordinate(placement: Placement, settings: RunSettings, signal: AbortSignal): Promise<void>;
+}
+
+/** Runs a job as one of several processes, until the job ends or this process is asked to leave. */
+export async function runInCluster(
+  job: LoadedJob,
+  settings: RunSettings,
+  brokers: string,
+  coordination: Coordination,
+): Promise<void> {
+  const cluster = clusterOf(settings.name, brokers);
+  refuseLocalEndpoints(job);
+
+  using cache = Cache.open(cacheFolder(settings.state));
+  await new Member(job, settings, cluster, cache, coordination).run();
+}
+
+class Member {
+  readonly #job: LoadedJob;
+  readonly #cluster: Cluster;
+  readonly #cache: Cache;
+  readonly #coordination: Coordination;
+  readonly #topology: Topology;
+  readonly #backoff: Backoff;
+  #settings: RunSettings;
+  #hasReachedKafka = false;
+  #refusedSince: number | undefined;
+
+  constructor(
+    job: LoadedJob,
+    settings: RunSettings,
+    cluster: Cluster,
+    cache: Cache,
+    coordination: Coordination,
+  ) {
+    this.#job = job;
+    this.#settings = settings;
+    this.#cluster = cluster;
+    this.#cache = cache;
+    this.#coordination = coordination;
+    this.#topology = new Topology(job.plan, settings.parallelism);
+    this.#backoff = new Backoff(settings.warn, coordination.patience);
+  }
+
+  run(): Promise<void> {
+    const { signal, monitor } = this.#coordination;
+    const join = (): Promise<void> =>
+      this.#join().catch((error: unknown) => {
+        throw this.#explain(error);
+      });
+    return this.#backoff.retry(join, signal, { onFailure: ({ message }) => monitor.restarting(message) });
+  }
+
+  /** Joining anew makes the group rebalance, so after any failure here all processes start again. */
+  async #join(): Promise<void> {
+    const { signal, monitor } = this.#coordination;
+    const [cluster, topology, cache] = [this.#cluster, this.#topology, this.#cache];
+    const agreement = agreementOf(this.#job, this.#settings);
+
+    await administer(cluster, (admin) => prepareTopics(admin, cluster, unitsOf(topology).length));
+    this.#hasReachedKafka = true;
+
+    await using membership = new Membership(cluster, { topology, agreement, held: () => cache.units });
+    const stopped = new Promise<undefined>((resolve) =>
+      signal.addEventListener("abort", () => resolve(undefined)),
+    );
+
+    while (!signal.aborted) {
+      const term = await Promise.race([membership.term, stopped]);
+      if (term === undefined || (await this.#serve(term)) === "ended") {
+        return;
+      }
+      if (!signal.aborted) {
+        monitor.restarting("The cluster's work is being shared out anew.");
+      }
+    }
+  }
+
+  async #serve(term: Term): Promise<"ended" | "over"> {
+    const [job, settings, topology, cache] = [this.#job, this.#settings, this.#topology, this.#cache];
+    if (settings.rebuild && term.units.length < unitsOf(topology).length) {
+      const advice = "Stop the others, start this one, and start them without the flag once it has begun.";
+      throw new JobError("settings", `--rebuild needs this to be the cluster's only process. ${advice}`);
+    }
+
+    this.#refusedSince = undefined;
+    settings.log(`This process runs ${describeUnits(topology, term.units) || "nothing, and stands by"}.`);
+
+    using clients = new Clients(this.#cluster);
+    return await serveTerm({ job, settings, topology, cache, clients, term }, this.#coordination, {
+      onStarted: () => {
+        this.#settings = { ...settings, rebuild: false, keepState: false };
+      },
+      onCommitted: () => this.#backoff.progressed(),
+    });
+  }
+
+  #explain(thrown: unknown): unknown {
+    if (hasCode(thrown, "INCONSISTENT_GROUP_PROTOCOL")) {
+      // Processes that were killed remain members for a while.
+      this.#refusedSince ??= Date.now();
+      const mayPass = Date.now() - this.#refusedSince < this.#cluster.sessionTimeout;
+      return new JobError(
+        mayPass ? "transient" : "settings",
+        "--cluster: the processes that run this job differ from this one in the job's code or parameters, in " +
+          "--parallelism or --until-caught-up, or in the release of livejoin. Stop them all before changing these.",
+      );
+    }
+
+    const error = this.#cluster.explain(thrown);
+    const mayBeTypo = isTransient(error) && !this.#hasReachedKafka && this.#cache.units.length === 0;
+    return mayBeTypo ? new JobError("settings", error.message, { cause: error }) : error;
+  }
+}
+
+/** Addresses are left out, since machines may reach one server by different ones. */
+function agreementOf({ url, plan, params, version }: LoadedJob, settings: RunSettings): string {
+  const { addresses, ...code } = fingerprintOf(url, plan, params, settings.name);
+  const terms = [manifest.version, version, code, settings.parallelism, settings.untilCaughtUp];
+  return createHash("sha256").update(JSON.stringify(terms)).digest("hex").slice(0, 16);
+}
+
+function refuseLocalEndpoints({ plan }: LoadedJob): void {
+  const local = [...plan.sources, ...plan.sinks.flat()].find(({ definition }) => definition.local);
+  if (local !== undefined) {
+    const advice = "Use a database or a Kafka topic instead, or run the job without --cluster.";
+    const problem = "is on one machine, and a cluster moves sources and sinks between machines";
+    throw new JobError("settings", `${local.definition.name} ${problem}. ${advice}`);
+  }
+}

@@ -1,0 +1,113 @@
+import { Buffer } from "node:buffer";
+import { decode, encode } from "../data/codec.ts";
+import { JobError } from "../errors.ts";
+import { inNextTurn } from "../next-turn.ts";
+import type { Clients } from "./clients.ts";
+import { Cursor } from "./cursor.ts";
+import type { Term } from "./membership.ts";
+import type { Message } from "./messages.ts";
+import { partsOf } from "./writer.ts";
+
+/** A record's key. One or more records hold a list of messages. */
+type Label = [generation: number, from: number, sequence: number, isLast: boolean];
+
+/** What has come from one process. */
+interface Incoming {
+  next: number;
+  readonly parts: Uint8Array[];
+}
+
+/** What a post works with. */
+export interface PostOptions {
+  readonly clients: Clients;
+  readonly term: Term;
+  deliver(message: Message, from: number): void;
+  fail(error: unknown): void;
+}
+
+/**
+ * Carries one term's messages between processes, through the exchange topic: once each, and in order between
+ * any two. It is transport and not storage. If it loses anything, the job starts again from its last commit.
+ */
+export class Post {
+  readonly address: number;
+  readonly #options: PostOptions;
+  readonly #outgoing = new Map<number, Message[]>();
+  readonly #sent = new Map<number, number>();
+  readonly #incoming = new Map<number, Incoming>();
+  readonly #flushSoon = inNextTurn(() => void this.flush());
+
+  constructor(address: number, options: PostOptions) {
+    this.address = address;
+    this.#options = options;
+  }
+
+  /** Delivers what is sent from now on, until `signal` aborts. */
+  async listen(signal: AbortSignal): Promise<void> {
+    using topic = this.#options.clients.open("exchange");
+    const end = (await topic.offsets("end"))[this.address] ?? 0;
+    const cursor = new Cursor(topic, this.address, end, Number.POSITIVE_INFINITY);
+
+    for await (const { key, value } of cursor.records(signal)) {
+      this.#receive(JSON.parse(key) as Label, value as Uint8Array);
+    }
+  }
+
+  send(to: number, message: Message): void {
+    const messages = this.#outgoing.get(to) ?? [];
+    this.#outgoing.set(to, messages);
+    messages.push(message);
+    this.#flushSoon();
+  }
+
+  /** Resolves when all that was sent so far has been written, or the post has failed. */
+  async flush(): Promise<void> {
+    const { clients, fail } = this.#options;
+    const outgoing = [...this.#outgoing];
+    this.#outgoing.clear();
+
+    await Promise.all(outgoing.map(([to, messages]) => this.#dispatch(to, messages))).catch(fail);
+    await clients.writer.idle();
+  }
+
+  async #dispatch(to: number, messages: readonly Message[]): Promise<void> {
+    const { clients, term, deliver } = this.#options;
+    if (to === this.address) {
+      for (const message of messages) {
+        deliver(message, to);
+      }
+      return;
+    }
+
+    const parts = partsOf(encode(messages));
+    const sent = this.#sent.get(to) ?? 0;
+    this.#sent.set(to, sent + parts.length);
+
+    const records = parts.map((value, part) => {
+      const label: Label = [term.generation, this.address, sent + part, part === parts.length - 1];
+      return { key: JSON.stringify(label), value };
+    });
+    await clients.writer.write(clients.cluster.topics.exchange, to, records);
+  }
+
+  #receive([generation, from, sequence, isLast]: Label, part: Uint8Array): void {
+    if (generation !== this.#options.term.generation) {
+      return;
+    }
+
+    // Only calls can have been sent before this process listened, and those are repeated.
+    const incoming = this.#incoming.get(from) ?? { next: sequence, parts: [] };
+    this.#incoming.set(from, incoming);
+    if (sequence !== incoming.next++) {
+      throw new JobError(
+        "transient",
+        "--cluster: Kafka has lost or repeated a record of the exchange topic.",
+      );
+    }
+
+    incoming.parts.push(part);
+    for (const message of isLast ? decode<Message[]>(Buffer.concat(incoming.parts.splice(0))) : []) {
+      this.#options.deliver(message, from);
+    }
+  }
+}

@@ -1,0 +1,128 @@
+import { randomBytes } from "node:crypto";
+import type { ThreadHandle } from "../coordinator/threads.ts";
+import type { Commands, Notice } from "../threads/protocol.ts";
+import type { Station } from "./crew.ts";
+import { inventoriesOf } from "./inventory.ts";
+import type { CrewMessage, Report, SharedSetup, Summons } from "./messages.ts";
+import type { SharedState } from "./shared-state.ts";
+
+/** What one attempt's threads are reached with. */
+export interface RemoteOptions {
+  readonly station: Station;
+  readonly state: SharedState;
+  /** The address of each thread's process. */
+  readonly layout: readonly number[];
+  readonly setup: SharedSetup;
+  onNotice(notice: Notice): void;
+}
+
+/**
+ * One attempt's threads, as its coordinator sees them. The coordinator takes a commit to be durable when it
+ * returns, and here it is not yet. So all that it says afterwards waits for that commit's transaction.
+ */
+export class RemoteThreads {
+  readonly attempt: string = randomBytes(8).toString("hex");
+  readonly handles: readonly ThreadHandle[];
+  readonly #options: RemoteOptions;
+  readonly #addresses: readonly number[];
+  readonly #replies = new Map<string, (value: never) => void>();
+  /** The processes whose threads may be running. */
+  readonly #running: Set<number>;
+  readonly #stopped = Promise.withResolvers<void>();
+  #restored = false;
+  #dismissed = false;
+
+  constructor(options: RemoteOptions) {
+    const { station, layout, setup } = options;
+    this.#options = options;
+    this.#addresses = [...new Set(layout)];
+    this.#running = new Set(layout);
+    this.handles = station.topology.threads.map(({ role }, thread) => this.#handleOf(role, thread));
+
+    this.#sendToAll({ type: "summons", attempt: this.attempt, layout, setup });
+    // What is about to be discarded is not worth fetching, and the checks do not read it.
+    if (!setup.afresh) {
+      this.#restore();
+    }
+  }
+
+  hear(report: Report, from: number): void {
+    if (report.type === "dismissed") {
+      if (this.#running.delete(from) && this.#running.size === 0) {
+        this.#stopped.resolve();
+      }
+    } else if (report.notice.type === "reply") {
+      this.#replies.get(`${report.thread} ${report.notice.command}`)?.(report.notice.value as never);
+    } else {
+      this.#options.onNotice(report.notice);
+    }
+  }
+
+  /** An epoch's transaction has just been committed. */
+  committed(epoch: number): void {
+    for (const address of this.#addresses) {
+      this.#options.station.post.send(address, { type: "committed", attempt: this.attempt, epoch });
+    }
+  }
+
+  /** Ends the attempt without a word to its threads, whose processes end them when the term is over. */
+  abandon(): void {
+    this.#stopped.resolve();
+    this.#options.onNotice({ type: "failed", failure: { kind: "fatal", message: "The term is over." } });
+  }
+
+  #handleOf(role: ThreadHandle["role"], thread: number): ThreadHandle {
+    const order = (command: keyof Commands, argument: unknown, reply: boolean): void => {
+      if (command === "start") {
+        this.#restore();
+      }
+      const message = { type: "order", attempt: this.attempt, thread, command, argument, reply } as const;
+      this.#send(this.#options.layout[thread] as number, message);
+    };
+
+    return {
+      role,
+      tell: (command, argument) => order(command, argument, false),
+      ask: (command, argument) =>
+        new Promise((resolve) => {
+          this.#replies.set(`${thread} ${command}`, resolve);
+          order(command, argument, true);
+        }),
+      stop: () => this.#dismiss(),
+    };
+  }
+
+  #restore(): void {
+    const { station, state, layout } = this.#options;
+    if (this.#restored) {
+      return;
+    }
+
+    this.#restored = true;
+    const crews = this.#addresses.map((address) => [
+      ...layout.keys().filter((one) => layout[one] === address),
+    ]);
+    for (const [index, inventory] of inventoriesOf(state.log, station.topology, crews).entries()) {
+      this.#send(this.#addresses[index] as number, { type: "restore", attempt: this.attempt, inventory });
+    }
+  }
+
+  #dismiss(): Promise<void> {
+    if (!this.#dismissed) {
+      this.#dismissed = true;
+      this.#sendToAll({ type: "dismiss", attempt: this.attempt });
+    }
+    return this.#stopped.promise;
+  }
+
+  #sendToAll(message: Summons | CrewMessage): void {
+    for (const address of this.#addresses) {
+      this.#send(address, message);
+    }
+  }
+
+  #send(address: number, message: Summons | CrewMessage): void {
+    const { state, station } = this.#options;
+    state.durable.then(() => station.post.send(address, message), station.fail);
+  }
+}

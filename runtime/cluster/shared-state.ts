@@ -1,0 +1,184 @@
+import { Buffer } from "node:buffer";
+import { Producer } from "@platformatic/kafka";
+import { transactionalOptions } from "../connectors/kafka/client.ts";
+import type { JobState } from "../coordinator/placement.ts";
+import type { RunSettings } from "../coordinator/settings.ts";
+import { excerpt, toJson } from "../data/json.ts";
+import { JobError } from "../errors.ts";
+import type { Rejected } from "../exchange/host.ts";
+import type { CommitRecord } from "../state/records.ts";
+import { keysOf, stateLost } from "./blobs.ts";
+import { Catalog, type Revision } from "./catalog.ts";
+import { type Clients, release } from "./clients.ts";
+import { cursorsOf } from "./cursor.ts";
+import { CATALOG_TOMBSTONE_MS } from "./topics.ts";
+import { type Outgoing, PART_BYTES, Writer } from "./writer.ts";
+
+/** A transaction holds no rows but rejected ones, so it is short however large its epoch is. */
+const TRANSACTION_TIMEOUT_MS = 60_000;
+
+/** Records for one partition. */
+type Writing = readonly [topic: string, partition: number, records: readonly Outgoing[]];
+
+/** What a coordinator's hold on the state works with. */
+export interface SharedStateOptions {
+  readonly clients: Clients;
+  /** The folder of this process's cache. */
+  readonly path: string;
+  /** An epoch's commit is durable. */
+  onCommitted?(epoch: number): void;
+  fail?(error: unknown): void;
+}
+
+/**
+ * A job's state in Kafka, as its coordinator holds it. Only the newest holder can change it: each fences the
+ * one before, and only then reads the catalog. Every sync of the catalog is one transaction.
+ */
+export class SharedState implements JobState, AsyncDisposable {
+  readonly path: string;
+  readonly name: string;
+  readonly log: Catalog;
+  readonly rejected: JobState["rejected"];
+
+  readonly #options: SharedStateOptions;
+  readonly #producer: Producer;
+  /** What goes into the next transaction, besides the catalog's own changes. */
+  readonly #riders: Writing[] = [];
+  #durable = Promise.resolve();
+
+  /** Takes the state over. */
+  static async open(options: SharedStateOptions): Promise<SharedState> {
+    const { kafka, id } = options.clients.cluster;
+    const producer = new Producer(transactionalOptions(kafka, id, TRANSACTION_TIMEOUT_MS));
+    try {
+      await (await producer.beginTransaction()).cancel();
+      return new SharedState(options, producer, await readCatalog(options.clients));
+    } catch (error) {
+      release(producer);
+      throw error;
+    }
+  }
+
+  private constructor(
+    options: SharedStateOptions,
+    producer: Producer,
+    rows: ReadonlyMap<string, Uint8Array>,
+  ) {
+    const topic = options.clients.cluster.topics.rejected;
+    this.#options = options;
+    this.#producer = producer;
+    this.path = options.path;
+    this.name = `the topics ${options.clients.cluster.id}.*`;
+    this.log = new Catalog(rows, (revision) => this.#revise(revision));
+    this.rejected = {
+      path: `the topic ${topic}`,
+      append: (rejected): number => {
+        this.#riders.push([topic, 0, rejected.map(rejectedRecord)]);
+        return 0;
+      },
+    };
+  }
+
+  get commit(): CommitRecord {
+    return this.log.lastCommit;
+  }
+
+  /** Resolves once every sync so far is durable. After one failure it always rejects, and nothing is written. */
+  get durable(): Promise<void> {
+    return this.#durable;
+  }
+
+  /** Discards what no commit names, including the blobs that no coordinator has heard of. */
+  async recover({ rebuild }: Pick<RunSettings, "rebuild">): Promise<void> {
+    const { clients } = this.#options;
+    const topic = clients.cluster.topics.state;
+    const named = new Set(this.log.entries().flatMap(({ location }) => keysOf(location)));
+    using blobs = clients.open("state");
+
+    for (const [partition, { cursor, end }] of (await cursorsOf(blobs)).entries()) {
+      const swept = this.log.swept[partition] ?? 0;
+      if (swept > end && !rebuild) {
+        throw stateLost(topic);
+      }
+
+      const orphans: Outgoing[] = [];
+      cursor.skipTo(swept);
+      for await (const { key, value } of cursor.records()) {
+        if (value !== undefined && !named.has(key)) {
+          orphans.push({ key });
+        }
+      }
+      this.#riders.push([topic, partition, orphans]);
+      this.log.swept[partition] = end;
+    }
+
+    this.log.saveSwept();
+    this.log.recover(this.commit.barrier.epoch);
+    await this.#durable;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.#durable.catch(() => undefined);
+    this.log.close();
+    release(this.#producer);
+  }
+
+  #revise({ rows, garbage, epoch }: Revision): void {
+    const { clients, onCommitted, fail } = this.#options;
+    const { catalog, state } = clients.cluster.topics;
+    const writings: Writing[] = [
+      [catalog, 0, rows],
+      ...garbage.map((blob): Writing => [state, blob.partition, keysOf(blob).map((key) => ({ key }))]),
+      ...this.#riders.splice(0),
+    ];
+
+    this.#durable = this.#durable.then(async () => {
+      await this.#transact(writings);
+      if (epoch !== undefined) {
+        onCommitted?.(epoch);
+      }
+    });
+    this.#durable.catch((error: unknown) => fail?.(error));
+  }
+
+  async #transact(writings: readonly Writing[]): Promise<void> {
+    const transaction = await this.#producer.beginTransaction();
+    const writer = new Writer(transaction);
+    await Promise.all(writings.map((writing) => writer.write(...writing)));
+    await transaction.commit();
+  }
+}
+
+async function readCatalog(clients: Clients): Promise<Map<string, Uint8Array>> {
+  using topic = clients.open("catalog");
+  const deadline = Date.now() + CATALOG_TOMBSTONE_MS;
+  const rows = new Map<string, Uint8Array>();
+
+  const [only] = await cursorsOf(topic);
+  for await (const { key, value } of only?.cursor.records() ?? []) {
+    if (value === undefined) {
+      rows.delete(key);
+    } else {
+      rows.set(key, new Uint8Array(value));
+    }
+  }
+
+  if (Date.now() > deadline) {
+    throw new JobError(
+      "transient",
+      `--cluster: reading ${topic.name} took too long to be sure of its content.`,
+    );
+  }
+  return rows;
+}
+
+/** A row that no record can hold is cut short. */
+function rejectedRecord(rejected: Rejected): Outgoing {
+  const whole = Buffer.from(toJson(rejected));
+  const shortened = (): object => ({
+    ...rejected,
+    reason: excerpt(rejected.reason),
+    row: excerpt(rejected.row),
+  });
+  return { key: rejected.at, value: whole.length <= PART_BYTES ? whole : Buffer.from(toJson(shortened())) };
+}

@@ -1,0 +1,76 @@
+import { Admin } from "@platformatic/kafka";
+import { clientOptions } from "../connectors/kafka/client.ts";
+import { hasCode } from "../connectors/kafka/errors.ts";
+import { release } from "./clients.ts";
+import type { Cluster } from "./settings.ts";
+
+const MINUTE_MS = 60_000;
+const MEGABYTE = 1024 * 1024;
+/** Leaves the number of replicas to the brokers' `default.replication.factor`. */
+const DEFAULT_REPLICAS = -1;
+
+/** The catalog must be read within this time, or the reader could see an entry and miss its removal. */
+export const CATALOG_TOMBSTONE_MS = 5 * MINUTE_MS;
+
+const COMMON = { "max.message.bytes": MEGABYTE, "unclean.leader.election.enable": false };
+const COMPACTED = { ...COMMON, "cleanup.policy": "compact", "segment.ms": 10 * MINUTE_MS };
+
+const CONFIGURATIONS: Record<keyof Cluster["topics"], Record<string, unknown>> = {
+  // Nothing here outlives an attempt, and credits keep what is unread far below these limits.
+  exchange: {
+    ...COMMON,
+    "cleanup.policy": "delete",
+    "retention.ms": 10 * MINUTE_MS,
+    "retention.bytes": 1024 * MEGABYTE,
+    "segment.ms": 10 * MINUTE_MS,
+    "segment.bytes": 128 * MEGABYTE,
+  },
+  state: { ...COMPACTED, "segment.bytes": 128 * MEGABYTE, "delete.retention.ms": MINUTE_MS },
+  // The newest segment is never compacted, and every new coordinator reads it.
+  catalog: { ...COMPACTED, "segment.bytes": 4 * MEGABYTE, "delete.retention.ms": CATALOG_TOMBSTONE_MS },
+  rejected: { ...COMMON, "cleanup.policy": "delete", "retention.ms": -1, "retention.bytes": -1 },
+};
+
+/** Runs an action with an administrative client. */
+export async function administer<T>(cluster: Cluster, action: (admin: Admin) => Promise<T>): Promise<T> {
+  const admin = new Admin(clientOptions(cluster.kafka));
+  try {
+    return await action(admin);
+  } catch (error) {
+    throw cluster.explain(error);
+  } finally {
+    release(admin);
+  }
+}
+
+/** Creates the topics and partitions that are missing. Other processes may be doing the same. */
+export async function prepareTopics(admin: Admin, { topics }: Cluster, units: number): Promise<void> {
+  const existing = await admin.listTopics();
+
+  for (const kind of Object.keys(topics) as (keyof typeof topics)[]) {
+    const name = topics[kind];
+    const count = kind === "exchange" || kind === "state" ? units : 1;
+
+    if (!existing.includes(name)) {
+      const configs = Object.entries(CONFIGURATIONS[kind]).map(([key, value]) => ({
+        name: key,
+        value: `${value}`,
+      }));
+      await admin
+        .createTopics({ topics: [name], partitions: count, replicas: DEFAULT_REPLICAS, configs })
+        .catch(ignoring("TOPIC_ALREADY_EXISTS"));
+    } else if (((await admin.metadata({ topics: [name] })).topics.get(name)?.partitionsCount ?? 0) < count) {
+      await admin
+        .createPartitions({ topics: [{ name, count, assignments: null }] })
+        .catch(ignoring("INVALID_PARTITIONS"));
+    }
+  }
+}
+
+function ignoring(code: string): (error: unknown) => void {
+  return (error) => {
+    if (!hasCode(error, code)) {
+      throw error;
+    }
+  };
+}

@@ -1,0 +1,25 @@
+import type { CommitLog } from "../state/commit-log.ts";
+import type { CommitRecord } from "../state/records.ts";
+import type { RejectedFile } from "../state/rejected-file.ts";
+import type { Witness } from "../state/witness.ts";
+import type { spawnThreads } from "./threads.ts";
+
+/** A job's state, as its coordinator holds it. */
+export interface JobState {
+  /** The folder that this process's threads read. */
+  readonly path: string;
+  /** Names it in messages, if its folder does not. */
+  readonly name?: string;
+  readonly log: CommitLog;
+  /** The last commit. */
+  readonly commit: CommitRecord;
+  readonly rejected: Pick<RejectedFile, "path" | "append">;
+  readonly witness?: Witness;
+}
+
+/** Where a job's state is kept and its threads run: on this machine, or in a cluster. */
+export interface Placement {
+  /** Discards what no commit names, before each attempt. */
+  recover(): JobState | Promise<JobState>;
+  readonly spawn: typeof spawnThreads;
+}
