@@ -25,11 +25,18 @@ export interface SecureListener {
   readonly password: string;
 }
 
+/** What a further broker needs to join the first, which is the only controller. */
+export interface Quorum {
+  readonly clusterId: string;
+  readonly voters: string;
+}
+
 /** A real Apache Kafka broker in KRaft mode on loopback. It never outlives the process that started it. */
 export interface Broker {
   /** `host:port` of the listener without TLS or SASL. */
   readonly address: string;
   readonly secure: SecureListener;
+  readonly quorum: Quorum;
   /** The temporary folder that holds `data/` and `server.log`. */
   readonly folder: string;
   /** Kills the broker and keeps its data. */
@@ -64,17 +71,20 @@ const SMALL_AND_QUICK: BrokerSettings = {
   "num.network.threads": 2,
 };
 
-/** Starts a throwaway broker, and resolves once it answers. Topics are not created on first use. */
-export async function startKafka(settings: BrokerSettings = {}): Promise<Broker> {
+/**
+ * Starts a throwaway broker, and resolves once it answers. Topics are not created on first use.
+ * One that is `joining` another needs a `node.id` of its own.
+ */
+export async function startKafka(settings: BrokerSettings = {}, joining?: Quorum): Promise<Broker> {
   const sandbox = new Sandbox("kafka");
   try {
-    const { address, secure } = await initialize(sandbox, settings);
+    const { address, secure, quorum } = await initialize(sandbox, settings, joining);
     const start = (): Promise<void> => serve(sandbox);
     await start();
 
     const stop = (): Promise<void> => sandbox.stop("SIGKILL");
     const remove = (): Promise<void> => stop().then(() => sandbox.remove());
-    return { address, secure, folder: sandbox.folder, start, stop, remove };
+    return { address, secure, quorum, folder: sandbox.folder, start, stop, remove };
   } catch (error) {
     await sandbox.remove();
     throw error;
@@ -92,17 +102,22 @@ export function sharedKafka(): Promise<Broker> {
 async function initialize(
   sandbox: Sandbox,
   settings: BrokerSettings,
-): Promise<Pick<Broker, "address" | "secure">> {
+  joining: Quorum | undefined,
+): Promise<Pick<Broker, "address" | "secure" | "quorum">> {
   const ports = new Set<number>();
   while (ports.size < 3) ports.add(await findFreePort());
   const [address = "", secure = "", controller] = [...ports].map((port) => `${LOOPBACK}:${port}`);
   const [username, password] = ["livejoin", randomBytes(16).toString("hex")];
+  const quorum = joining ?? { clusterId: randomBytes(16).toString("base64url"), voters: `1@${controller}` };
+  const listeners = `PLAIN://${address},SECURE://${secure}`;
 
   const all = {
     ...SMALL_AND_QUICK,
     "log.dirs": join(sandbox.folder, "data"),
-    "controller.quorum.voters": `1@${controller}`,
-    listeners: `PLAIN://${address},SECURE://${secure},CONTROLLER://${controller}`,
+    "controller.quorum.voters": quorum.voters,
+    ...(joining
+      ? { listeners, "process.roles": "broker" }
+      : { listeners: `${listeners},CONTROLLER://${controller}` }),
     ...securitySettings(username, password),
     ...settings,
   };
@@ -114,17 +129,13 @@ async function initialize(
   const users = [256, 512].map(
     (bits) => `--add-scram=SCRAM-SHA-${bits}=[name=${username},password=${password}]`,
   );
-  const format = [
-    "format",
-    `--cluster-id=${randomBytes(16).toString("base64url")}`,
-    "--config=server.properties",
-  ];
+  const format = ["format", `--cluster-id=${quorum.clusterId}`, "--config=server.properties"];
   await run(sandbox, javaTool("keytool", ["-genkeypair", "-keyalg", "EC", ...subject, ...store]));
   await run(sandbox, javaTool("keytool", ["-exportcert", "-rfc", "-file", "ca.pem", ...store]));
   await run(sandbox, java(BROKER_POM, ["kafka.tools.StorageTool", ...format, ...users]));
 
   const ca = readFileSync(join(sandbox.folder, "ca.pem"), "utf8");
-  return { address, secure: { address: secure, ca, username, password } };
+  return { address, quorum, secure: { address: secure, ca, username, password } };
 }
 
 function securitySettings(username: string, password: string): BrokerSettings {

@@ -1,0 +1,52 @@
+import { expect, test } from "bun:test";
+import { randomUUID } from "node:crypto";
+import { fetchBlobs, storeBlob } from "../../../runtime/cluster/blobs.ts";
+import { Clients } from "../../../runtime/cluster/clients.ts";
+import { clusterOf } from "../../../runtime/cluster/settings.ts";
+import { SharedState } from "../../../runtime/cluster/shared-state.ts";
+import { administer, prepareTopics } from "../../../runtime/cluster/topics.ts";
+import { decode, encode } from "../../../runtime/data/codec.ts";
+import { COMMIT_RECORD, NO_COMMIT } from "../../../runtime/state/records.ts";
+import { eventually } from "../../support/eventually.ts";
+import { sharedKafka } from "../../support/kafka/broker.ts";
+
+test("a coordinator that has been replaced can neither commit nor delete what its successor needs", async () => {
+  const cluster = clusterOf(randomUUID(), (await sharedKafka()).address);
+  await administer(cluster, (admin) => prepareTopics(admin, cluster, 1));
+  using clients = new Clients(cluster);
+  const takeOver = () =>
+    eventually(async () => {
+      const state = await SharedState.open({ clients, path: "" });
+      await state.recover({ rebuild: false });
+      return state;
+    });
+
+  // An image makes the one before it garbage, so this commit carries tombstones.
+  async function commit(state: SharedState, epoch: number, text: string) {
+    const bytes = encode(await storeBlob(clients, 0, randomUUID(), encode(text)));
+    state.log.stage(epoch, {
+      type: "state",
+      space: "join-1/left",
+      groups: { first: 0, last: 0 },
+      image: true,
+      bytes,
+    });
+    state.log.setRecord(COMMIT_RECORD, { ...NO_COMMIT, barrier: { ...NO_COMMIT.barrier, epoch } });
+    state.log.commit(epoch);
+    await state.durable;
+  }
+
+  await using old = await takeOver();
+  await commit(old, 1, "first");
+  await using successor = await takeOver();
+  expect(successor.commit.barrier.epoch).toBe(1);
+
+  await expect(commit(old, 2, "stale")).rejects.toThrow();
+  await expect(commit(old, 3, "stale again")).rejects.toThrow();
+  await commit(successor, 2, "second");
+
+  await using last = await takeOver();
+  const blobs = await Array.fromAsync(fetchBlobs(clients, last.log.entries()));
+  expect(last.commit.barrier.epoch).toBe(2);
+  expect(blobs.map(([, bytes]) => decode(bytes))).toEqual(["second"]);
+});

@@ -1,0 +1,24 @@
+import { Admin } from "@platformatic/kafka";
+import { cursorsOf } from "../../runtime/cluster/cursor.ts";
+import { Topic } from "../../runtime/connectors/kafka/topic.ts";
+import type { Fleet } from "./fleet.ts";
+
+/** The committed records of one of a cluster's topics, partition by partition. */
+export async function recordsOf(fleet: Fleet, kind: string) {
+  using topic = new Topic({ brokers: [fleet.broker.address] }, fleet.topic(kind), kind);
+  const records = [];
+  for (const { cursor } of await cursorsOf(topic)) records.push(...(await Array.fromAsync(cursor.records())));
+  return records;
+}
+
+/** What compaction will leave of a topic: the last value of each key that has no tombstone. */
+export async function latestOf(fleet: Fleet, kind: string) {
+  const latest = new Map((await recordsOf(fleet, kind)).map(({ key, value }) => [key, value]));
+  return new Map([...latest].filter(([, value]) => value !== undefined));
+}
+
+/** Does something as the brokers' administrator. */
+export async function asAdmin<T>(fleet: Fleet, action: (admin: Admin) => Promise<T>) {
+  const admin = new Admin({ clientId: "test", bootstrapBrokers: fleet.broker.address.split(",") });
+  return await action(admin).finally(() => admin.close());
+}
