@@ -57,8 +57,7 @@ export class Program implements AsyncDisposable {
 
   /** The CPU time so far. */
   cpuSeconds(): number {
-    const [user = 0, system = 0] = this.#read("stat").split(" ").slice(13, 15).map(Number);
-    return (user + system) / TICKS_PER_SECOND;
+    return cpuSecondsOf(this.#child.pid);
   }
 
   /** Ends a job that would run for ever. */
@@ -128,16 +127,22 @@ export class Program implements AsyncDisposable {
 
   /** The `maxRSS` that Linux gives for a child is never less than its parent's, so it would count the harness. */
   #noteMemory(): void {
-    const [, kilobytes = 0] = /^VmHWM:\s*(\d+)/m.exec(this.#read("status")) ?? [];
+    const [, kilobytes = 0] = /^VmHWM:\s*(\d+)/m.exec(readProcess(this.#child.pid, "status")) ?? [];
     this.#peakBytes = Math.max(this.#peakBytes, Number(kilobytes) * 1024);
   }
+}
 
-  /** Nothing, once the process has gone. */
-  #read(file: string): string {
-    try {
-      return readFileSync(`/proc/${this.#child.pid}/${file}`, "utf8");
-    } catch {
-      return "";
-    }
+/** The CPU time of any process so far. */
+export function cpuSecondsOf(pid: number): number {
+  const [user = 0, system = 0] = readProcess(pid, "stat").split(" ").slice(13, 15).map(Number);
+  return (user + system) / TICKS_PER_SECOND;
+}
+
+/** Nothing, once the process has gone. */
+function readProcess(pid: number, file: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, "utf8");
+  } catch {
+    return "";
   }
 }
