@@ -144,6 +144,8 @@ interface Endpoint {
   readonly custom?: boolean;
   /** The database in which an administrator runs the SQL of its problems. Holds no password. */
   place?(): string;
+  /** Whether it is on the machine that runs it, so that a cluster cannot move it. */
+  readonly local?: boolean;
 }
 /** A sink as the plan holds it. Making one opens nothing. */
 interface SinkDefinition extends Endpoint {
@@ -754,6 +756,8 @@ interface RunOptions {
   readonly parallelism?: number;
   /** The budget for state held in memory, in bytes or as text such as `"512MB"`. The rest spills to disk. */
   readonly memory?: number | string;
+  /** Kafka's brokers, as `host:port,host:port`. All processes that name them share the job, and its `parallelism`. */
+  readonly cluster?: string | undefined;
   /** Stop once all that the sources held at the start has been committed and delivered. */
   readonly untilCaughtUp?: boolean;
   readonly rebuild?: boolean;
