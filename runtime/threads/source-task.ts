@@ -22,6 +22,8 @@ const CALLS_PER_CLOCK_READ = 16;
  * give no back-pressure, so each epoch would otherwise be longer than the one before.
  */
 const ROWS_PER_EPOCH = 16_384;
+/** An epoch in a cluster costs several trips through Kafka, however few rows it has. See bench/cluster.ts. */
+const CLUSTER_ROWS_PER_EPOCH = 4 * ROWS_PER_EPOCH;
 
 /** Cuts what a source reads into epochs, always between two of its transactions. */
 export class SourceTask implements SourceContext {
@@ -43,6 +45,7 @@ export class SourceTask implements SourceContext {
   readonly #thread: Thread;
   readonly #task: Task;
   readonly #label: string;
+  readonly #mostRows: number;
   /** Whether the watermark alone is worth an epoch. */
   readonly #hasEventTime: boolean;
   #closing: Barrier | undefined;
@@ -66,6 +69,7 @@ export class SourceTask implements SourceContext {
     this.#thread = thread;
     this.#task = task;
     this.#label = planned.definition.name;
+    this.#mostRows = thread.setup.clustered ? CLUSTER_ROWS_PER_EPOCH : ROWS_PER_EPOCH;
     this.#hasEventTime = host.topology.plan.operators.some((node) => node.definition.clock === "event");
     this.signal = thread.signal;
     this.log = thread.log;
@@ -243,7 +247,7 @@ export class SourceTask implements SourceContext {
 
   /** A pause takes hold only between transactions, or the epoch could never close. */
   #mayRead(): boolean {
-    return !this.#task.blocked && (this.inTransaction || (!this.#paused && this.#task.rows < ROWS_PER_EPOCH));
+    return !this.#task.blocked && (this.inTransaction || (!this.#paused && this.#task.rows < this.#mostRows));
   }
 
   async #until(condition: () => boolean): Promise<void> {
