@@ -13,6 +13,8 @@ import type { Outgoing } from "./writer.ts";
 const KEYS = { records: "name", state: "id", outbox: "id" } as const;
 const FORMAT_RECORD = "format";
 const SWEPT_RECORD = "swept";
+/** The number of rows, this one included. */
+const SIZE_RECORD = "size";
 
 type Table = keyof typeof KEYS;
 type Row = Record<string, SQLInputValue>;
@@ -34,6 +36,8 @@ export interface Revision {
 export class Catalog extends CommitLog {
   /** By partition of the state topic: the offset before which it knows of every blob. */
   readonly swept: number[];
+  /** False if the topic has lost rows. It then revises nothing, so that the loss stays in sight. */
+  readonly isWhole: boolean;
   readonly #onRevision: (revision: Revision) => void;
   #committing: number | undefined;
 
@@ -42,11 +46,15 @@ export class Catalog extends CommitLog {
     super(":memory:");
     this.#onRevision = onRevision;
 
+    // First, since a later format may have other tables and columns.
+    refuseLaterFormat(rows.get(`records/${FORMAT_RECORD}`));
     for (const [key, value] of rows) {
       this.#insert(key.slice(0, key.indexOf("/")), decode<Row>(value));
     }
+    this.isWhole = rows.size === (this.reader.record<number>(SIZE_RECORD) ?? 0);
+
     this.#watchTables();
-    this.#claimFormat();
+    this.setRecord(FORMAT_RECORD, FORMAT_VERSION);
     this.swept = this.reader.record<number[]>(SWEPT_RECORD) ?? [];
   }
 
@@ -71,8 +79,9 @@ export class Catalog extends CommitLog {
 
   override sync(): void {
     const changed = this.database.all("SELECT 1 FROM changed LIMIT 1").length > 0;
-    if (changed) {
+    if (changed && this.isWhole) {
       this.saveSwept();
+      this.#saveSize();
       this.#onRevision({ rows: this.#changedRows(), garbage: this.#garbage(), epoch: this.#committing });
       this.database.exec("DELETE FROM changed; DELETE FROM removed");
     }
@@ -126,13 +135,11 @@ export class Catalog extends CommitLog {
     }
   }
 
-  #claimFormat(): void {
-    const format = this.reader.record<number>(FORMAT_RECORD) ?? FORMAT_VERSION;
-    if (format > FORMAT_VERSION) {
-      const found = `has format ${format}, and this release reads up to ${FORMAT_VERSION}`;
-      throw new JobError("settings", `The job's state in Kafka ${found}. Upgrade livejoin.`);
-    }
-    this.setRecord(FORMAT_RECORD, FORMAT_VERSION);
+  #saveSize(): void {
+    this.deleteRecord(SIZE_RECORD);
+    const counts = Object.keys(KEYS).map((table) => `(SELECT count(*) FROM ${table})`);
+    const [row] = this.database.all<{ size: number }>(`SELECT 1 + ${counts.join(" + ")} AS size`);
+    this.setRecord(SIZE_RECORD, row?.size);
   }
 
   #changedRows(): Outgoing[] {
@@ -146,5 +153,13 @@ export class Catalog extends CommitLog {
 
   #garbage(): Location[] {
     return this.database.all<{ bytes: Bytes }>("SELECT bytes FROM removed").map(({ bytes }) => decode(bytes));
+  }
+}
+
+function refuseLaterFormat(row: Uint8Array | undefined): void {
+  const format = row === undefined ? FORMAT_VERSION : decode<number>(decode<{ bytes: Bytes }>(row).bytes);
+  if (format > FORMAT_VERSION) {
+    const found = `has format ${format}, and this release reads up to ${FORMAT_VERSION}`;
+    throw new JobError("settings", `The job's state in Kafka ${found}. Upgrade livejoin.`);
   }
 }

@@ -86,8 +86,12 @@ class Member {
     const [cluster, topology, cache] = [this.#cluster, this.#topology, this.#cache];
     const agreement = agreementOf(this.#job, this.#settings);
 
-    await administer(cluster, (admin) => prepareTopics(admin, cluster, unitsOf(topology).length));
-    this.#hasReachedKafka = true;
+    await administer(cluster, async (admin) => {
+      // What fails after this is no typo. Another process may have just made a topic that some brokers lack yet.
+      await admin.listTopics();
+      this.#hasReachedKafka = true;
+      await prepareTopics(admin, cluster, unitsOf(topology).length);
+    });
 
     await using membership = new Membership(cluster, { topology, agreement, held: () => cache.units });
     const stopped = new Promise<undefined>((resolve) =>

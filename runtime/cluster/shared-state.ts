@@ -90,6 +90,8 @@ export class SharedState implements JobState, AsyncDisposable {
 
   /** Discards what no commit names, including the blobs that no coordinator has heard of. */
   async recover({ rebuild }: Pick<RunSettings, "rebuild">): Promise<void> {
+    await this.#requireWholeCatalog();
+
     const { clients } = this.#options;
     const topic = clients.cluster.topics.state;
     const named = new Set(this.log.entries().flatMap(({ location }) => keysOf(location)));
@@ -121,6 +123,18 @@ export class SharedState implements JobState, AsyncDisposable {
     await this.#durable.catch(() => undefined);
     this.log.close();
     release(this.#producer);
+  }
+
+  async #requireWholeCatalog(): Promise<void> {
+    if (this.log.isWhole) {
+      return;
+    }
+
+    // One that has been fenced may have read half of its successor's commit. Only the true holder can write this.
+    const topic = this.#options.clients.cluster.topics.catalog;
+    await this.#transact([[topic, 0, [{ key: "probe" }]]]);
+    const advice = "Run livejoin drop with --cluster, and start the job anew.";
+    throw new JobError("fatal", `The topic ${topic} has lost some of the job's state. ${advice}`);
   }
 
   #revise({ rows, garbage, epoch }: Revision): void {

@@ -1,6 +1,7 @@
-import { Admin } from "@platformatic/kafka";
+import { Admin, ConfigResourceTypes } from "@platformatic/kafka";
 import { clientOptions } from "../connectors/kafka/client.ts";
 import { hasCode } from "../connectors/kafka/errors.ts";
+import { JobError } from "../errors.ts";
 import { release } from "./clients.ts";
 import type { Cluster } from "./settings.ts";
 
@@ -64,6 +65,24 @@ export async function prepareTopics(admin: Admin, { topics }: Cluster, units: nu
         .createPartitions({ topics: [{ name, count, assignments: null }] })
         .catch(ignoring("INVALID_PARTITIONS"));
     }
+  }
+
+  for (const name of [topics.state, topics.catalog].filter((topic) => existing.includes(topic))) {
+    await requireCompaction(admin, name);
+  }
+}
+
+/** Someone else may have made the topic, and by default a broker deletes a record after a week. */
+async function requireCompaction(admin: Admin, name: string): Promise<void> {
+  const key = "cleanup.policy";
+  const [description] = await admin.describeConfigs({
+    resources: [{ resourceType: ConfigResourceTypes.TOPIC, resourceName: name, configurationKeys: [key] }],
+  });
+
+  const policy = description?.configs.find((config) => config.name === key)?.value;
+  if (policy?.includes("delete")) {
+    const problem = `has ${key}=${policy}, so Kafka would delete the job's state as it ages`;
+    throw new JobError("settings", `The topic ${name} ${problem}. Set ${key}=compact.`);
   }
 }
 

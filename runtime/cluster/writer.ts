@@ -45,6 +45,13 @@ export class Writer {
 
   /** Resolves once all replicas have the records, with an offset at or shortly before the first one's. */
   async write(topic: string, partition: number, records: readonly Outgoing[]): Promise<number> {
+    const oversized = records.find((record) => sizeOf(record) > BATCH_BYTES);
+    if (oversized !== undefined) {
+      const problem = `has ${sizeOf(oversized)} bytes, and the limit is ${BATCH_BYTES}`;
+      const advice = "Keep the positions of sources small, or run the job without --cluster.";
+      throw new JobError("fatal", `The record ${oversized.key} for ${topic} ${problem}. ${advice}`);
+    }
+
     const offsets = records.map((record) => {
       const written = Promise.withResolvers<number>();
       this.#waiting.push({ ...record, topic, partition, written });
@@ -80,8 +87,7 @@ export class Writer {
   #takeRequest(): Waiting[] {
     const sizes = new Map<string, number>();
     const { now = [], later = [] } = Object.groupBy(this.#waiting, (record) => {
-      const { key, value } = record;
-      const size = (sizes.get(placeOf(record)) ?? 0) + RECORD_OVERHEAD + key.length + (value?.length ?? 0);
+      const size = (sizes.get(placeOf(record)) ?? 0) + sizeOf(record);
       sizes.set(placeOf(record), size);
       return size <= BATCH_BYTES ? "now" : "later";
     });
@@ -111,6 +117,10 @@ export class Writer {
       record.written.resolve(offset);
     }
   }
+}
+
+function sizeOf({ key, value }: Outgoing): number {
+  return RECORD_OVERHEAD + key.length + (value?.length ?? 0);
 }
 
 function placeOf({ topic, partition }: Pick<Waiting, "topic" | "partition">): string {
