@@ -1,4 +1,4 @@
-import type { LoadedJob, RunSettings } from "../coordinator/settings.ts";
+import { type LoadedJob, type RunSettings, withoutPasswords } from "../coordinator/settings.ts";
 import { WorkerThread } from "../coordinator/threads.ts";
 import { encode } from "../data/codec.ts";
 import { JobError } from "../errors.ts";
@@ -185,7 +185,7 @@ export class Crew {
       cache.trimOutbox(notice.sink, notice.delivery.epoch);
     }
     const isBlob = notice.type === "staged" || notice.type === "rejected";
-    this.#report(thread, isBlob ? this.#store(thread, notice) : notice);
+    this.#report(thread, isBlob ? this.#store(thread, notice) : censored(notice));
   }
 
   /** Gives what to tell the coordinator. The thread may stage more once Kafka has this. */
@@ -219,4 +219,12 @@ export class Crew {
     );
     this.#outbound.catch(this.#fail);
   }
+}
+
+/** The coordinator hides passwords too, but by then the notice has been written to a topic. */
+function censored(notice: Notice): Notice {
+  if (notice.type === "failed") {
+    return { ...notice, failure: { ...notice.failure, message: withoutPasswords(notice.failure.message) } };
+  }
+  return "message" in notice ? { ...notice, message: withoutPasswords(notice.message) } : notice;
 }

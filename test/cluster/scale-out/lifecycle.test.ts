@@ -164,6 +164,24 @@ slowTest(
   },
 );
 
+slowTest("a password in a sink's error is written to no topic", async () => {
+  // There are two, so that one is not in the coordinator's process.
+  const file = writeJob(`${FEED}
+    const write = () => { throw new Error("https://me:hunter2@search is down"); };
+    return ["a", "b"].map((name) => feed.to(customSink(name, { write })));`);
+  const fleet = new Fleet(file, await sharedKafka(), { parallelism: 1 });
+  fleet.start();
+  fleet.start();
+  await fleet.settle();
+  append(file, { id: 1 });
+
+  await fleet.until(() => expect(fleet.said()).toMatch(/(?=.*a: write failed)(?=.*b: write failed)/s));
+  const exchanged = (await recordsOf(fleet, "exchange")).map(({ value }) => `${value}`).join();
+  for (const job of fleet.members) await fleet.destroy(job);
+  expect(exchanged.match(/me:[^@]*@search/g)).toContain("me:***@search");
+  expect(exchanged.includes("hunter2")).toBe(false);
+});
+
 slowTest("local files, and brokers that have never been reached, are refused", async () => {
   const nobody = { address: `${LOOPBACK}:${await findFreePort()}` };
   const run = (body: string) => new Fleet(writeJob(body), nobody).run();
