@@ -6,9 +6,12 @@ import { clusterOf } from "../../../runtime/cluster/settings.ts";
 import { SharedState } from "../../../runtime/cluster/shared-state.ts";
 import { administer, prepareTopics } from "../../../runtime/cluster/topics.ts";
 import { decode, encode } from "../../../runtime/data/codec.ts";
+import { UNKNOWN_SHAPE } from "../../../runtime/data/schema.ts";
+import { postgres } from "../../../runtime/index.ts";
 import { COMMIT_RECORD, NO_COMMIT } from "../../../runtime/state/records.ts";
 import { eventually } from "../../support/eventually.ts";
 import { sharedKafka } from "../../support/kafka/broker.ts";
+import { sharedPostgres } from "../../support/servers.ts";
 
 test("a coordinator that has been replaced can neither commit nor delete what its successor needs", async () => {
   const cluster = clusterOf(randomUUID(), (await sharedKafka()).address);
@@ -49,4 +52,25 @@ test("a coordinator that has been replaced can neither commit nor delete what it
   const blobs = await Array.fromAsync(fetchBlobs(clients, last.log.entries()));
   expect(last.commit.barrier.epoch).toBe(2);
   expect(blobs.map(([, bytes]) => decode(bytes))).toEqual(["second"]);
+});
+
+test("a replaced sink that was waiting for its table does not repeat its successor's rows", async () => {
+  const database = await (await sharedPostgres()).createDatabase();
+  const { definition } = postgres(database.url).sink("events");
+  const job = { name: "job", stateId: randomUUID() };
+  const create = () =>
+    definition.create({ job, input: "stream", shape: UNKNOWN_SHAPE, owner: job.stateId, log() {} });
+  const [old, successor] = [await create(), await create()];
+  const pending = [
+    { epoch: 1, token: randomUUID(), batches: () => [[{ op: "c", before: null, after: { id: 1 } }]] },
+  ];
+
+  await old.open({ delivered: undefined, pending: [], rebuilt: false });
+  await database.query("CREATE TABLE events (id int)");
+  await successor.open({ delivered: undefined, pending, rebuilt: false });
+  await successor.deliver(pending);
+  await old.deliver(pending);
+  await Promise.all([old.close(), successor.close()]);
+
+  expect(await database.query("TABLE events")).toEqual([{ id: 1 }]);
 });

@@ -68,11 +68,13 @@ export class DatabaseSink implements Sink<null> {
   }
 
   async deliver(epochs: readonly EpochOutput[]): Promise<null> {
-    if (this.#tenancy === undefined) {
-      await this.open({ delivered: undefined, pending: epochs, rebuilt: false });
-    }
+    // In a cluster, a successor may have written to a table that was missing when this sink was opened.
+    const history = { delivered: undefined, pending: epochs, rebuilt: false };
+    const due = epochs.slice(this.#tenancy === undefined ? await this.open(history) : 0);
 
-    await explained(this.#session as Session, () => (this.#tenancy as Tenancy).deliver(epochs));
+    if (due.length > 0) {
+      await explained(this.#session as Session, () => (this.#tenancy as Tenancy).deliver(due));
+    }
     return null;
   }
 
