@@ -142,9 +142,7 @@ export class CommitLog {
   shrink(): boolean {
     const sql =
       "SELECT freelist_count AS free, page_count AS total FROM pragma_freelist_count, pragma_page_count";
-    const [{ free, total } = { free: 0, total: 0 }] = this.database.all<{ free: number; total: number }>(
-      sql,
-    );
+    const [{ free, total } = { free: 0, total: 0 }] = this.database.all<{ free: number; total: number }>(sql);
     const deadline = performance.now() + SHRINK_MS;
 
     let left = free > Math.max(SPARE_PAGES, total / 4) ? free : 0;
