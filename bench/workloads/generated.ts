@@ -14,6 +14,8 @@ import * as models from "./models.ts";
 // more than they save, since a batch seldom has two changes of one row.
 const ON_HEAP: FlinkSetup = { state: "heap", parallelism: 2, miniBatch: 0 };
 const ON_ROCKSDB: FlinkSetup = { state: "rocksdb", parallelism: 2, miniBatch: 0 };
+/** Like Flink, livejoin gets a partition for each of two cores. */
+const ON_BOTH_CORES = livejoin("--parallelism", "2");
 const SMALLEST: FlinkSetup = { ...ON_ROCKSDB, parallelism: 1 };
 const NO_CHECKPOINTS: Partial<FlinkSetup> = {
   // All that RocksDB could gain here is cheaper checkpoints.
@@ -40,7 +42,7 @@ interface Task {
 export const LIVE_JOIN: Workload = {
   name: "live-join",
   title: "Live left join",
-  contenders: (bench) => contenders(bench, liveJoin(bench), [livejoin(), ...bench.peers(ON_HEAP)]),
+  contenders: (bench) => contenders(bench, liveJoin(bench), [ON_BOTH_CORES, ...bench.peers(ON_HEAP)]),
   targets: [fasterThanFlink(3)],
 };
 
@@ -48,7 +50,7 @@ export const PEAK_MEMORY: Workload = {
   name: "peak-memory",
   title: "Peak memory on the live join",
   contenders: (bench) =>
-    contenders(bench, liveJoin(bench), [livejoin(), ...bench.peers(SMALLEST, { state: "rocksdb" })]),
+    contenders(bench, liveJoin(bench), [...partitioned(1), ...bench.peers(SMALLEST, { state: "rocksdb" })]),
   targets: [beats("flink", "peakMegabytes", 1, "less memory than Flink on RocksDB")],
 };
 
@@ -72,7 +74,7 @@ export const TUMBLING_JOIN: Workload = {
   title: "Tumbling join",
   contenders: (bench) =>
     contenders(bench, tumblingJoin(bench), [
-      livejoin(),
+      ON_BOTH_CORES,
       ...bench.peers(ON_HEAP),
       ...bench.peers(ON_HEAP, NO_CHECKPOINTS),
     ]),
@@ -188,7 +190,7 @@ function nexmark(query: keyof typeof models.NEXMARK, fullScale: number): Workloa
     name: `nexmark-${query}`,
     title: `Nexmark ${query}`,
     contenders: (bench) =>
-      contenders(bench, task(bench.scaled(fullScale)), [livejoin(), ...bench.peers(ON_HEAP)]),
+      contenders(bench, task(bench.scaled(fullScale)), [ON_BOTH_CORES, ...bench.peers(ON_HEAP)]),
     targets: [fasterThanFlink(2)],
   };
 }

@@ -22,7 +22,7 @@ type Live = readonly [version: Version, row: unknown];
 type Pending = [retracted: Live | null, ...added: Live[]];
 
 /** Once an epoch's input is larger than this, what is pending moves from the heap into pages. */
-const MOST_RECENT_BYTES = 4 * 1024 * 1024;
+const MOST_RECENT_BYTES = 5 * 1024 * 1024;
 const MOST_ADDED = 8;
 
 /** The rows that a table has delivered, and the changes to them in the current epoch. */

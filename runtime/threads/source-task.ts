@@ -21,9 +21,9 @@ const CALLS_PER_CLOCK_READ = 16;
  * A source waits for the end of an epoch that has this many rows. Operators that hold their input until then
  * give no back-pressure, so each epoch would otherwise be longer than the one before.
  */
-const ROWS_PER_EPOCH = 16_384;
+const ROWS_PER_EPOCH = 32_768;
 /** An epoch in a cluster costs several trips through Kafka, however few rows it has. See bench/cluster.ts. */
-const CLUSTER_ROWS_PER_EPOCH = 4 * ROWS_PER_EPOCH;
+const CLUSTER_ROWS_PER_EPOCH = 2 * ROWS_PER_EPOCH;
 
 /** Cuts what a source reads into epochs, always between two of its transactions. */
 export class SourceTask implements SourceContext {
