@@ -170,8 +170,9 @@ export class DatabaseCapture implements Capture {
     return copy;
   }
 
+  /** Small tables go first. An outer join would otherwise emit each row of a large one alone, then retract it. */
   *#publishFirst(time: number): Work {
-    for (const copy of this.#copies.values()) {
+    for (const copy of [...this.#copies.values()].sort((a, b) => a.index.rows.size - b.index.rows.size)) {
       yield* copy.publish(time);
     }
     this.#context.advance(time - 1);
