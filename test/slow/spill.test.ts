@@ -32,8 +32,8 @@ async function runWithCrashes(body) {
   const flags = ["--memory", "4MB"];
 
   for (const [parallelism, point] of [
-    [2, "before-commit:5"],
-    [3, "after-commit:3"],
+    [2, "before-commit:4"],
+    [3, "after-commit:1"],
   ]) {
     const crashed = await file.run({ flags, parallelism, env: { LIVEJOIN_FAIL_AT: point } });
     expect(crashed.status).toBe("SIGKILL");
