@@ -8,10 +8,10 @@ import type { Operator, Progress, Side } from "../operators/operator.ts";
 import { type Barrier, watermarkIn } from "./barrier.ts";
 import type { Host } from "./host.ts";
 import { Inbox } from "./inbox.ts";
-import { MeteredWiring } from "./metered-wiring.ts";
 import { Task } from "./task.ts";
 import type { Consumer } from "./topology.ts";
 import { inputMark } from "./watermarks.ts";
+import { Wiring } from "./wiring.ts";
 
 /** An operator that takes its batches as they came down the channel. */
 export interface Receiver extends Omit<Operator, "receive"> {
@@ -89,7 +89,7 @@ export class ConsumerTask {
 export function startOperator(host: Host, node: OperatorNode, partition: number): ConsumerTask {
   const { plan, parallelism } = host.topology;
   const task = new Task(host, plan.nameOf(node), groupsOf(partition, parallelism));
-  const wiring = new MeteredWiring(task, node);
+  const wiring = new Wiring(task, node);
   const lateNodes = plan.nodes
     .filter((other) => other.role === "late")
     .filter((late) => late.inputs[0] === node);

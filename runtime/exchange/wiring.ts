@@ -20,12 +20,13 @@ export class Wiring {
     this.#producer = producer;
   }
 
-  /** The function that takes the rows of `node`. */
+  /** The function that takes the rows of `node`, and counts them for the status. */
   emitterOf(node: DataNode): Emit {
     let emit = this.#wired.get(node);
     if (emit === undefined) {
-      const consumers = this.#task.host.topology.plan.consumersOf(node);
-      emit = fanOut(consumers.map(({ consumer, input }) => this.#into(consumer, input)));
+      const { plan } = this.#task.host.topology;
+      const branches = plan.consumersOf(node).map(({ consumer, input }) => this.#into(consumer, input));
+      emit = this.#task.meter.counting(plan.nameOf(node), fanOut(branches));
       this.#wired.set(node, emit);
     }
     return emit;

@@ -4,9 +4,9 @@ import type { Emit, Pace, Work } from "../data/change.ts";
 import { ALL_GROUPS } from "../data/key.ts";
 import { type Barrier, watermarkIn } from "../exchange/barrier.ts";
 import type { Host } from "../exchange/host.ts";
-import { MeteredWiring } from "../exchange/metered-wiring.ts";
 import type { Splits } from "../exchange/splits.ts";
 import { Task } from "../exchange/task.ts";
+import { Wiring } from "../exchange/wiring.ts";
 import { failurePoint } from "../failure-points.ts";
 import type { PlannedSource } from "../job/plan.ts";
 import { inNextTurn } from "../next-turn.ts";
@@ -64,7 +64,7 @@ export class SourceTask implements SourceContext {
 
   constructor(thread: Thread, host: Host, planned: PlannedSource) {
     const task = new Task(host, planned.name, ALL_GROUPS);
-    const wiring = new MeteredWiring(task, planned);
+    const wiring = new Wiring(task, planned);
 
     this.#thread = thread;
     this.#task = task;
