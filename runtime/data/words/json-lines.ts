@@ -1,4 +1,4 @@
-// Writes encoded rows as JSON without making objects or strings of them, which halves the work of a file's sink.
+// Writes encoded rows as JSON without making objects or strings of them, and copies their text a word at a time.
 // The result is exactly that of `toJson`, which is called for all but the commonest values.
 
 import { Buffer } from "node:buffer";
@@ -7,136 +7,170 @@ import { toJson } from "../json.ts";
 import { Layout } from "./layout.ts";
 import * as tags from "./tags.ts";
 import { readValue } from "./value.ts";
-import { type Words, wordsFor } from "./words.ts";
+import { Words, wordsFor } from "./words.ts";
 
 const [NEWLINE, QUOTE, BACKSLASH, SPACE, COMMA, MINUS, ZERO, OPEN, CLOSE] = Buffer.from(
   '\n"\\ ,-0{}',
 ) as unknown as Codes;
 type Codes = [number, number, number, number, number, number, number, number, number];
 
-const NULL = Buffer.from("null");
-const MOST_DIGITS = 11;
+const WORD_BYTES = Int32Array.BYTES_PER_ELEMENT;
+const NULL = Buffer.from("null").readInt32LE();
+/** Times a byte, it gives a word of four such bytes. */
+const EACH = 0x01010101;
 const MOST_BYTES_PER_UNIT = 3;
+/** Room for any small integer, and for the punctuation and padding around any value. */
+const SLACK = 16;
 
-/** Each key of a layout, quoted and followed by a colon. */
-const labels = new Map<Layout, Buffer[]>();
+/** A key, quoted and followed by a colon. */
+interface Label {
+  readonly array: Int32Array;
+  readonly size: number;
+}
+
+const labels = new Map<Layout, Label[]>();
 let output = Buffer.allocUnsafeSlow(1024);
-let length = 0;
+let view = new DataView(output.buffer);
+
+// Each function writes at `at`, and gives the position after what it wrote. There is then room for one more byte.
 
 /** A batch's rows, one a line. */
 export function jsonLinesOf(batch: Batch): Uint8Array {
-  length = 0;
+  let at = 0;
   while (batch.next()) {
     const { words, start } = batch.encoded();
     words.position = start;
-    writeJson(words);
-    writeByte(NEWLINE);
+    at = writeJson(words, at);
+    output[at++] = NEWLINE;
   }
-  return new Uint8Array(output.subarray(0, length));
+  return new Uint8Array(output.subarray(0, at));
 }
 
-function writeJson(words: Words): void {
+function writeJson(words: Words, at: number): number {
   const word = words.array[words.position] as number;
+  reserve(at);
+
   if ((word & 1) === 1) {
     words.position++;
-    writeInteger(word >> 1);
-  } else if ((word & tags.TAG) === tags.OBJECT) {
-    writeObject(words);
-  } else if (word === tags.NULL) {
-    words.position++;
-    writeBytes(NULL);
-  } else if ((word & tags.TAG) !== tags.TEXT || !writePlainText(words, word >>> tags.TAG_BITS)) {
-    const value = readValue(words);
-    const text = typeof value === "bigint" || Number.isFinite(value) ? String(value) : toJson(value);
-    reserve(text.length * MOST_BYTES_PER_UNIT);
-    length += output.write(text, length);
+    return writeInteger(word >> 1, at);
   }
+  if (word === tags.NULL) {
+    words.position++;
+    view.setInt32(at, NULL, true);
+    return at + WORD_BYTES;
+  }
+  if ((word & tags.TAG) === tags.TEXT) {
+    return writeText(words, word >>> tags.TAG_BITS, at);
+  }
+  return (word & tags.TAG) === tags.OBJECT ? writeObject(words, at) : writeOther(words, at);
 }
 
-function writeObject(words: Words): void {
+function writeOther(words: Words, at: number): number {
+  const value = readValue(words);
+  const text = typeof value === "bigint" || Number.isFinite(value) ? String(value) : toJson(value);
+  reserve(at + text.length * MOST_BYTES_PER_UNIT);
+  return at + output.write(text, at);
+}
+
+function writeObject(words: Words, start: number): number {
   const layout = Layout.at(words.array, words.position);
   words.position += 2;
-  writeByte(OPEN);
 
-  const start = length;
-  for (const label of labels.get(layout) ?? labelsOf(layout)) {
+  let at = start;
+  for (const { array, size } of labels.get(layout) ?? labelsOf(layout)) {
     if (words.array[words.position] === tags.UNDEFINED) {
       words.position++;
-      continue;
+    } else {
+      output[at++] = COMMA;
+      copyWords(array, 0, size, at);
+      at = writeJson(words, at + size);
     }
-    if (length > start) {
-      writeByte(COMMA);
-    }
-    writeBytes(label);
-    writeJson(words);
   }
-  writeByte(CLOSE);
+
+  // It takes the place of the first comma, if there is one.
+  output[start] = OPEN;
+  at = Math.max(at, start + 1);
+  reserve(at);
+  output[at] = CLOSE;
+  return at + 1;
 }
 
-function labelsOf(layout: Layout): Buffer[] {
-  const made = layout.keys.map((key) => Buffer.from(`${JSON.stringify(key)}:`));
+function labelsOf(layout: Layout): Label[] {
+  const made = layout.keys.map((key) => {
+    const words = new Words(new Int32Array(0));
+    const size = words.pushText(`${JSON.stringify(key)}:`);
+    return { array: words.array, size };
+  });
   labels.set(layout, made);
   return made;
 }
 
-/** Writes nothing, and gives false, if the text has a character that must be escaped. */
-function writePlainText(words: Words, size: number): boolean {
-  reserve(size + 2);
-  const { bytes } = words;
-  const target = output;
-  const from = (words.position + 1) * Int32Array.BYTES_PER_ELEMENT;
-  const to = length + 1;
-
-  for (let index = 0; index < size; index++) {
-    const byte = bytes[from + index] as number;
-    if (byte < SPACE || byte === QUOTE || byte === BACKSLASH) {
-      return false;
-    }
-    target[to + index] = byte;
+function writeText(words: Words, size: number, at: number): number {
+  const first = words.position + 1;
+  if (!isPlain(words.array, first, size)) {
+    return writeOther(words, at);
   }
 
-  target[length] = QUOTE;
-  target[to + size] = QUOTE;
-  length = to + size + 1;
-  words.position += 1 + wordsFor(size);
-  return true;
+  copyWords(words.array, first, size, at + 1);
+  output[at] = QUOTE;
+  output[at + 1 + size] = QUOTE;
+  words.position = first + wordsFor(size);
+  return at + size + 2;
 }
 
-function writeInteger(value: number): void {
-  reserve(MOST_DIGITS);
-  if (value < 0) {
-    output[length++] = MINUS;
+/** Whether text has no character that must be escaped. */
+function isPlain(array: Int32Array, first: number, size: number): boolean {
+  const last = first + (size >> 2);
+  let marks = 0;
+  for (let index = first; index < last; index++) {
+    marks |= marksIn(array[index] as number);
   }
 
-  let end = length + 1;
+  const rest = size % WORD_BYTES;
+  if (rest > 0) {
+    // Spaces stand in for the padding.
+    marks |= marksIn((array[last] as number) | ((SPACE * EACH) << (8 * rest)));
+  }
+  return (marks & (0x80 * EACH)) === 0;
+}
+
+/** Taking n from each byte sets a top bit that was clear if, and only if, some byte is below n. */
+function marksIn(word: number): number {
+  const controls = (word - SPACE * EACH) | 0;
+  const quotes = ((word ^ (QUOTE * EACH)) - EACH) | 0;
+  const backslashes = ((word ^ (BACKSLASH * EACH)) - EACH) | 0;
+  return (controls | quotes | backslashes) & ~word;
+}
+
+function copyWords(array: Int32Array, first: number, size: number, at: number): void {
+  reserve(at + size);
+  const target = view;
+  for (let index = 0; index * WORD_BYTES < size; index++) {
+    target.setInt32(at + index * WORD_BYTES, array[first + index] as number, true);
+  }
+}
+
+function writeInteger(value: number, at: number): number {
+  const target = output;
+  const start = value < 0 ? at + 1 : at;
+  target[at] = MINUS;
+
+  let end = start + 1;
   for (let power = 10; power <= Math.abs(value); power *= 10) {
     end++;
   }
-  for (let rest = Math.abs(value), at = end - 1; at >= length; at--) {
+  for (let rest = Math.abs(value), digit = end - 1; digit >= start; digit--) {
     const higher = (rest / 10) | 0;
-    output[at] = ZERO + rest - higher * 10;
+    target[digit] = ZERO + rest - higher * 10;
     rest = higher;
   }
-  length = end;
+  return end;
 }
 
-function writeByte(byte: number): void {
-  reserve(1);
-  output[length++] = byte;
-}
-
-function writeBytes(bytes: Buffer): void {
-  reserve(bytes.length);
-  const target = output;
-  const start = length;
-  for (let index = 0; index < bytes.length; index++) {
-    target[start + index] = bytes[index] as number;
-  }
-  length += bytes.length;
-}
-
-function reserve(bytes: number): void {
-  if (length + bytes > output.length) {
-    output = Buffer.concat([output], Math.max(length + bytes, output.length * 2));
+/** Makes room up to `end`, and a little beyond. */
+function reserve(end: number): void {
+  if (end + SLACK > output.length) {
+    output = Buffer.concat([output], Math.max(end + SLACK, output.length * 2));
+    view = new DataView(output.buffer, output.byteOffset, output.length);
   }
 }
