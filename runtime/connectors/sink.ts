@@ -48,6 +48,8 @@ export interface EpochOutput extends Commit {
   batches(): Iterable<readonly RowChange[]>;
   /** The same as lines of JSON, much quicker: a table's changes, or a stream's rows. */
   jsonLines(): Iterable<Uint8Array>;
+  /** The bytes that it takes in the outbox. */
+  size(): number;
 }
 
 /** What the job's state knows of a sink's deliveries. */

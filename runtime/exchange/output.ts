@@ -2,10 +2,13 @@
 // operation as its key, and `{ op, before, after }` as its row.
 
 import type { Commit, EpochOutput } from "../connectors/sink.ts";
-import { Batch } from "../data/batch.ts";
+import { Batch, BatchWriter } from "../data/batch.ts";
 import type { RowChange } from "../data/change.ts";
+import type { Bytes } from "../data/codec.ts";
 import { jsonLinesOf } from "../data/words/json-lines.ts";
 import type { CommitReader } from "../state/commit-reader.ts";
+
+const inserts = new BatchWriter();
 
 /** What a commit has put into a sink's outbox. */
 export function outputOf(reader: CommitReader, sink: string, { epoch, token }: Commit): EpochOutput {
@@ -15,7 +18,17 @@ export function outputOf(reader: CommitReader, sink: string, { epoch, token }: C
     token,
     batches: () => batches().map(changesIn),
     jsonLines: () => batches().map(jsonLinesOf),
+    size: () => reader.outputSize(sink, epoch),
   };
+}
+
+/** A batch of a table's new rows, as the outbox holds them. */
+export function asInserts(bytes: Bytes): Bytes {
+  const batch = Batch.from(bytes);
+  while (batch.next()) {
+    inserts.add({ op: "c", before: null, after: batch.encoded() } satisfies RowChange, undefined, "c");
+  }
+  return inserts.take();
 }
 
 function changesIn(batch: Batch): RowChange[] {

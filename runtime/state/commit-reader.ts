@@ -65,6 +65,12 @@ export class CommitReader implements StateReader {
     }
   }
 
+  /** The bytes of those blobs. */
+  outputSize(sink: string, epoch: number): number {
+    const sql = "SELECT total(length(bytes)) AS size FROM outbox WHERE sink = ? AND epoch = ?";
+    return this.#database.all<{ size: number }>(sql, sink, epoch)[0]?.size ?? 0;
+  }
+
   #bytes(table: "state" | "outbox", id: number): Bytes {
     const [row] = this.#database.all<CheckedBytes>(`SELECT checksum, bytes FROM ${table} WHERE id = ?`, id);
     if (row === undefined) {

@@ -62,7 +62,12 @@ test("a replaced sink that was waiting for its table does not repeat its success
     definition.create({ job, input: "stream", shape: UNKNOWN_SHAPE, owner: job.stateId, log() {} });
   const [old, successor] = [await create(), await create()];
   const pending = [
-    { epoch: 1, token: randomUUID(), batches: () => [[{ op: "c", before: null, after: { id: 1 } }]] },
+    {
+      epoch: 1,
+      token: randomUUID(),
+      batches: () => [[{ op: "c", before: null, after: { id: 1 } }]],
+      size: () => 100,
+    },
   ];
 
   await old.open({ delivered: undefined, pending: [], rebuilt: false });

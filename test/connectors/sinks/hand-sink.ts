@@ -36,6 +36,7 @@ export async function handSink(site, { table = "target", input = "table", url = 
       epoch: ++epoch,
       token: randomUUID(),
       batches: () => [changes],
+      size: () => changes.length * 100,
     }));
     try {
       if (!isOpen) await sink.open({ delivered, pending, rebuilt: false });

@@ -5,66 +5,59 @@ import type { RowChange } from "../../../data/change.ts";
 import type { Key } from "../../../data/key.ts";
 import type { EpochOutput } from "../../sink.ts";
 
-/** Roughly the bytes of changes that are held for netting. */
-const MOST_WEIGHT = 4 * 1024 * 1024;
-const WEIGHT_OF_VALUE = 16;
+/** The most output that is held at once, as it is stored. Decoded, it takes several times as much. */
+const MOST_BYTES = 2 * 1024 * 1024;
 
 /** Changes that lead from one committed result to a later one: at most one for each key, deletes first. */
 export type Round = Pick<EpochOutput, "batches">;
 
 /** Nets runs of a table's small epochs. An epoch that is too large to hold is a round of its own. */
 export function* roundsOf(epochs: readonly EpochOutput[], keyOf: (row: unknown) => Key): Generator<Round> {
-  let netted = new Map<Key, RowChange>();
-  let weight = 0;
-
-  for (const epoch of epochs) {
-    const small = readIfSmall(epoch);
-    if (small === undefined || weight + small.weight > MOST_WEIGHT) {
-      yield roundOf(netted);
-      netted = new Map();
-      weight = 0;
-    }
-
-    if (small === undefined) {
-      yield epoch;
+  for (const run of runsOf(epochs)) {
+    if (run.length === 1) {
+      yield* run;
       continue;
     }
-    weight += small.weight;
-    for (const change of small.changes) {
+
+    const netted = new Map<Key, RowChange>();
+    for (const change of changesIn(run)) {
       absorb(netted, keyOf(change.after ?? change.before), change);
     }
+    yield roundOf(netted);
   }
-  yield roundOf(netted);
 }
 
 /** A stream's events in order, in groups that are small enough to hold. */
-export function* groupsOf(epochs: readonly EpochOutput[]): Generator<RowChange[]> {
-  let group: RowChange[] = [];
-  let weight = 0;
-
-  for (const batch of epochs.values().flatMap((epoch) => epoch.batches())) {
-    group.push(...batch);
-    weight += weigh(batch);
-
-    if (weight > MOST_WEIGHT) {
-      yield group;
-      group = [];
-      weight = 0;
-    }
+export function* groupsOf(epochs: readonly EpochOutput[]): Generator<readonly RowChange[]> {
+  for (const run of runsOf(epochs)) {
+    const [first] = run;
+    yield* first !== undefined && first.size() > MOST_BYTES ? first.batches() : [[...changesIn(run)]];
   }
-  yield group;
 }
 
-function readIfSmall(epoch: EpochOutput): { changes: RowChange[]; weight: number } | undefined {
-  const changes: RowChange[] = [];
-  let weight = 0;
-
-  for (const batch of epoch.batches()) {
-    changes.push(...batch);
-    weight += weigh(batch);
-    if (weight > MOST_WEIGHT) return undefined;
+/** The changes of some rounds or epochs, in order. */
+export function* changesIn(rounds: readonly Round[]): Generator<RowChange> {
+  for (const round of rounds) {
+    for (const changes of round.batches()) yield* changes;
   }
-  return { changes, weight };
+}
+
+/** Each run is one epoch, or several that are small enough to hold together. */
+function* runsOf(epochs: readonly EpochOutput[]): Generator<EpochOutput[]> {
+  let run: EpochOutput[] = [];
+  let bytes = 0;
+
+  for (const epoch of epochs) {
+    const size = epoch.size();
+    if (run.length > 0 && bytes + size > MOST_BYTES) {
+      yield run;
+      run = [];
+      bytes = 0;
+    }
+    run.push(epoch);
+    bytes += size;
+  }
+  yield run;
 }
 
 function absorb(netted: Map<Key, RowChange>, key: Key, change: RowChange): void {
@@ -83,11 +76,4 @@ function absorb(netted: Map<Key, RowChange>, key: Key, change: RowChange): void 
 function roundOf(netted: ReadonlyMap<Key, RowChange>): Round {
   const changes = [...netted.values()];
   return { batches: () => [changes.filter(({ op }) => op === "d"), changes.filter(({ op }) => op !== "d")] };
-}
-
-function weigh(value: unknown): number {
-  if (typeof value === "string" || value instanceof Uint8Array) return WEIGHT_OF_VALUE + value.length;
-  if (typeof value !== "object" || value === null) return WEIGHT_OF_VALUE;
-
-  return Object.values(value).reduce<number>((sum, part) => sum + weigh(part), WEIGHT_OF_VALUE);
 }

@@ -11,7 +11,7 @@ import type { EpochOutput } from "../../sink.ts";
 import { chunksOf } from "./chunk.ts";
 import { type Entries, type Entry, valueIn } from "./entries.ts";
 import { servesKey } from "./requirements.ts";
-import { groupsOf, type Round, roundsOf } from "./rounds.ts";
+import { changesIn, groupsOf, roundsOf } from "./rounds.ts";
 import { Sender } from "./sender.ts";
 import type { Session } from "./session.ts";
 import type { TargetColumn } from "./target.ts";
@@ -51,13 +51,13 @@ export class Writer {
   /** Writes a table's changes. `keyOf` is the key by which the job netted them. */
   async change(epochs: readonly EpochOutput[], keyOf: (row: unknown) => Key): Promise<void> {
     for (const round of roundsOf(epochs, keyOf)) {
-      await this.#apply(() => changesOf([round]));
+      await this.#apply(() => changesIn([round]));
     }
   }
 
   /** Inserts a stream's events. */
   async append(epochs: readonly EpochOutput[]): Promise<void> {
-    const entries = changesOf(epochs).map(({ after }) => this.#entries.insert(after));
+    const entries = changesIn(epochs).map(({ after }) => this.#entries.insert(after));
     await this.#sender.send(chunksOf(entries, this.#chunkSize, true));
   }
 
@@ -114,12 +114,6 @@ function contestedColumns({ table, key }: Entries): readonly TargetColumn[] {
   const named = table.columns.filter(({ name }) => others.some((index) => index.columns.includes(name)));
   const isIndirect = others.some((index) => !index.isPlain) || named.some((column) => column.isGenerated);
   return isIndirect ? table.columns : named;
-}
-
-function* changesOf(rounds: readonly Round[]): Generator<RowChange> {
-  for (const round of rounds) {
-    for (const changes of round.batches()) yield* changes;
-  }
 }
 
 function identify({ form, cells }: Entry): string {
