@@ -5,8 +5,13 @@ import type { Barrier } from "./barrier.ts";
 import { isParcel, type Mesh, type Payload } from "./mesh.ts";
 import type { Channel } from "./topology.ts";
 
-/** How many batches may be on their way down one channel. */
+/** How many batches may be on their way down one channel, however large they are. */
 const CREDITS = 4;
+/**
+ * More may follow while less than this is on its way to their task, over all its channels. It is about an epoch's
+ * worth, so that its producers can go on with the next epoch while it ends one.
+ */
+const BYTES_PER_TASK = 6 * 1024 * 1024;
 
 /**
  * The sending end of a channel. A batch needs a credit, which the receiver returns when it takes the batch up.
@@ -18,17 +23,24 @@ export class Lane {
   readonly #onBlocked: (change: 1 | -1) => void;
   readonly #batch = new BatchWriter();
   readonly #waiting: Payload[] = [];
-  #credits = CREDITS;
+  readonly #mostBytes: number;
+  /** The size of each batch whose credit has not come back. */
+  readonly #underWay: number[] = [];
+  #bytesUnderWay = 0;
   #blocked = false;
 
-  /** `onBlocked` hears 1 when batches begin to wait for credit, and −1 when none waits any more. */
-  constructor(channel: Channel, mesh: Mesh, onBlocked: (change: 1 | -1) => void) {
+  /**
+   * `lanes` counts all that lead to the receiving task. `onBlocked` hears 1 when batches begin to wait for credit,
+   * and −1 when none waits any more.
+   */
+  constructor(channel: Channel, lanes: number, mesh: Mesh, onBlocked: (change: 1 | -1) => void) {
+    this.#mostBytes = BYTES_PER_TASK / lanes;
     this.#channel = channel;
     this.#mesh = mesh;
     this.#onBlocked = onBlocked;
 
     mesh.onCredit(channel.id, () => {
-      this.#credits++;
+      this.#bytesUnderWay -= this.#underWay.shift() ?? 0;
       this.#send();
     });
   }
@@ -60,13 +72,20 @@ export class Lane {
     this.#waiting.push({ bytes: this.#batch.take(), rows });
   }
 
+  #takeCredit(bytes: number): boolean {
+    if (this.#underWay.length >= CREDITS && this.#bytesUnderWay + bytes > this.#mostBytes) {
+      return false;
+    }
+    this.#underWay.push(bytes);
+    this.#bytesUnderWay += bytes;
+    return true;
+  }
+
   #send(): void {
     for (let payload = this.#waiting[0]; payload !== undefined; payload = this.#waiting[0]) {
-      const cost = isParcel(payload) ? 1 : 0;
-      if (cost > this.#credits) {
+      if (isParcel(payload) && !this.#takeCredit(payload.bytes.length)) {
         break;
       }
-      this.#credits -= cost;
       this.#waiting.shift();
       this.#mesh.send(this.#channel.to, { channel: this.#channel.id, payload });
     }
