@@ -212,7 +212,7 @@ type Duration = number | string;
 export declare function toMillis(value: unknown): number | undefined;
 /** Picks a value out of a row: a column's name, or a pure function. */
 type Selector = string | ((row: never) => unknown);
-/** Reads a value from a row. A missing value is null. */
+/** Reads a value from a row, which may be encoded. A missing value is null. */
 type Reader = (row: unknown) => unknown;
 /**
  * Marks a column as decimal text, so that as a key it compares by value: `"5.00"` equals `"5"` and `5`.

@@ -15,6 +15,8 @@ import { Words } from "./words/words.ts";
 /** The most that a batch holds, unless one row is larger. */
 const MOST_WORDS = 64 * 1024;
 const MOST_ROWS = 2048;
+/** Layouts that a batch does not use add at most a byte for this many of its words. */
+const LAYOUTS_SHARE = 16;
 
 /** A batch as it crosses a channel. */
 export interface Parcel {
@@ -41,6 +43,7 @@ export class Batch {
   readonly bytes: Bytes | undefined;
 
   // Of the current change.
+  index = -1;
   time = Number.NaN;
   key: Key = null;
   version: Version = 0;
@@ -76,9 +79,11 @@ export class Batch {
     const words = this.#words;
     if (this.#end === words.length) {
       this.#end = 0;
+      this.index = -1;
       return false;
     }
 
+    this.index++;
     words.position = this.#end;
     const size = words.take() >> 1;
     this.#end += Math.abs(size);
@@ -90,6 +95,16 @@ export class Batch {
     this.version = readValue(words) as Version;
     this.#rowStart = words.position;
     return true;
+  }
+
+  /** Like `next`, and passes over the changes of the other weight unread. */
+  nextOf(weight: Weight): boolean {
+    const { array, length } = this.#words;
+    while (this.#end < length && (array[this.#end] as number) * weight < 0) {
+      this.#end += Math.abs((array[this.#end] as number) >> 1);
+      this.index++;
+    }
+    return this.next();
   }
 
   /** The current row, as a new copy. */
@@ -159,6 +174,11 @@ export class BatchWriter {
 }
 
 function layoutsIn(words: Int32Array): (readonly string[])[] {
+  // Most jobs have a few layouts, and to name them all is quicker than to find those in use.
+  if (Layout.weightOfAll * LAYOUTS_SHARE < words.length) {
+    return Layout.all.map(({ keys }) => keys);
+  }
+
   const layouts = new Set<Layout>();
   let last: Layout | undefined;
 

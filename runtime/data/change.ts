@@ -12,7 +12,7 @@ export const NO_TIME = Number.NaN;
 
 /**
  * Sends one change on. A table's change has a version and a weight; a stream's event has neither.
- * The receiver keeps `row`, so the caller must not change it afterwards.
+ * The receiver keeps `row`, so the caller must not change it afterwards. An operator may give it encoded.
  */
 export type Emit = (row: unknown, time: number, version?: Version, weight?: Weight) => void;
 

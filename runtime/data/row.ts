@@ -12,7 +12,10 @@ export function isPlainObject(value: unknown): value is Row {
 
 /** A shallow copy, for a job's function that may assign to a row which something else still holds. */
 export function copyRow(row: unknown): unknown {
-  if ((row as Row | undefined)?.constructor === Object || isPlainObject(row)) {
+  if (typeof row !== "object") {
+    return row;
+  }
+  if ((row as Row | null)?.constructor === Object || isPlainObject(row)) {
     return { ...(row as Row) };
   }
   return Array.isArray(row) ? row.slice() : row;

@@ -3,21 +3,22 @@
 
 import { randomUUID } from "node:crypto";
 import type { Commit } from "../connectors/sink.ts";
-import { type Batch, BatchWriter } from "../data/batch.ts";
-import type { RowChange, Work } from "../data/change.ts";
+import { BatchWriter } from "../data/batch.ts";
+import type { Work } from "../data/change.ts";
 import type { Bytes } from "../data/codec.ts";
 import { excerpt } from "../data/json.ts";
-import { ALL_GROUPS, type Key } from "../data/key.ts";
+import { ALL_GROUPS } from "../data/key.ts";
 import { sameValue } from "../data/row.ts";
 import type { Row } from "../data/schema.ts";
 import { identityOf } from "../data/version.ts";
 import { JobError } from "../errors.ts";
-import type { SinkNode } from "../job/node.ts";
+import { onlyGrows, type SinkNode } from "../job/node.ts";
 import { groupKeyReader } from "../operators/keys.ts";
-import { Netting } from "../operators/netting.ts";
+import { Netting, type NettingKey } from "../operators/netting.ts";
 import type { Operator, Progress } from "../operators/operator.ts";
 import { ConsumerTask, decoding, type Receiver } from "./consumer-task.ts";
 import type { Host } from "./host.ts";
+import { asInserts } from "./output.ts";
 import { Task } from "./task.ts";
 
 /** Starts a sink's task. `onStaged` hears of each epoch that has output, before that epoch is committed. */
@@ -29,15 +30,27 @@ export function startSink(
 ): ConsumerTask {
   const task = new Task(host, host.topology.plan.nameOf(node), ALL_GROUPS);
   const outbox = new OutboxWriter(task, onStaged);
-  const receiver =
-    node.inputs[0].kind === "table" ? decoding(tableOutput(task, node, key, outbox)) : streamOutput(outbox);
+  const [input] = node.inputs;
+  if (input.kind === "stream") {
+    return new ConsumerTask(
+      task,
+      node,
+      directOutput(outbox, (bytes) => bytes),
+    );
+  }
+
+  // What was delivered is needed to retract a row, to find a second row with its key, and to rebuild by difference.
+  const forgets = onlyGrows(input) && key === undefined && node.definition.replaces === true;
+  const receiver = forgets
+    ? directOutput(outbox, asInserts)
+    : decoding(nettedOutput(task, node, key, outbox));
   return new ConsumerTask(task, node, receiver);
 }
 
-function streamOutput(outbox: OutboxWriter): Receiver {
+function directOutput(outbox: OutboxWriter, convert: (bytes: Bytes) => Bytes): Receiver {
   return {
     receive(_side, { bytes }): Work {
-      outbox.write(bytes);
+      outbox.write(convert(bytes));
       return [];
     },
     close(progress): Work {
@@ -48,7 +61,7 @@ function streamOutput(outbox: OutboxWriter): Receiver {
 }
 
 /** Without a key, a row is known by its identity, so an update still comes out as one change. */
-function tableOutput(
+function nettedOutput(
   task: Task,
   node: SinkNode,
   key: readonly string[] | undefined,
@@ -56,13 +69,13 @@ function tableOutput(
 ): Operator {
   const context = task.contextOf(node);
   const readKey = key === undefined ? undefined : groupKeyReader(key, context);
-  const keyOf = (change: Batch): Key =>
-    readKey === undefined ? identityOf(change.version) : readKey(change.row());
-  const describeKey = (row: unknown): string =>
-    (key ?? []).map((name) => `${name} = ${excerpt((row as Row)[name])}`).join(", ");
+  const nettingKey: NettingKey = {
+    of: (change) => (readKey === undefined ? identityOf(change.version) : readKey(change.encoded())),
+    describe: (row) => (key ?? []).map((name) => `${name} = ${excerpt((row as Row)[name])}`).join(", "),
+  };
 
   pinKey(task, context.name, key);
-  const netting = new Netting({ name: context.name, store: task.store, pace: task }, describeKey);
+  const netting = new Netting({ name: context.name, store: task.store, pace: task }, nettingKey);
   if (task.previous.phase === "loading") {
     // Rows from before a rebuild. The first epoch turns them into the new result.
     netting.retractAll();
@@ -70,12 +83,17 @@ function tableOutput(
 
   return {
     receive(_side, batch): Work {
-      netting.add(batch, () => keyOf(batch));
+      netting.add(batch);
       return [];
     },
     *close(progress): Work {
       if (progress.phase !== "loading") {
-        yield* netting.flush((change) => outbox.add(change));
+        for (const bytes of netting.flush()) {
+          if (bytes !== undefined) {
+            outbox.write(bytes);
+          }
+          yield;
+        }
         outbox.finishEpoch(progress);
       }
     },
@@ -98,18 +116,11 @@ function pinKey(task: Task, sink: string, key: readonly string[] | undefined): v
 class OutboxWriter {
   readonly #task: Task;
   readonly #onStaged: (commit: Commit) => void;
-  readonly #changes = new BatchWriter();
   #token: string | undefined;
 
   constructor(task: Task, onStaged: (commit: Commit) => void) {
     this.#task = task;
     this.#onStaged = onStaged;
-  }
-
-  add(change: RowChange): void {
-    if (this.#changes.add(change, undefined, change.op).isFull) {
-      this.write(this.#changes.take());
-    }
   }
 
   write(bytes: Bytes): void {
@@ -123,8 +134,8 @@ class OutboxWriter {
 
   /** The first epoch is staged even if it is empty, since delivering it is what takes over the target. */
   finishEpoch({ phase }: Progress): void {
-    if (this.#changes.length > 0 || (phase === "first" && this.#token === undefined)) {
-      this.write(this.#changes.take());
+    if (phase === "first" && this.#token === undefined) {
+      this.write(new BatchWriter().take());
     }
     this.#token = undefined;
   }

@@ -1,6 +1,7 @@
 import type { Emit } from "../data/change.ts";
 import { type Key, keyGroup, partitionOf } from "../data/key.ts";
 import { copyRow } from "../data/row.ts";
+import { decoded } from "../data/words/value.ts";
 import type { DataNode, PlanNode, StepNode } from "../job/node.ts";
 import type { Producer } from "../job/plan.ts";
 import type { Side } from "../operators/operator.ts";
@@ -25,17 +26,22 @@ export class Wiring {
     let emit = this.#wired.get(node);
     if (emit === undefined) {
       const { plan } = this.#task.host.topology;
-      const branches = plan.consumersOf(node).map(({ consumer, input }) => this.#into(consumer, input));
+      const branches = plan.consumersOf(node).map(({ consumer, input }) => this.#into(node, consumer, input));
       emit = this.#task.meter.counting(plan.nameOf(node), fanOut(branches));
       this.#wired.set(node, emit);
     }
     return emit;
   }
 
-  #into(consumer: PlanNode, input: number): Emit {
-    return consumer.role === "step"
-      ? this.#step(consumer, input)
-      : this.#route(consumer as Consumer, input as Side);
+  #into(node: DataNode, consumer: PlanNode, input: number): Emit {
+    if (consumer.role !== "step") {
+      return this.#route(consumer as Consumer, input as Side);
+    }
+
+    const step = this.#step(consumer, input);
+    return node.role === "operator"
+      ? (row, time, version, weight) => step(decoded(row), time, version, weight)
+      : step;
   }
 
   #step(node: StepNode, input: number): Emit {
@@ -56,7 +62,7 @@ export class Wiring {
     const { topology, thread } = task.host;
     const lanes = topology
       .channelsFrom(this.#producer, thread, consumer, side)
-      .map((channel) => task.openLane(channel));
+      .map((channel) => task.openLane(channel, topology.fanInOf(consumer)));
     const laneAt = (index: number): Lane => lanes[index] as Lane;
 
     if (consumer.role === "sink") {

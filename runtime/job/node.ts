@@ -58,3 +58,9 @@ export type DataNode = SourceNode | StepNode | OperatorNode | LateNode;
 
 /** A vertex of a plan. */
 export type PlanNode = DataNode | SinkNode;
+
+/** Whether its rows are only ever added to: a stream, or a table that can have no update and no delete. */
+export function onlyGrows(node: DataNode): boolean {
+  const follows = node.role === "step" || (node.role === "operator" && node.definition.monotonic === true);
+  return node.kind === "stream" || (follows && node.inputs.every(onlyGrows));
+}

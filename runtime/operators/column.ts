@@ -1,4 +1,6 @@
 import type { Row, Shape, ValueKind } from "../data/schema.ts";
+import { fieldOf } from "../data/words/undecoded.ts";
+import { decoded, Encoded } from "../data/words/value.ts";
 import { JobError } from "../errors.ts";
 import { checkedResult, functionFailed } from "./guard.ts";
 import type { RowContext, Site } from "./operator.ts";
@@ -7,7 +9,7 @@ import { ABSENT, PRESENT } from "./sightings.ts";
 /** Picks a value out of a row: a column's name, or a pure function. */
 export type Selector = string | ((row: never) => unknown);
 
-/** Reads a value from a row. A missing value is null. */
+/** Reads a value from a row, which may be encoded. A missing value is null. */
 export type Reader = (row: unknown) => unknown;
 
 /** Throws if the input is known to lack the column. */
@@ -36,19 +38,19 @@ export function readerOf(selector: Selector, context: RowContext, input: number)
 
   if (typeof selector === "string") {
     return (row) => {
-      const value = (row as Row)[selector];
-      cell.seen |= value !== undefined || Object.hasOwn(row as Row, selector) ? PRESENT : ABSENT;
+      const value = row instanceof Encoded ? fieldOf(row, selector) : (row as Row)[selector];
+      cell.seen |= value !== undefined || Object.hasOwn(decoded(row) as Row, selector) ? PRESENT : ABSENT;
       return value ?? null;
     };
   }
 
   return (row) => {
     try {
-      const value = checkedResult(selector(row as never));
+      const value = checkedResult(selector(decoded(row) as never));
       cell.seen |= value !== undefined ? PRESENT : ABSENT;
       return value ?? null;
     } catch (error) {
-      throw functionFailed(context.name, String(selector), error, row);
+      throw functionFailed(context.name, String(selector), error, decoded(row));
     }
   };
 }

@@ -4,7 +4,7 @@
 import { Batch } from "../data/batch.ts";
 import type { Work } from "../data/change.ts";
 import type { Bytes } from "../data/codec.ts";
-import type { MapState } from "../state/map-state.ts";
+import type { RowState } from "../state/map-state.ts";
 import { Spool } from "../state/spool.ts";
 import { strayRetraction } from "./guard.ts";
 import {
@@ -32,7 +32,7 @@ export function lookup(pairing: Pairing, broadcast: boolean): OperatorDefinition
       return broadcast ? { ...route, to: side === LEFT ? "any" : "all" } : route;
     },
     create(context) {
-      const table = broadcast ? context.store.broadcastMaps("table") : context.store.maps("table");
+      const table = broadcast ? context.store.broadcastRows("table") : context.store.rows("table");
       return new Lookup(context, table, combinerOf(pairing, context));
     },
   };
@@ -40,11 +40,11 @@ export function lookup(pairing: Pairing, broadcast: boolean): OperatorDefinition
 
 class Lookup implements Operator {
   readonly #context: OperatorContext;
-  readonly #table: MapState<unknown>;
+  readonly #table: RowState<unknown>;
   readonly #combine: Combine;
   readonly #events: Spool;
 
-  constructor(context: OperatorContext, table: MapState<unknown>, combine: Combine) {
+  constructor(context: OperatorContext, table: RowState<unknown>, combine: Combine) {
     this.#context = context;
     this.#table = table;
     this.#combine = combine;

@@ -81,6 +81,8 @@ export interface OperatorDefinition {
   readonly clock?: "event" | "processing" | undefined;
   /** For a table: a form of the operator whose changes, taken in order of time, are the table's whole history. */
   readonly history?: OperatorDefinition;
+  /** For a table: whether it retracts a row only where one of its inputs has. */
+  readonly monotonic?: boolean;
   /** The input that must be complete before the other's rows are looked at. */
   readonly awaits?: Side;
   /** The input whose past rows it depends on. */

@@ -1,13 +1,13 @@
 // The changes of a computed table as events. Such a table has no log of its own, so there is one event for
 // each row that an epoch changed, and it has the epoch's processing time.
 
+import { Batch } from "../data/batch.ts";
 import type { RowChange, Work } from "../data/change.ts";
 import { type Envelope, type EventView, eventShape, flatEvent, type Operation } from "../data/event.ts";
 import { excerpt } from "../data/json.ts";
 import { isPlainObject } from "../data/row.ts";
 import { UNKNOWN_SHAPE } from "../data/schema.ts";
 import { identityOf } from "../data/version.ts";
-import { decoded } from "../data/words/value.ts";
 import { JobError } from "../errors.ts";
 import { Netting } from "./netting.ts";
 import { LEFT, type Operator, type OperatorDefinition } from "./operator.ts";
@@ -21,19 +21,25 @@ export function tableEvents(view: EventView): OperatorDefinition {
     route: () => ({ to: "key", keyOf: (_row, version) => identityOf(version ?? "") }),
     stampsProcessingTime: true,
     create(context): Operator {
-      const netting = new Netting(context);
+      const netting = new Netting(context, { of: (change) => change.key, describe: excerpt });
       const toEvent = view === "changes" ? toFlatEvent : toEnvelope;
 
       return {
         receive(_side, batch): Work {
-          netting.add(batch, () => batch.key);
+          netting.add(batch);
           return [];
         },
-        close: ({ phase, time }) =>
-          netting.flush((netted) => {
-            const change = { ...netted, after: decoded(netted.after) } as RowChange;
-            context.emit(toEvent(change, phase === "first" ? "r" : change.op, time, context.name), time);
-          }),
+        *close({ phase, time }): Work {
+          for (const bytes of netting.flush()) {
+            for (const change of bytes === undefined ? [] : (Batch.from(bytes).rows() as RowChange[])) {
+              context.emit(toEvent(change, phase === "first" ? "r" : change.op, time, context.name), time);
+              if (context.pace.due()) {
+                yield;
+              }
+            }
+            yield;
+          }
+        },
       };
     },
   };

@@ -10,7 +10,7 @@ import type { Key } from "../data/key.ts";
 import { copyRow } from "../data/row.ts";
 import { UNKNOWN_SHAPE } from "../data/schema.ts";
 import { pairVersion } from "../data/version.ts";
-import type { MapState } from "../state/map-state.ts";
+import type { MapState, RowState } from "../state/map-state.ts";
 import { checkedResult, functionFailed, strayRetraction } from "./guard.ts";
 import { checkJoinKeys } from "./keys.ts";
 import { LEFT, type Operator, type OperatorContext, type OperatorDefinition, type Side } from "./operator.ts";
@@ -45,6 +45,7 @@ export function tableJoin(options: TableJoinOptions): OperatorDefinition {
   return {
     ...definition,
     label: "join",
+    monotonic: type === "inner" || type === "semi",
     shape(site) {
       checkJoinKeys(on, site);
       return keepsRows ? (site.inputs[LEFT] ?? UNKNOWN_SHAPE) : definition.shape(site);
@@ -59,7 +60,7 @@ export function tableJoin(options: TableJoinOptions): OperatorDefinition {
 }
 
 interface JoinSide {
-  readonly rows: MapState<unknown>;
+  readonly rows: RowState<unknown>;
   /** Each row's matches, if it has any. Needed only with `where`: otherwise they are all rows of its key. */
   readonly matches: MapState<number>;
   /** Whether its rows have results of their own. */
@@ -78,7 +79,7 @@ class TableJoin implements Operator {
   constructor(context: OperatorContext, { type, where }: TableJoinOptions, combine: Combine) {
     const filters = type === "semi" || type === "anti";
     const open = (side: Side): JoinSide => ({
-      rows: context.store.maps(`rows:${side}`),
+      rows: context.store.rows(`rows:${side}`),
       matches: context.store.maps(`matches:${side}`),
       standsAlone: preserves(filters ? "left" : type, side),
     });
@@ -99,7 +100,7 @@ class TableJoin implements Operator {
     while (batch.next()) {
       const { key, time, version, weight } = batch;
       // A null key matches nothing, now or later, so its row need not be kept.
-      const row = key === null ? batch.row() : this.#store(own, batch);
+      let row = key === null ? undefined : this.#store(own, batch);
       const turnsKey = other.standsAlone && own.rows.count(key, 2) === (weight > 0 ? 1 : 0);
       const visits = this.#emitsPairs || this.#where !== undefined || turnsKey;
       // Without `where`, it matters only whether there is a match.
@@ -108,6 +109,7 @@ class TableJoin implements Operator {
       let candidate = visits ? other.rows.next(key) : undefined;
       for (; candidate !== undefined; candidate = other.rows.next(key, candidate.id)) {
         const { id: otherVersion, value: otherRow } = candidate;
+        row ??= batch.row();
         if (this.#where === undefined || this.#passes(side, row, otherRow)) {
           matches++;
           if (this.#where === undefined ? turnsKey : this.#countMatch(other, key, otherVersion, weight)) {
@@ -131,7 +133,7 @@ class TableJoin implements Operator {
       if (own.standsAlone) {
         this.#recordMatches(own, key, version, matches, weight);
         if (matches > 0 === this.#aloneWhenMatched) {
-          this.#emitAlone(side, row, time, version, weight);
+          this.#emitAlone(side, row ?? batch.row(), time, version, weight);
         }
       }
     }
@@ -141,12 +143,12 @@ class TableJoin implements Operator {
     return [];
   }
 
-  /** Gives the row as it was inserted. A retraction's copy may differ, if an earlier function is impure. */
+  /** For a retraction, gives the row as it was inserted. Its own copy may differ, if an earlier function is impure. */
   #store(side: JoinSide, change: Batch): unknown {
     const { key, version } = change;
     if (change.weight > 0) {
       side.rows.set(key, version, change.encoded());
-      return change.row();
+      return undefined;
     }
 
     const stored = side.rows.get(key, version);

@@ -23,11 +23,13 @@ export interface ToTableOptions {
 /** The operator behind `stream.toTable`. */
 export function toTable(options: ToTableOptions): OperatorDefinition {
   const { key, retain, clock } = options;
+  const monotonic = key === undefined && retain === undefined;
   const settings = { key: key === undefined ? null : describeKey(key), retain, clock };
   const definition: OperatorDefinition = {
     label: "toTable",
     settings,
     clock: retain === undefined ? undefined : clock,
+    monotonic,
     shape(site) {
       checkKey(key ?? [], site, LEFT);
       return site.inputs[LEFT] ?? UNKNOWN_SHAPE;
@@ -37,6 +39,10 @@ export function toTable(options: ToTableOptions): OperatorDefinition {
       keyOf: key === undefined ? () => context.nextId() : groupKeyReader(key, context),
     }),
     create(context) {
+      if (monotonic) {
+        return everyEvent(context);
+      }
+
       // Only expiry needs the processing time, which is not known until the epoch ends.
       const waits = clock === "processing" && retain !== undefined;
       const create = (timed: OperatorContext): Operator => new ToTable(timed, options, () => undefined);
@@ -51,6 +57,19 @@ export function toTable(options: ToTableOptions): OperatorDefinition {
     create: (context) => inTimeOrder(context, new ToTable(context, options, context.late)),
   };
   return clock === "event" ? { ...definition, history } : definition;
+}
+
+/** No row is ever replaced or deleted, so none need be kept. */
+function everyEvent({ emit, store }: OperatorContext): Operator {
+  return {
+    receive(_side, batch): Work {
+      while (batch.next()) {
+        emit(batch.encoded(), batch.time, store.nextId(), 1);
+      }
+      return [];
+    },
+    close: () => [],
+  };
 }
 
 type Latest = readonly [row: unknown, time: number, version: Version];
@@ -110,7 +129,7 @@ class ToTable implements Operator {
   #accept(event: Batch): void {
     const { key, time } = event;
     const { emit, store } = this.#context;
-    const held = this.#rows.get(key);
+    const held = this.#rows.peek(key);
     if (held !== undefined && !this.#byArrival && time < held[1]) {
       this.#onOutdated(event.row(), time);
       return;
@@ -123,8 +142,9 @@ class ToTable implements Operator {
     if (held !== undefined && this.#retain !== undefined) {
       this.#expiries.delete(held[1] + this.#retain, key);
     }
-    emit(event.row(), time, version, 1);
-    this.#rows.set(key, [event.encoded(), time, version]);
+    const row = event.encoded();
+    emit(row, time, version, 1);
+    this.#rows.set(key, [row, time, version]);
     if (this.#retain !== undefined) {
       this.#expiries.add(time + this.#retain, key);
     }

@@ -46,6 +46,17 @@ abstract class NestedState<Id extends NonNullable<Part>, Value> extends Collecti
 /** Each key's values by row version. */
 export class MapState<Value> extends NestedState<Version, Value> {}
 
+/** Like `MapState`, for a table's rows. A version is set only while it is absent, which is quicker on disk. */
+export class RowState<Value> extends MapState<Value> {
+  protected override apply(key: Key, id: unknown, value: unknown): number {
+    if (value === null) {
+      return super.apply(key, id, value);
+    }
+    this.map.add(key, id as Version, value as Value);
+    return 0;
+  }
+}
+
 /** Each key's values in order of time, which may be infinite. */
 export class TimelineState<Value> extends NestedState<Moment, Value> {
   /** The entries with a time from `from` to `to`, both included. */

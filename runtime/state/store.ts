@@ -3,7 +3,7 @@ import type { Staged, StateReader } from "./blob.ts";
 import type { Backing, Collection } from "./collection.ts";
 import { Journal } from "./journal.ts";
 import { ListState } from "./list-state.ts";
-import { MapState, TimelineState } from "./map-state.ts";
+import { MapState, RowState, TimelineState } from "./map-state.ts";
 import type { PagePool } from "./paged/pool.ts";
 import { ValueState } from "./value-state.ts";
 
@@ -56,13 +56,17 @@ export class Store {
     return this.#openCollection(name, MapState<Value>);
   }
 
+  rows<Value>(name: string): RowState<Value> {
+    return this.#openCollection(name, RowState<Value>);
+  }
+
   timelines<Value>(name: string): TimelineState<Value> {
     return this.#openCollection(name, TimelineState<Value>);
   }
 
-  /** Like `maps`, for a table that every partition holds whole. It is still stored once. */
-  broadcastMaps<Value>(name: string): MapState<Value> {
-    return this.#openCollection(name, MapState<Value>, ALL_GROUPS);
+  /** Like `rows`, for a table that every partition holds whole. It is still stored once. */
+  broadcastRows<Value>(name: string): RowState<Value> {
+    return this.#openCollection(name, RowState<Value>, ALL_GROUPS);
   }
 
   /** The names of the stored collections, for an owner that opens them as it goes. */

@@ -7,6 +7,11 @@ export class ValueState<Value> extends Collection<undefined, Value> {
     return this.map.get(key, undefined);
   }
 
+  /** Like `get`. The rows in a value that is an array stay encoded, and are valid until any state's next `peek`. */
+  peek(key: Key): Value | undefined {
+    return this.map.peek(key, undefined);
+  }
+
   set(key: Key, value: Value): void {
     this.write(key, null, value);
   }

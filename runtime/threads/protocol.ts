@@ -75,7 +75,7 @@ export type Notice =
   | { readonly type: "log"; readonly level: "log" | "warn"; readonly message: string }
   /** The thread's own code called `process.exit`. Deno has no event that says so. */
   | { readonly type: "exited" }
-  | { readonly type: "vitals"; readonly thread: number; readonly vitals: Vitals }
+  | { readonly type: "vitals"; readonly thread: number; readonly vitals: Vitals; readonly spillBytes: number }
   | { readonly type: "tailed"; readonly changes: readonly TailedChange[] }
   /** A source or a sink has failed, and will try again. */
   | { readonly type: "retrying"; readonly node: string; readonly message: string }

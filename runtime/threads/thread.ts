@@ -106,7 +106,12 @@ export class Thread {
       try {
         // A thread with nothing to do must still give memory to those that have.
         this.#pages.review();
-        notify({ type: "vitals", thread: this.setup.thread, vitals: read() });
+        notify({
+          type: "vitals",
+          thread: this.setup.thread,
+          vitals: read(),
+          spillBytes: this.#pages.bytes.onDisk,
+        });
       } catch (error) {
         this.fail(error);
       }

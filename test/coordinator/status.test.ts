@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { writeFileSync } from "node:fs";
+import { readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { problemsOf } from "../../runtime/coordinator/monitor/problems.ts";
 import { STARTING } from "../../runtime/coordinator/status.ts";
@@ -43,6 +43,38 @@ test("the status counts the rows at every node, and survives JSON", async () => 
   expect(status.commitSeconds.count).toBe(status.epoch);
   expect(status.stateBytes).toBeGreaterThan(0);
   expect(JSON.parse(JSON.stringify(status))).toStrictEqual(status);
+});
+
+test("the state's size on disk counts what has spilled", async () => {
+  await using job = watchJob(
+    `return customSource("rows", async function* () {
+      for (let id = 0; id < 20_000; id++) yield { row: { id, text: "x".repeat(500) } };
+      await new Promise(() => {});
+    }).toTable({ key: "id" }).to(${NOWHERE});`,
+    { memory: "4MB" },
+  );
+
+  const named = () =>
+    readdirSync(job.file.state).reduce((sum, name) => sum + statSync(join(job.file.state, name)).size, 0);
+  // Each row is held twice, and all but 4 MB of that has spilled.
+  await job.until(({ stateBytes }) =>
+    expect(stateBytes - named()).toBeGreaterThan(2 * 20_000 * 500 - 2 ** 22),
+  );
+});
+
+test("a table that only grows is remembered only where a sink needs it", async () => {
+  const file = (name) => `jsonLines(${JSON.stringify(join(scratchFolder(), name))}).sink()`;
+  await using job = watchJob(`
+    const table = values([{ id: 1 }, { id: 2 }]).toTable();
+    const joined = (type) => table.join(table, { type, on: ["id", "id"], select: ({ id }) => ({ id }) });
+    return [joined("inner").to(${file("inner")}), joined("anti").union(table).to(${file("anti")}), table.to(${NOWHERE})];`);
+  await job.done;
+
+  const { nodes } = job.status();
+  // A sink that remembers also has an entry for its key.
+  expect(["toTable-1", "sink-1", "sink-2", "sink-3"].map((name) => nodes[name].stateSize)).toEqual([
+    0, 0, 3, 3,
+  ]);
 });
 
 test("a file and a custom source say how far they have read", async () => {
@@ -139,7 +171,7 @@ test("rows and back-pressure show while an epoch cannot end", async () => {
   await using job = watchJob(
     `
     const { existsSync } = process.getBuiltinModule("node:fs");
-    return values(Array.from({ length: 50_000 }, (_, id) => ({ id })))
+    return values(Array.from({ length: 50_000 }, (_, id) => ({ id, text: "x".repeat(300) })))
       .toTable({ key: "id" })
       .filter(() => {
         while (!existsSync(folder + "/go")) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);

@@ -1,9 +1,12 @@
 import { expect, test } from "bun:test";
+import { isDeepStrictEqual } from "node:util";
 import * as fc from "fast-check";
 import { Batch, BatchWriter } from "../../runtime/data/batch.ts";
 import { decode, encode } from "../../runtime/data/codec.ts";
 import { toJson } from "../../runtime/data/json.ts";
 import { jsonLinesOf } from "../../runtime/data/words/json-lines.ts";
+import { fieldOf, readItems, sameRow } from "../../runtime/data/words/undecoded.ts";
+import { decoded } from "../../runtime/data/words/value.ts";
 import { propertySettings } from "../support/random.ts";
 
 const name = fc.constantFrom(
@@ -77,6 +80,63 @@ test("a batch's lines of JSON are those of toJson", () => {
     );
   });
   fc.assert(property, propertySettings(500));
+});
+
+test("a character that needs escaping is found at any place in text of any length", () => {
+  const rows = [...'"\\\0\x1f !#[]\x7fé😀'].flatMap((character) =>
+    Array.from({ length: 81 }, (_, n) => `${"x".repeat(n % 9)}${character}${"y".repeat(n / 9)}`),
+  );
+  expect(Buffer.from(jsonLinesOf(batchOf(rows))).toString()).toBe(
+    rows.map((row) => `${JSON.stringify(row)}\n`).join(""),
+  );
+});
+
+const encoded = (row) => {
+  const batch = batchOf([row]);
+  batch.next();
+  return batch.encoded();
+};
+const wide = fc.array(fc.tuple(name, value), { maxLength: 5 }).map(Object.fromEntries);
+
+test("an encoded row gives the columns and the items that the decoded one has", () => {
+  const property = fc.property(wide, name, fc.array(value), (row, column, items) => {
+    expect(fieldOf(encoded(row), column)).toStrictEqual(decoded(encoded(row))[column]);
+
+    const { words, start } = encoded(items);
+    words.position = start;
+    expect(readItems(words).map(decoded)).toStrictEqual(items);
+  });
+  fc.assert(property, propertySettings(500));
+});
+
+test("encoded rows are the same exactly when the decoded ones are", () => {
+  const small = fc.constantFrom(
+    0,
+    -0,
+    1,
+    1n,
+    "1",
+    "abcde",
+    "abcdf",
+    null,
+    undefined,
+    [],
+    [1],
+    new Date(1),
+    new Set([1, 2]),
+    new Set([2, 1]),
+    { a: 1, b: 2 },
+    { b: 2, a: 1 },
+  );
+  const row = fc
+    .array(fc.tuple(fc.constantFrom("a", "b"), small), { minLength: 1, maxLength: 2 })
+    .map(Object.fromEntries);
+
+  const property = fc.property(row, row, (a, b) => {
+    expect(sameRow(encoded(a), encoded(b))).toBe(isDeepStrictEqual(a, b));
+    expect(sameRow(encoded(a), encoded(Object.fromEntries(Object.entries(a).reverse())))).toBe(true);
+  });
+  fc.assert(property, propertySettings(3000));
 });
 
 test("a process that has seen none of them reads more layouts than a thread keeps, also in copied rows", async () => {

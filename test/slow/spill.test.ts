@@ -69,6 +69,18 @@ test("a table join and an aggregate of it", async () => {
   expect(replay(read("totals"))).toEqual(sorted(totals));
 }, 240_000);
 
+test("joins of tables that only grow, of which the outer one still retracts", async () => {
+  const read = await runWithCrashes(`
+    const [left, right] = [events, names].map((stream) => stream.toTable());
+    const select = ({ time }, partner) => ({ time, name: partner?.name ?? null });
+    return ["inner", "left"].map((type) => left.join(right, { type, on: ["key", "key"], select }).to(file(type)));
+  `);
+
+  const joined = events.map(({ time, key }) => ({ time, name: key < KEYS ? `name ${key}` : null }));
+  expect(replay(read("inner"))).toEqual(sorted(joined.filter(({ name }) => name !== null)));
+  expect(replay(read("left"))).toEqual(sorted(joined));
+}, 240_000);
+
 test("outer joins in sliding windows and in intervals", async () => {
   const read = await runWithCrashes(`
     const [left, right] = [events, names].map((stream) => stream.withEventTime("time"));

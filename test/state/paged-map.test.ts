@@ -1,10 +1,11 @@
-import { expect, test } from "bun:test";
+import { expect, spyOn, test } from "bun:test";
 import { tmpdir } from "node:os";
 import * as fc from "fast-check";
 import { keyGroup } from "../../runtime/data/key.ts";
 import { budgetOf } from "../../runtime/state/paged/budget.ts";
 import { PagedMap } from "../../runtime/state/paged/paged-map.ts";
 import { PagePool } from "../../runtime/state/paged/pool.ts";
+import { SpillFile } from "../../runtime/state/paged/spill-file.ts";
 import { smallPool } from "../support/pages.ts";
 import { propertySettings, seededRandom } from "../support/random.ts";
 
@@ -38,6 +39,10 @@ test("it holds what a Map of Maps would, through growth and shrinkage, with near
     const map = new PagedMap(pool);
     const model = new Map();
     const listed = (entries) => new Map(entries.map(({ id, value }) => [id, value]));
+    const put = (held, key, id, value) => {
+      const isNew = held.size < held.set(id, value).size;
+      return isNew && pick(4) > 0 ? map.add(key, id, value) === undefined : map.set(key, id, value) !== isNew;
+    };
 
     for (let step = 0; step < 6000; step++) {
       const [key, id, value] = [part(keys), part(ids), `${step}`.padEnd(pick(width))];
@@ -47,9 +52,7 @@ test("it holds what a Map of Maps would, through growth and shrinkage, with near
       const agrees =
         map.get(key, id) === held.get(id) &&
         map.count(key, 3) === Math.min(held.size, 3) &&
-        (pick(4) === 0
-          ? map.delete(key, id) === held.delete(id)
-          : map.set(key, id, value) === (held.size === held.set(id, value).size));
+        (pick(4) === 0 ? map.delete(key, id) === held.delete(id) : put(held, key, id, value));
       if (!agrees) throw new Error(`They differ at step ${step}.`);
     }
 
@@ -131,6 +134,31 @@ test("the pages that it takes follow what it holds, whether keys come in order o
   for (let key = 0; key < keys; key++) if (key % 20 > 0) map.delete(key, undefined);
   expect(pool.bytes.total).toBeLessThan((keys / 20) * value.length * 4);
   pool.close();
+});
+
+test("new entries at random places on disk share their writes, and are found while they wait", () => {
+  const fill = (method) => {
+    const random = seededRandom(1);
+    const pool = new PagePool(budgetOf(MEGABYTE, 1), 0, tmpdir());
+    const map = new PagedMap(pool);
+    const ids = Array.from({ length: 2000 }, () => []);
+    const write = spyOn(SpillFile.prototype, "write");
+
+    for (let id = 0; id < 80_000; id++) {
+      const key = Math.floor(random() * ids.length);
+      map[method](key, id, `row ${id}`);
+      ids[key].push(id);
+    }
+    const writes = write.mock.calls.length;
+    write.mockRestore();
+
+    expect(ids.map((_, key) => Array.from(map.of(key), ({ id }) => id))).toEqual(ids);
+    expect(ids.map((_, key) => map.count(key, 40))).toEqual(ids.map(({ length }) => Math.min(length, 40)));
+    pool.close();
+    return writes;
+  };
+
+  expect(fill("add")).toBeLessThan(fill("set") / 3);
 });
 
 test("threads stay within one budget together, and memory moves to the one that needs it", () => {

@@ -33,6 +33,7 @@ export class Monitor {
   readonly #commitTimes = new Durations();
   /** When each thread last reported. */
   readonly #heardAt = new Map<number, number>();
+  readonly #spillBytes = new Map<number, number>();
   #state: JobStatus["state"] = "starting";
   #restarts = 0;
   #lastError: { readonly message: string; readonly time: number } | undefined;
@@ -69,6 +70,7 @@ export class Monitor {
 
   hear(notice: Notice): void {
     if (notice.type === "vitals") {
+      this.#spillBytes.set(notice.thread, notice.spillBytes);
       this.#add(notice.thread, notice.vitals);
     } else if (notice.type === "retrying") {
       const tally = this.#tallyOf(notice.node);
@@ -168,7 +170,9 @@ export class Monitor {
       restarts: this.#restarts,
       lateRows: rejected.late,
       unreadableRows: rejected.unreadable,
-      stateBytes: attempt === undefined ? 0 : bytesIn(attempt.folder),
+      stateBytes: this.#spillBytes
+        .values()
+        .reduce((sum, bytes) => sum + bytes, attempt === undefined ? 0 : bytesIn(attempt.folder)),
       commitSeconds: this.#commitTimes.histogram(),
       lastError: this.#lastError?.message ?? null,
       lastErrorAt: this.#lastError?.time ?? null,
@@ -208,6 +212,7 @@ export class Monitor {
     this.#state = state;
     this.#relayed = undefined;
     this.#heardAt.clear();
+    this.#spillBytes.clear();
     for (const tally of this.#tallies.values()) {
       tally.error = null;
     }

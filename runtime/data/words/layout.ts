@@ -20,11 +20,19 @@ let steps = 0;
  * run. That is what lets an encoded row be copied from a channel into state and into a commit as it is.
  */
 export class Layout {
+  /** About the bytes of all known layouts' keys. */
+  static weightOfAll = 0;
+
   readonly keys: readonly string[];
   /** The two words that start such an object. */
   readonly lead: number;
   readonly check: number;
   #build: Build | undefined;
+
+  /** All that this thread knows. */
+  static get all(): Layout[] {
+    return [...byId.values()];
+  }
 
   /** The layout with these keys, which can from now on be found by its id. */
   static of(keys: readonly string[]): Layout {
@@ -50,7 +58,8 @@ export class Layout {
   }
 
   constructor(keys: readonly string[]) {
-    const digest = createHash("sha256").update(JSON.stringify(keys)).digest();
+    const text = JSON.stringify(keys);
+    const digest = createHash("sha256").update(text).digest();
     this.keys = keys;
     this.lead = (digest.readInt32LE(0) & ~TAG) | OBJECT;
     this.check = digest.readInt32LE(4);
@@ -60,6 +69,7 @@ export class Layout {
       throw new JobError("fatal", `Rows with the keys ${keys} have the id of other rows. Rename one key.`);
     }
     byId.set(id, this);
+    Layout.weightOfAll += text.length;
   }
 
   /** Makes an object from the values that `read` gives. */

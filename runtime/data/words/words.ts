@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 
 const WORD_BYTES = Int32Array.BYTES_PER_ELEMENT;
 /** Longer text is quicker to encode by one native call than by a loop. */
-const SHORT_TEXT = 24;
+const SHORT_TEXT = 40;
 /** The same for copying words. */
 const FEW_WORDS = 48;
 const FIRST_SIZE = 128;

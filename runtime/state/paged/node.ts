@@ -94,18 +94,34 @@ export function startsWith(page: Page, index: number, key: Words, length: number
 
 /** The index of the first entry, from `low` on, whose key is after `key`. */
 export function indexAfter(page: Page, key: Words, low: number): number {
-  const first = key.array[0] as number;
-  const second = key.array[1] as number;
+  // Of the entries with one head, the newest is last and is asked for most. Each look at a cell may miss the cache.
+  let to = indexAfterHead(page, key.array[0] as number, key.array[1] as number, low);
+  if (to === low || compare(page, to - 1, key) <= 0) {
+    return to;
+  }
+
+  // The place is most often near, so the steps back start small.
+  let from = low;
+  to--;
+  for (let step = 1; from < to; step *= 4) {
+    const middle = Math.max(to - step, (from + to) >>> 1);
+    if (compare(page, middle, key) <= 0) {
+      from = middle + 1;
+    } else {
+      to = middle;
+    }
+  }
+  return from;
+}
+
+function indexAfterHead(page: Page, first: number, second: number, low: number): number {
   let from = low;
   let to = countOf(page);
 
   while (from < to) {
     const middle = (from + to) >>> 1;
     const lead = page[HEADER + middle * SLOT] as number;
-    const next = page[HEADER + middle * SLOT + 1] as number;
-    const isBefore =
-      lead !== first ? lead < first : next !== second ? next < second : compare(page, middle, key) <= 0;
-    if (isBefore) {
+    if (lead !== first ? lead < first : (page[HEADER + middle * SLOT + 1] as number) <= second) {
       from = middle + 1;
     } else {
       to = middle;

@@ -1,11 +1,12 @@
 import { keyGroup } from "../../data/key.ts";
+import { readItems } from "../../data/words/undecoded.ts";
 import { Encoded, readValue, writeValue } from "../../data/words/value.ts";
 import { Words } from "../../data/words/words.ts";
+import { BufferedTree } from "./buffered-tree.ts";
 import { DIGESTED, groupIn, type Part, readPart, writeGroupStart, writePart } from "./key-words.ts";
 import { LARGEST_ENTRY } from "./node.ts";
 import { Overflow } from "./overflow.ts";
 import { PAGE_BYTES, type PagePool } from "./pool.ts";
-import { Tree } from "./tree.ts";
 
 /** One entry of a `PagedMap`. */
 export interface Entry<Key, Id, Value> {
@@ -18,6 +19,7 @@ export interface Entry<Key, Id, Value> {
 const sought = new Words();
 const found = new Words();
 const content = new Words();
+const peeked = new Words();
 /** The first part of `sought`. One key is usually asked for several times in a row. */
 let soughtKey: Part | undefined;
 let isKeyReadable = true;
@@ -31,11 +33,11 @@ let keyLength = 0;
  * Every way to list them resumes from the last one given, so the map may be changed meanwhile.
  */
 export class PagedMap<Key extends Part, Id extends Part | undefined, Value> {
-  readonly #tree: Tree;
+  readonly #tree: BufferedTree;
   readonly #overflow: Overflow;
 
   constructor(pool: PagePool) {
-    this.#tree = new Tree(pool);
+    this.#tree = new BufferedTree(pool);
     this.#overflow = new Overflow(pool);
   }
 
@@ -56,20 +58,23 @@ export class PagedMap<Key extends Part, Id extends Part | undefined, Value> {
     return this.#tree.find(sought) ? (readValue(this.#content()) as Value) : undefined;
   }
 
+  /** Like `get`. The rows in a value that is an array stay encoded, and are valid until any map's next `peek`. */
+  peek(key: Key, id: Id): Value | undefined {
+    seek(key, id);
+    return this.#tree.find(sought) ? (readItems(this.#content(peeked)) as Value) : undefined;
+  }
+
   /** Says whether it replaced an entry. */
   set(key: Key, id: Id, value: Value | Encoded): boolean {
     const isReadable = seek(key, id);
     this.#releaseOverflow();
+    return this.#tree.set(sought, this.#encode(value, isReadable ? undefined : [key, id]));
+  }
 
-    content.length = 0;
-    writeValue(content, value);
-    if (!isReadable) {
-      writeValue(content, [key, id]);
-    }
-    if (sought.length + content.length > LARGEST_ENTRY) {
-      this.#overflow.store(content);
-    }
-    return this.#tree.set(sought, content);
+  /** Like `set`, for an entry that is known to be new. Its place need then not be read from disk. */
+  add(key: Key, id: Id, value: Value | Encoded): void {
+    const isReadable = seek(key, id);
+    this.#tree.add(sought, this.#encode(value, isReadable ? undefined : [key, id]));
   }
 
   /** Says whether there was such an entry. */
@@ -95,12 +100,11 @@ export class PagedMap<Key extends Part, Id extends Part | undefined, Value> {
 
   /** The number of ids that `key` has, counted no further than `most`. */
   count(key: Key, most: number): number {
-    seek(key, undefined);
-    let count = 0;
-    while (count < most && this.#tree.findAfter(count === 0 ? sought : found, keyLength, found)) {
-      count++;
+    if (this.size === 0) {
+      return 0;
     }
-    return count;
+    seek(key, undefined);
+    return this.#tree.count(sought, most);
   }
 
   /** The entries of `key`, or those after `id`. */
@@ -158,13 +162,26 @@ export class PagedMap<Key extends Part, Id extends Part | undefined, Value> {
     return { key: key as Key, id: id as Id, value: value as Value };
   }
 
-  /** The value that was found. If its key has a digest, the whole key follows. */
-  #content(): Words {
+  /** What the entry of `sought` holds. `wholeKey` is for one that has a digest. */
+  #encode(value: Value | Encoded, wholeKey: readonly [Key, Id] | undefined): Words {
     content.length = 0;
-    content.position = 0;
-    this.#tree.appendValue(content);
-    this.#overflow.resolve(content);
+    writeValue(content, value);
+    if (wholeKey !== undefined) {
+      writeValue(content, wholeKey);
+    }
+    if (sought.length + content.length > LARGEST_ENTRY) {
+      this.#overflow.store(content);
+    }
     return content;
+  }
+
+  /** The value that was found. If its key has a digest, the whole key follows. */
+  #content(into = content): Words {
+    into.length = 0;
+    into.position = 0;
+    this.#tree.appendValue(into);
+    this.#overflow.resolve(into);
+    return into;
   }
 
   #releaseOverflow(): void {

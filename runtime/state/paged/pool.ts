@@ -28,6 +28,9 @@ const NONE = -1;
  * and the rest in its spill file.
  */
 export class PagePool {
+  /** The trees that have used their buffers. They divide a part of the frames between them. */
+  readonly buffers = new Set<object>();
+
   readonly #share: Share;
   readonly #file: SpillFile;
 
@@ -49,9 +52,28 @@ export class PagePool {
     this.#file = new SpillFile(folder);
   }
 
-  /** The bytes of all pages that are in use, and of the frames. */
-  get bytes(): { readonly total: number; readonly inMemory: number } {
-    return { total: this.#livePages * PAGE_BYTES, inMemory: this.#frames.length * PAGE_BYTES };
+  /** The bytes of all pages that are in use, of the frames, and of the spill file. */
+  get bytes(): { readonly total: number; readonly inMemory: number; readonly onDisk: number } {
+    return {
+      total: this.#livePages * PAGE_BYTES,
+      inMemory: this.frames * PAGE_BYTES,
+      onDisk: this.#file.bytes,
+    };
+  }
+
+  /** The number of pages that it has room for in memory. */
+  get frames(): number {
+    return this.#frames.length;
+  }
+
+  /** Whether all pages are in memory. */
+  get holdsAll(): boolean {
+    return this.#livePages === this.#frames.length - this.#freeFrames.length;
+  }
+
+  /** Whether a page is in memory. */
+  holds(number: number): boolean {
+    return this.#pages[number] !== undefined;
   }
 
   /** A page to look at. It stays valid until the next `begin`, or until 15 others have been asked for. */

@@ -8,6 +8,9 @@ import { unwritable } from "../database.ts";
  * synced or read by a later run. It has no name, and the system frees it however the process ends.
  */
 export class SpillFile {
+  /** Its length. */
+  bytes = 0;
+
   readonly #folder: string;
   #file: number | undefined;
   #closed = false;
@@ -22,12 +25,14 @@ export class SpillFile {
 
   write(number: number, page: Int32Array): void {
     this.#transfer(writeSync, number, page);
+    this.bytes = Math.max(this.bytes, (number + 1) * page.byteLength);
   }
 
   close(): void {
     if (this.#file !== undefined) {
       closeSync(this.#file);
     }
+    this.bytes = 0;
     this.#file = undefined;
     this.#closed = true;
   }

@@ -43,18 +43,8 @@ export class Tree {
    * does not start with the first `prefix` words of `key`.
    */
   findAfter(key: Words, prefix: number, found: Words): boolean {
-    if (this.#root === NO_PAGE) {
+    if (!this.#goAfter(key)) {
       return false;
-    }
-    if (this.#locate(key)) {
-      (this.#indexes[0] as number)++;
-    }
-
-    while (this.#index(0) >= node.countOf(this.#read(0))) {
-      if (!this.#enterNext(0)) {
-        this.#path[0] = NO_PAGE;
-        return false;
-      }
     }
 
     const leaf = this.#read(0);
@@ -63,6 +53,32 @@ export class Tree {
     }
     node.readKey(leaf, this.#index(0), found);
     return true;
+  }
+
+  /** The number of entries whose keys start with `prefix` and are longer, counted no further than `most`. */
+  count(prefix: Words, most: number): number {
+    let count = 0;
+    for (let isAt = this.#goAfter(prefix); isAt && count < most; isAt = this.#goOn(1)) {
+      if (!node.startsWith(this.#read(0), this.#index(0), prefix, prefix.length)) {
+        break;
+      }
+      count++;
+    }
+    return count;
+  }
+
+  /** Whether the leaf in which `key` belongs is in memory. If so, it may go there. */
+  isInMemory(key: Words): boolean {
+    if (this.#root === NO_PAGE || this.#pool.holdsAll) {
+      return true;
+    }
+
+    const leaf = this.#descendToLeaf(key);
+    this.#path[0] = NO_PAGE;
+    if (this.#pool.holds(leaf)) {
+      this.#enter(leaf, key);
+    }
+    return this.#path[0] !== NO_PAGE;
   }
 
   /** Adds the value of the entry that was just found to `value`. */
@@ -130,13 +146,30 @@ export class Tree {
     return this.#pool.write(this.#path[level] as number);
   }
 
+  /** Goes to the first entry after `key`, and says whether there is one. */
+  #goAfter(key: Words): boolean {
+    return this.#root !== NO_PAGE && this.#goOn(Number(this.#locate(key)));
+  }
+
+  /** Goes on by none or one entry, and from the end of a leaf into the next. Says whether there is an entry. */
+  #goOn(entries: number): boolean {
+    (this.#indexes[0] as number) += entries;
+    while (this.#index(0) >= node.countOf(this.#read(0))) {
+      if (!this.#enterNext(0)) {
+        this.#path[0] = NO_PAGE;
+        return false;
+      }
+    }
+    return true;
+  }
+
   /** Goes to where `key` is or belongs, and says whether it is there. */
   #locate(key: Words): boolean {
     this.#pool.begin();
     if (this.#path[0] !== NO_PAGE) {
       const leaf = this.#read(0);
       const index = this.#index(0);
-      const order = index < node.countOf(leaf) ? node.compare(leaf, index, key) : -1;
+      const order = index < node.countOf(leaf) ? node.compare(leaf, index, key) : this.#compareNextLeaf(key);
       if (order === 0 || (order > 0 && index > 0 && node.compare(leaf, index - 1, key) < 0)) {
         return order === 0;
       }
@@ -144,7 +177,22 @@ export class Tree {
     return this.#descend(key);
   }
 
+  /** Positive if `key` is known to be before the next leaf, and otherwise negative. */
+  #compareNextLeaf(key: Words): number {
+    if (this.#height === 0) {
+      return 1;
+    }
+    const parent = this.#read(1);
+    const next = this.#index(1) + 1;
+    return next < node.countOf(parent) && node.compare(parent, next, key) > 0 ? 1 : -1;
+  }
+
   #descend(key: Words): boolean {
+    return this.#enter(this.#descendToLeaf(key), key);
+  }
+
+  /** Gives the leaf's number, and does not read it. */
+  #descendToLeaf(key: Words): number {
     let number = this.#root;
     for (let level = this.#height; level > 0; level--) {
       const page = this.#pool.read(number);
@@ -153,7 +201,10 @@ export class Tree {
       this.#indexes[level] = index;
       number = node.childOf(page, index);
     }
+    return number;
+  }
 
+  #enter(number: number, key: Words): boolean {
     const leaf = this.#pool.read(number);
     const after = node.indexAfter(leaf, key, 0);
     const found = after > 0 && node.compare(leaf, after - 1, key) === 0;
