@@ -79,7 +79,7 @@ export class Program implements AsyncDisposable {
 
   async #watch(workspace: Workspace, timeoutSeconds: number): Promise<Cost> {
     const noteDisk = (): void => {
-      this.#diskBytes = Math.max(this.#diskBytes, workspace.stateBytes());
+      this.#diskBytes = Math.max(this.#diskBytes, workspace.stateBytes(this.#child.pid));
     };
     const kill = (): void => this.#end("stop");
     const timers = [

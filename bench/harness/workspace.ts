@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readlinkSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 
 /** A folder for one job's state and output, which lasts until it is disposed. */
@@ -18,10 +18,17 @@ export class Workspace implements Disposable {
     mkdirSync(this.temporary);
   }
 
-  /** The disk space under `state`, where a file with several names counts once. */
-  stateBytes(): number {
+  /** The disk space under `state`, with the nameless files that a process holds there. Each file counts once. */
+  stateBytes(pid: number): number {
     const sizes = new Map<number, number>();
     addSizes(this.state, sizes);
+    for (const link of unlessGone(() =>
+      readdirSync(`/proc/${pid}/fd`).map((name) => `/proc/${pid}/fd/${name}`),
+    ) ?? []) {
+      if (unlessGone(() => readlinkSync(link))?.startsWith(`${this.state}/`)) {
+        addSizes(link, sizes);
+      }
+    }
     return sizes.values().reduce((sum, size) => sum + size, 0);
   }
 
@@ -33,14 +40,21 @@ export class Workspace implements Disposable {
 const BLOCK_BYTES = 512;
 
 function addSizes(path: string, sizes: Map<number, number>): void {
-  try {
+  unlessGone(() => {
     const stats = statSync(path);
     sizes.set(stats.ino, stats.blocks * BLOCK_BYTES);
     for (const name of stats.isDirectory() ? readdirSync(path) : []) {
       addSizes(join(path, name), sizes);
     }
+  });
+}
+
+/** The job deletes files, and ends, while they are being counted. An ended process's files are closed to all but root. */
+function unlessGone<T>(look: () => T): T | undefined {
+  try {
+    return look();
   } catch (error) {
-    // The job deletes files while they are being counted.
-    if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
+    if (!["ENOENT", "ESRCH", "EACCES"].includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
+    return undefined;
   }
 }

@@ -117,7 +117,7 @@ export const GROWTH: Workload = {
 
 /** livejoin as the workloads with more state than memory run it. */
 export function onSmallBudget(): Engine {
-  return livejoin("--memory", "256MB");
+  return livejoin("--memory", "256MB", "--parallelism", "2");
 }
 
 function partitioned(...counts: number[]): Engine[] {
