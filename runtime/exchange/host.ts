@@ -62,6 +62,8 @@ export interface Host {
   readonly pages: PagePool;
   /** The barrier of the commit from which the job starts. */
   readonly committed: Barrier;
+  /** How much may be on its way to one sink, over all its channels. */
+  readonly bytesAheadOfSink: number;
   nextId(): number;
   contribute(contribution: Contribution): void;
 }

@@ -7,11 +7,6 @@ import type { Channel } from "./topology.ts";
 
 /** How many batches may be on their way down one channel, however large they are. */
 const CREDITS = 4;
-/**
- * More may follow while less than this is on its way to their task, over all its channels. It is about an epoch's
- * worth, so that its producers can go on with the next epoch while it ends one.
- */
-const BYTES_PER_TASK = 6 * 1024 * 1024;
 
 /**
  * The sending end of a channel. A batch needs a credit, which the receiver returns when it takes the batch up.
@@ -30,11 +25,11 @@ export class Lane {
   #blocked = false;
 
   /**
-   * `lanes` counts all that lead to the receiving task. `onBlocked` hears 1 when batches begin to wait for credit,
-   * and −1 when none waits any more.
+   * More than the usual batches may be on their way while they come to less than `mostBytes`. `onBlocked` hears 1
+   * when batches begin to wait for credit, and −1 when none waits any more.
    */
-  constructor(channel: Channel, lanes: number, mesh: Mesh, onBlocked: (change: 1 | -1) => void) {
-    this.#mostBytes = BYTES_PER_TASK / lanes;
+  constructor(channel: Channel, mostBytes: number, mesh: Mesh, onBlocked: (change: 1 | -1) => void) {
+    this.#mostBytes = mostBytes;
     this.#channel = channel;
     this.#mesh = mesh;
     this.#onBlocked = onBlocked;

@@ -82,10 +82,7 @@ function nettedOutput(
   }
 
   return {
-    receive(_side, batch): Work {
-      netting.add(batch);
-      return [];
-    },
+    receive: (_side, batch) => netting.add(batch),
     *close(progress): Work {
       if (progress.phase !== "loading") {
         for (const bytes of netting.flush()) {

@@ -73,8 +73,8 @@ export class Task implements Pace {
     return { ...topology.plan.siteOf(node, shapes), sightings: this.#sightings, nextId };
   }
 
-  openLane(channel: Channel, lanes: number): Lane {
-    const lane = new Lane(channel, lanes, this.host.mesh, (change) => {
+  openLane(channel: Channel, mostBytes: number): Lane {
+    const lane = new Lane(channel, mostBytes, this.host.mesh, (change) => {
       this.#blockedLanes += change;
       this.meter.setBlocked(this.blocked);
     });

@@ -75,13 +75,6 @@ export class Topology {
     );
   }
 
-  /** The number of channels into each instance of a consumer. */
-  fanInOf(consumer: Consumer): number {
-    return consumer.inputs
-      .flatMap((input) => this.plan.producersOf(input))
-      .reduce((sum, producer) => sum + this.threadsOf(producer).length, 0);
-  }
-
   /** The pairs of different threads that exchange messages, the lower number first. */
   links(): [number, number][] {
     const channels = [...this.plan.operators, ...this.plan.sinks.flat()].flatMap((node) =>

@@ -59,10 +59,12 @@ export class Wiring {
 
   #route(consumer: Consumer, side: Side): Emit {
     const task = this.#task;
-    const { topology, thread } = task.host;
+    const { topology, thread, bytesAheadOfSink } = task.host;
+    const mostBytes =
+      consumer.role === "sink" ? bytesAheadOfSink / topology.channelsInto(consumer).length : 0;
     const lanes = topology
       .channelsFrom(this.#producer, thread, consumer, side)
-      .map((channel) => task.openLane(channel, topology.fanInOf(consumer)));
+      .map((channel) => task.openLane(channel, mostBytes));
     const laneAt = (index: number): Lane => lanes[index] as Lane;
 
     if (consumer.role === "sink") {

@@ -21,14 +21,11 @@ export function tableEvents(view: EventView): OperatorDefinition {
     route: () => ({ to: "key", keyOf: (_row, version) => identityOf(version ?? "") }),
     stampsProcessingTime: true,
     create(context): Operator {
-      const netting = new Netting(context, { of: (change) => change.key, describe: excerpt });
+      const netting = new Netting(context);
       const toEvent = view === "changes" ? toFlatEvent : toEnvelope;
 
       return {
-        receive(_side, batch): Work {
-          netting.add(batch);
-          return [];
-        },
+        receive: (_side, batch) => netting.add(batch),
         *close({ phase, time }): Work {
           for (const bytes of netting.flush()) {
             for (const change of bytes === undefined ? [] : (Batch.from(bytes).rows() as RowChange[])) {

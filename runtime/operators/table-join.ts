@@ -100,6 +100,7 @@ class TableJoin implements Operator {
     while (batch.next()) {
       const { key, time, version, weight } = batch;
       // A null key matches nothing, now or later, so its row need not be kept.
+      // Unless it was stored before, the row is undefined until it has a result, and only then decoded.
       let row = key === null ? undefined : this.#store(own, batch);
       const turnsKey = other.standsAlone && own.rows.count(key, 2) === (weight > 0 ? 1 : 0);
       const visits = this.#emitsPairs || this.#where !== undefined || turnsKey;

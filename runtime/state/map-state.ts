@@ -46,7 +46,10 @@ abstract class NestedState<Id extends NonNullable<Part>, Value> extends Collecti
 /** Each key's values by row version. */
 export class MapState<Value> extends NestedState<Version, Value> {}
 
-/** Like `MapState`, for a table's rows. A version is set only while it is absent, which is quicker on disk. */
+/**
+ * Like `MapState`, for a table's rows. A version must be set only while it is absent, as in any pure job. That spares
+ * reading its place from disk, and one that is set twice may be held twice.
+ */
 export class RowState<Value> extends MapState<Value> {
   protected override apply(key: Key, id: unknown, value: unknown): number {
     if (value === null) {

@@ -72,6 +72,7 @@ export class Simulation {
         reader: log.reader,
         pages: new PagePool(budget, thread, tmpdir()),
         committed: commit.barrier,
+        bytesAheadOfSink: 0,
         nextId: idSequence(commit.nextId, thread, topology),
         contribute: (contribution) => {
           this.#reports = this.#committer.take(contribution) ?? this.#reports;

@@ -18,6 +18,8 @@ import { VITALS_INTERVAL_MS, type Vitals, vitalsOf } from "./vitals.ts";
 
 /** The longest that a thread works before it looks at its messages. */
 export const TIME_SLICE_MS = 4;
+/** About an epoch's worth, so that the partitions go on with the next epoch while a sink nets one. */
+const BYTES_AHEAD_OF_SINK = 6 * 1024 * 1024;
 
 /** What all worker threads have: the plan, the committed state, and the ways to the other threads. */
 export class Thread {
@@ -62,6 +64,7 @@ export class Thread {
       reader: this.reader,
       pages: this.#pages,
       committed: commit.barrier,
+      bytesAheadOfSink: BYTES_AHEAD_OF_SINK,
       nextId: idSequence(commit.nextId, thread, this.topology),
       contribute(contribution): void {
         const bytes = bytesOf(contribution);

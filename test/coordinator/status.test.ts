@@ -171,7 +171,7 @@ test("rows and back-pressure show while an epoch cannot end", async () => {
   await using job = watchJob(
     `
     const { existsSync } = process.getBuiltinModule("node:fs");
-    return values(Array.from({ length: 50_000 }, (_, id) => ({ id, text: "x".repeat(300) })))
+    return values(Array.from({ length: 50_000 }, (_, id) => ({ id })))
       .toTable({ key: "id" })
       .filter(() => {
         while (!existsSync(folder + "/go")) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);

@@ -9,13 +9,13 @@ import { smallPool } from "../support/pages.ts";
 import { propertySettings } from "../support/random.ts";
 
 /** Gives a function that nets one epoch, whose changes are `[weight, version, row]`. */
-function nettingByKey(batchSize = 100) {
+function nettingByKey(batchSize = 100, pages = smallPool()) {
   const { reader } = new CommitLog(":memory:");
   const store = new Store({
     owner: "x",
     groups: ALL_GROUPS,
     reader,
-    pages: smallPool(),
+    pages,
     stage() {},
     nextId: () => 0,
   });
@@ -28,7 +28,7 @@ function nettingByKey(batchSize = 100) {
       const writer = new BatchWriter();
       for (const [weight, version, row] of changes.slice(first, first + batchSize))
         writer.add(row, undefined, undefined, version, weight);
-      netting.add(Batch.from(writer.take()));
+      Array.from(netting.add(Batch.from(writer.take())));
     }
     return [...netting.flush()].flatMap((bytes) => (bytes === undefined ? [] : Batch.from(bytes).rows()));
   };
@@ -86,6 +86,38 @@ test("an epoch comes out as the difference between two tables, however often its
     },
   );
   fc.assert(property, propertySettings(400));
+});
+
+test("changes that cancel out take no lasting room, and the rest of their epoch is kept", () => {
+  const pages = smallPool();
+  const net = nettingByKey(100, pages);
+  const row = (key, value) => ({ key, value, text: "x".repeat(8000) });
+  net(["updated", "flapping", "deleted", "back"].map((key) => [1, key, row(key, 0)]));
+
+  // 130 MB. One key gets ever new versions, and another loses and regains the same one.
+  const churn = Array.from({ length: 4000 }, (_, n) => [
+    [-1, n === 0 ? "updated" : n, row("updated", n)],
+    [1, n + 1, row("updated", n + 1)],
+    [-1, "flapping", row("flapping", 0)],
+    [1, "flapping", row("flapping", n + 1)],
+  ]);
+  const netted = net([
+    [-1, "deleted", row("deleted", 0)],
+    [-1, "back", row("back", 0)],
+    [1, "new", row("new", 1)],
+    ...churn.flat(),
+    [1, "back", row("back", 0)],
+  ]);
+
+  expect(
+    netted.map(({ op, before, after }) => [op, (after ?? before).key, before?.value, after?.value]),
+  ).toEqual([
+    ["d", "deleted", 0, undefined],
+    ["c", "new", undefined, 1],
+    ["u", "updated", 0, 4000],
+    ["u", "flapping", 0, 4000],
+  ]);
+  expect(pages.bytes.onDisk).toBeLessThan(25 * 2 ** 20);
 });
 
 test.each([
