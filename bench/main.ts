@@ -60,11 +60,9 @@ async function run(names: string[], { json, ...flags }: Flags): Promise<never> {
 }
 
 async function measure(bench: Bench, { name, title, contenders, targets }: Workload): Promise<Result> {
-  const outcomes: Outcome[] = [];
+  let outcomes: Outcome[] = [];
   try {
-    for (const contender of await contenders(bench)) {
-      outcomes.push(await bench.measure(contender));
-    }
+    outcomes = await bench.measure(await contenders(bench));
     return { name, title, outcomes, verdicts: targets.map((target) => target(outcomes)) };
   } catch (error) {
     return { name, title, outcomes, verdicts: [], failure: (error as Error).message };

@@ -67,22 +67,47 @@ export class Bench {
     return new Program(command, workspace, this.options.timeout);
   }
 
-  /** Never rejects: a failure is an outcome. */
-  measure(contender: Contender): Promise<Outcome> {
-    return this.shared(`${contender.label} on ${contender.input}`, () => this.#repeat(contender));
-  }
+  /**
+   * The contenders take turns, so that a drift in the machine's speed touches all alike. One that an earlier workload
+   * has measured is not run again. Never rejects: a failure is an outcome.
+   */
+  async measure(contenders: readonly Contender[]): Promise<Outcome[]> {
+    const trials = contenders.map((contender) =>
+      this.shared(`${contender.label} on ${contender.input}`, (): Trial => ({ contender, samples: [] })),
+    );
 
-  async #repeat({ run, ...names }: Contender): Promise<Outcome> {
-    const samples: Sample[] = [];
-    try {
-      while (samples.length < this.options.runs) {
-        samples.push(await run(samples.length));
+    for (let round = 0; round < this.options.runs; round++) {
+      for (const trial of trials.filter(
+        ({ samples, error }) => samples.length === round && error === undefined,
+      )) {
+        await sample(trial);
       }
-      return { ...names, samples, figures: medians(samples) };
-    } catch (error) {
-      console.error(`${names.label}: ${(error as Error).message}`);
-      const failure = (error as Error).message.split("\n")[0];
-      return { ...names, samples, failure, atLeast: error instanceof TimedOut ? error.cost : undefined };
     }
+    return trials.map(outcomeOf);
   }
+}
+
+/** One contender's runs so far. It makes no more after an error. */
+interface Trial {
+  readonly contender: Contender;
+  readonly samples: Sample[];
+  error?: Error;
+}
+
+async function sample(trial: Trial): Promise<void> {
+  const { contender, samples } = trial;
+  try {
+    samples.push(await contender.run(samples.length));
+  } catch (error) {
+    trial.error = error as Error;
+    console.error(`${contender.label}: ${trial.error.message}`);
+  }
+}
+
+function outcomeOf({ contender: { run: _, ...names }, samples, error }: Trial): Outcome {
+  if (error === undefined) {
+    return { ...names, samples, figures: medians(samples) };
+  }
+  const failure = error.message.split("\n")[0];
+  return { ...names, samples, failure, atLeast: error instanceof TimedOut ? error.cost : undefined };
 }
