@@ -26,7 +26,7 @@ const ORDERS_PER_TRANSACTION = 800;
 const UPDATES_PER_TRANSACTION = 200;
 const CHANGES_PER_TRANSACTION = ORDERS_PER_TRANSACTION + UPDATES_PER_TRANSACTION;
 
-const FLINK: FlinkSetup = { state: "heap", parallelism: 1, miniBatch: 0 };
+const FLINK: FlinkSetup = { state: "heap", parallelism: 2, miniBatch: 0 };
 const JDBC_BATCHES = { FLUSH_ROWS: 5000, FLUSH_MS: 1000 };
 const NEAR_THE_DRAIN = withinReference("seconds", 2, "at most 2× the time of pg_recvlogical");
 
