@@ -22,12 +22,14 @@ export class Workspace implements Disposable {
   stateBytes(pid: number): number {
     const sizes = new Map<number, number>();
     addSizes(this.state, sizes);
-    for (const link of unlessGone(() =>
-      readdirSync(`/proc/${pid}/fd`).map((name) => `/proc/${pid}/fd/${name}`),
-    ) ?? []) {
-      if (unlessGone(() => readlinkSync(link))?.startsWith(`${this.state}/`)) {
-        addSizes(link, sizes);
-      }
+    for (const name of unlessGone(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
+      unlessGone(() => {
+        const link = `/proc/${pid}/fd/${name}`;
+        const { nlink, ino, blocks } = statSync(link);
+        if (nlink === 0 && readlinkSync(link).startsWith(`${this.state}/`)) {
+          sizes.set(ino, blocks * BLOCK_BYTES);
+        }
+      });
     }
     return sizes.values().reduce((sum, size) => sum + size, 0);
   }

@@ -27,7 +27,11 @@ const NO_CHECKPOINTS: Partial<FlinkSetup> = {
 const SMALL_BUDGET: Partial<FlinkSetup> = {
   state: "rocksdb",
   note: "256 MB managed",
-  options: { "taskmanager.memory.managed.size": "256m" },
+  options: {
+    "taskmanager.memory.managed.size": "256m",
+    // Whole index and filter blocks may not fit in so small a cache.
+    "state.backend.rocksdb.memory.partitioned-index-filters": "true",
+  },
 };
 
 /** A job with its input, and the rows that it must give. */
