@@ -58,10 +58,11 @@ export class Tree {
   /** The number of entries whose keys start with `prefix` and are longer, counted no further than `most`. */
   count(prefix: Words, most: number): number {
     let count = 0;
-    for (let isAt = this.#goAfter(prefix); isAt && count < most; isAt = this.#goOn(1)) {
-      if (!node.startsWith(this.#read(0), this.#index(0), prefix, prefix.length)) {
-        break;
-      }
+    while (
+      count < most &&
+      (count === 0 ? this.#goAfter(prefix) : this.#goOn(1)) &&
+      node.startsWith(this.#read(0), this.#index(0), prefix, prefix.length)
+    ) {
       count++;
     }
     return count;

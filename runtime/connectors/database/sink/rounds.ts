@@ -13,7 +13,7 @@ export type Round = Pick<EpochOutput, "batches">;
 
 /** Nets runs of a table's small epochs. An epoch that is too large to hold is a round of its own. */
 export function* roundsOf(epochs: readonly EpochOutput[], keyOf: (row: unknown) => Key): Generator<Round> {
-  for (const run of runsOf(epochs)) {
+  for (const { run } of runsOf(epochs)) {
     if (run.length === 1) {
       yield* run;
       continue;
@@ -29,9 +29,8 @@ export function* roundsOf(epochs: readonly EpochOutput[], keyOf: (row: unknown) 
 
 /** A stream's events in order, in groups that are small enough to hold. */
 export function* groupsOf(epochs: readonly EpochOutput[]): Generator<readonly RowChange[]> {
-  for (const run of runsOf(epochs)) {
-    const [first] = run;
-    yield* first !== undefined && first.size() > MOST_BYTES ? first.batches() : [[...changesIn(run)]];
+  for (const { run, bytes } of runsOf(epochs)) {
+    yield* bytes > MOST_BYTES ? run.values().flatMap((epoch) => epoch.batches()) : [[...changesIn(run)]];
   }
 }
 
@@ -43,21 +42,21 @@ export function* changesIn(rounds: readonly Round[]): Generator<RowChange> {
 }
 
 /** Each run is one epoch, or several that are small enough to hold together. */
-function* runsOf(epochs: readonly EpochOutput[]): Generator<EpochOutput[]> {
+function* runsOf(epochs: readonly EpochOutput[]): Generator<{ run: EpochOutput[]; bytes: number }> {
   let run: EpochOutput[] = [];
   let bytes = 0;
 
   for (const epoch of epochs) {
     const size = epoch.size();
     if (run.length > 0 && bytes + size > MOST_BYTES) {
-      yield run;
+      yield { run, bytes };
       run = [];
       bytes = 0;
     }
     run.push(epoch);
     bytes += size;
   }
-  yield run;
+  yield { run, bytes };
 }
 
 function absorb(netted: Map<Key, RowChange>, key: Key, change: RowChange): void {
