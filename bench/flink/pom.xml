@@ -10,9 +10,9 @@
     <maven.compiler.source>17</maven.compiler.source>
     <maven.compiler.target>17</maven.compiler.target>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <!-- The JDBC connector is built for one minor version of Flink. -->
+    <!-- Each connector is built for one minor version of Flink. -->
     <flink.version>2.2.1</flink.version>
-    <debezium.version>3.7.1.Final</debezium.version>
+    <cdc.version>3.6.0-2.2</cdc.version>
     <jdbc.version>4.1.0-2.2</jdbc.version>
   </properties>
 
@@ -53,14 +53,9 @@
       <version>${flink.version}</version>
     </dependency>
     <dependency>
-      <groupId>io.debezium</groupId>
-      <artifactId>debezium-embedded</artifactId>
-      <version>${debezium.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>io.debezium</groupId>
-      <artifactId>debezium-connector-postgres</artifactId>
-      <version>${debezium.version}</version>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-connector-postgres-cdc</artifactId>
+      <version>${cdc.version}</version>
     </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>
@@ -87,6 +82,23 @@
             </goals>
             <configuration>
               <outputFile>${project.build.directory}/classpath.txt</outputFile>
+            </configuration>
+          </execution>
+          <!-- Flink CDC needs this version beside Flink's own. Their packages differ, but Maven resolves only one. -->
+          <execution>
+            <id>guava</id>
+            <phase>compile</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.apache.flink</groupId>
+                  <artifactId>flink-shaded-guava</artifactId>
+                  <version>31.1-jre-17.0</version>
+                </artifactItem>
+              </artifactItems>
             </configuration>
           </execution>
         </executions>

@@ -46,7 +46,7 @@ export async function buildFlink(): Promise<Record<string, string>> {
   return {
     Flink: version("flink-clients"),
     "Flink JDBC connector": version("flink-connector-jdbc-core"),
-    Debezium: version("debezium-embedded"),
+    "Flink CDC": version("flink-connector-postgres-cdc"),
     Java: (await $`java --version`.text()).split("\n")[0] ?? "unknown",
   };
 }
@@ -76,7 +76,7 @@ export function flink(setup: FlinkSetup): Engine {
 
 function classPath(): string {
   const libraries = readFileSync(join(PROJECT, "target/classpath.txt"), "utf8");
-  return [join(PROJECT, "target/classes"), libraries].join(delimiter);
+  return [join(PROJECT, "target/classes"), libraries, join(PROJECT, "target/dependency/*")].join(delimiter);
 }
 
 function settings({ state, parallelism, miniBatch, options }: FlinkSetup, folder: string): string {

@@ -27,9 +27,7 @@ export function figuresTable(result: Result): string {
   );
   const input = outcomes[0]?.input;
   const rows = outcomes.map((outcome) => [
-    outcome.input === input || input?.startsWith(outcome.input)
-      ? outcome.label
-      : `${outcome.label}, on ${outcome.input}`,
+    outcome.input === input ? outcome.label : `${outcome.label}, on ${outcome.input}`,
     ...names.map((name) => cell(outcome, name)),
     outcome.failure ?? (outcome.samples[0]?.digest === undefined ? "" : "right"),
   ]);

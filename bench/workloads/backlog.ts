@@ -87,19 +87,17 @@ class Backlog {
   }
 
   async contenders(route: Route): Promise<Contender[]> {
+    const input = `${this.#input(route.from)}, into ${route.into === "file" ? "a file" : route.into}`;
     const contenders: Contender[] = [];
     for (const engine of [livejoin(), ...this.#bench.peers(FLINK)]) {
-      const names = {
-        ...engine,
-        input: `${this.#input(route.from)}, into ${route.into === "file" ? "a file" : route.into}`,
-      };
-      contenders.push(await this.#prepared(names, () => this.#prepareJob(engine, route)));
+      contenders.push(await this.#prepared({ ...engine, input }, () => this.#prepareJob(engine, route)));
     }
 
     if (route.from === "log") {
-      const names = { label: "pg_recvlogical", role: "reference", input: this.#input("log") } as const;
       contenders.push(
-        await this.#bench.shared("drain", () => this.#prepared(names, () => this.#prepareDrain())),
+        await this.#prepared({ label: "pg_recvlogical", role: "reference", input }, () =>
+          this.#prepareDrain(),
+        ),
       );
     }
     return contenders;
@@ -157,7 +155,7 @@ class Backlog {
     const slot = from === "log" && engine.role === "flink" ? await this.#createSlot() : undefined;
 
     const params = {
-      ...sourceParams(this.#shop, slot),
+      ...sourceParams(this.#shop, from, slot),
       ...JDBC_BATCHES,
       TARGET_URL: target?.url ?? "",
       CHANGES: rows,

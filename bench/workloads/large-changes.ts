@@ -40,7 +40,9 @@ async function prepare(bench: Bench): Promise<Record<Step, () => Promise<Sample>
   const orders = bench.scaled(ORDERS);
   const shop = await createShop(bench, 1);
   const workspace = bench.workspace();
-  const command = onSmallBudget().command("capture", sourceParams(shop), workspace, ["--until-caught-up"]);
+  const command = onSmallBudget().command("capture", sourceParams(shop, "both"), workspace, [
+    "--until-caught-up",
+  ]);
   await bench.start(command, workspace).cost;
 
   const follow = async (statement: string, productName: string): Promise<Sample> => {

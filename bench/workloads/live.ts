@@ -76,7 +76,7 @@ function contender(
       await shop.query(insertOrders(1));
 
       const flushes = { FLUSH_ROWS: 0, FLUSH_MS: role === AT_ONCE.role ? 10 : 0 };
-      const params = { ...sourceParams(shop), ...flushes, TARGET_URL: target.url };
+      const params = { ...sourceParams(shop, "both"), ...flushes, TARGET_URL: target.url };
       using workspace = bench.workspace();
       await using program = bench.start(command("capture", params, workspace), workspace);
       await caughtUp({ shop, target, program });

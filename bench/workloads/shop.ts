@@ -39,14 +39,9 @@ export function slotName(): string {
   return `slot_${crypto.randomUUID().replaceAll("-", "")}`;
 }
 
-/** What both engines need to read the shop. With a slot that exists, Flink takes no snapshot. */
-export function sourceParams(shop: Database, existingSlot?: string): Params {
-  return {
-    SOURCE_URL: shop.url,
-    PUBLICATION,
-    SLOT: existingSlot ?? slotName(),
-    SNAPSHOT_MODE: existingSlot === undefined ? "initial" : "no_data",
-  };
+/** What both engines need to read the shop. To read the log alone, Flink needs a slot that exists. */
+export function sourceParams(shop: Database, read: "snapshot" | "log" | "both", slot = slotName()): Params {
+  return { SOURCE_URL: shop.url, PUBLICATION, SLOT: slot, READ: read };
 }
 
 /** The digest that a job's output must have. */

@@ -66,8 +66,8 @@ final class OrderJobs {
 
   /** Both tables of SOURCE_URL, into the table `order_details` of TARGET_URL if there is one, or else into files. */
   static void capture(Engine engine) throws Exception {
-    DataStream<RowData> changes = engine.streams.addSource(new DebeziumSource())
-        .returns(Engine.rowType("product ROW<" + PRODUCT + ">, stored_order ROW<" + STORED_ORDER + ">"));
+    var type = Engine.rowType("product ROW<" + PRODUCT + ">, stored_order ROW<" + STORED_ORDER + ">");
+    DataStream<RowData> changes = ShopSource.read(engine.streams, type);
     engine.upserts("products", "id", part(changes, 0, PRODUCT));
     engine.upserts("orders", "order_id", part(changes, 1, STORED_ORDER));
 
@@ -94,6 +94,6 @@ final class OrderJobs {
       if (!change.isNullAt(place)) {
         out.collect(change.getRow(place, arity));
       }
-    }, type).setParallelism(1);
+    }, type).setParallelism(changes.getParallelism());
   }
 }
