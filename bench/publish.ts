@@ -3,7 +3,6 @@ import { throughputChart } from "./report/chart.ts";
 import { describeSetting, type Report } from "./report/report.ts";
 import { figuresTable, targetsTable } from "./report/tables.ts";
 import { WORKLOADS } from "./workloads/all.ts";
-import { PEAK_MEMORY } from "./workloads/generated.ts";
 
 await program
   .name("bun bench/publish.ts")
@@ -20,8 +19,7 @@ await program
     const settings = new Set(reports.map(describeSetting));
     console.log([...settings, targetsTable(results), ...results.map(figuresTable)].join("\n\n"));
     if (chart !== undefined) {
-      // That workload repeats the live join, against a Flink that is chosen for its size and not for its speed.
-      await Bun.write(chart, throughputChart(results.filter(({ name }) => name !== PEAK_MEMORY.name)));
+      await Bun.write(chart, throughputChart(results));
     }
   })
   .parseAsync();

@@ -56,7 +56,7 @@ export class Bench {
         ),
       ),
     );
-    return peer ? [...new Map(engines.map((engine) => [engine.label, engine])).values()] : [];
+    return peer ? engines : [];
   }
 
   workspace(): Workspace {
@@ -68,13 +68,13 @@ export class Bench {
   }
 
   /**
-   * The contenders take turns, so that a drift in the machine's speed touches all alike. One that an earlier workload
-   * has measured is not run again. Never rejects: a failure is an outcome.
+   * The contenders take turns, so that a drift in the machine's speed touches all alike. One that is given twice, or
+   * that an earlier workload has measured, is not run again. Never rejects: a failure is an outcome.
    */
   async measure(contenders: readonly Contender[]): Promise<Outcome[]> {
-    const trials = contenders.map((contender) =>
-      this.shared(`${contender.label} on ${contender.input}`, (): Trial => ({ contender, samples: [] })),
-    );
+    const trialOf = (contender: Contender): Trial =>
+      this.shared(`${contender.label} on ${contender.input}`, (): Trial => ({ contender, samples: [] }));
+    const trials = [...new Set(contenders.map(trialOf))];
 
     for (let round = 0; round < this.options.runs; round++) {
       for (const trial of trials.filter(

@@ -1,16 +1,7 @@
 import type { Workload } from "../harness/workload.ts";
 import { BACKLOG } from "./backlog.ts";
 import { CODEC } from "./codec.ts";
-import {
-  GROWTH,
-  LARGE_STATE,
-  LIVE_JOIN,
-  NEXMARK,
-  PARTITIONS,
-  PEAK_MEMORY,
-  SKEW,
-  TUMBLING_JOIN,
-} from "./generated.ts";
+import { GROWTH, LARGE_STATE, LIVE_JOIN, NEXMARK, SKEW, TUMBLING_JOIN } from "./generated.ts";
 import { LARGE_CHANGES } from "./large-changes.ts";
 import { LAUNCH } from "./launch.ts";
 import { IDLE, LATENCY } from "./live.ts";
@@ -20,13 +11,11 @@ export const WORKLOADS: ReadonlyMap<string, Workload> = new Map(
   [
     ...BACKLOG,
     LIVE_JOIN,
+    SKEW,
     TUMBLING_JOIN,
     ...NEXMARK,
     LATENCY,
     LAUNCH,
-    PEAK_MEMORY,
-    PARTITIONS,
-    SKEW,
     LARGE_STATE,
     GROWTH,
     ...LARGE_CHANGES,

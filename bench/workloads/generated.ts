@@ -43,26 +43,17 @@ interface Task {
   model(): Iterable<object>;
 }
 
+/** The targets are for one partition, which is the default on two cores. */
 export const LIVE_JOIN: Workload = {
   name: "live-join",
   title: "Live left join",
-  contenders: (bench) => contenders(bench, liveJoin(bench), [ON_BOTH_CORES, ...bench.peers(ON_HEAP)]),
-  targets: [fasterThanFlink(3)],
-};
-
-export const PEAK_MEMORY: Workload = {
-  name: "peak-memory",
-  title: "Peak memory on the live join",
   contenders: (bench) =>
-    contenders(bench, liveJoin(bench), [...partitioned(1), ...bench.peers(SMALLEST, { state: "rocksdb" })]),
-  targets: [beats("flink", "peakMegabytes", 1, "less memory than Flink on RocksDB")],
-};
-
-export const PARTITIONS: Workload = {
-  name: "partitions",
-  title: "Live left join by partitions",
-  contenders: (bench) => contenders(bench, liveJoin(bench), partitioned(1, 2, 4)),
-  targets: [],
+    contenders(bench, liveJoin(bench), [
+      ...partitioned(1, 2, 4),
+      ...bench.peers(ON_HEAP),
+      ...bench.peers(SMALLEST, { state: "rocksdb" }),
+    ]),
+  targets: [fasterThanFlink(3), beats("flink", "peakMegabytes", 1, "less memory than Flink on RocksDB")],
 };
 
 export const SKEW: Workload = {
