@@ -136,6 +136,22 @@ test("the pages that it takes follow what it holds, whether keys come in order o
   pool.close();
 });
 
+test("long values fill their pages", () => {
+  const map = new PagedMap(smallPool());
+  map.set("key", undefined, new Uint8Array(MEGABYTE));
+  expect(map.bytes).toBeLessThan(MEGABYTE * 1.1);
+});
+
+test("keys that come in falling order, after a full page, do not take a page each", () => {
+  const value = "x".repeat(200);
+  for (let first = 1; first <= 40; first++) {
+    const map = new PagedMap(smallPool());
+    for (let id = 0; id < first; id++) map.set("key", id, value);
+    for (let id = 1000; id > 800; id--) map.set("key", id, value);
+    expect(map.bytes).toBeLessThan(map.size * value.length * 3);
+  }
+});
+
 test("new entries at random places on disk share their writes, and are found while they wait", () => {
   const fill = (method) => {
     const random = seededRandom(1);

@@ -22,6 +22,7 @@ const HEAD = 2;
 const SLOT = HEAD + 1;
 const FIELD_BITS = 10;
 const FIELD = (1 << FIELD_BITS) - 1;
+const LEAST_WORD = -(2 ** 31);
 
 const spare: Page = new Int32Array(PAGE_WORDS);
 
@@ -136,6 +137,14 @@ export function readKey(page: Page, index: number, key: Words): void {
   key.length = 0;
   key.append(page, HEADER + index * SLOT, HEAD);
   key.append(page, offsetOf(cell), tailLength(cell));
+}
+
+/** Replaces `key` by one that parts the entries before `index` from the rest. At the end, it is the next possible key. */
+export function readBoundary(page: Page, index: number, key: Words): void {
+  readKey(page, Math.min(index, countOf(page) - 1), key);
+  if (index === countOf(page)) {
+    key.push(LEAST_WORD);
+  }
 }
 
 /** Adds an entry's value to `value`. */

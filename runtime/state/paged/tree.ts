@@ -236,10 +236,8 @@ export class Tree {
   #leafCut(key: Words): number {
     const leaf = this.#read(0);
     const index = this.#index(0);
-    if (index === node.countOf(leaf)) {
-      return index - 1;
-    }
-    return index > 0 && node.leadOf(leaf, index) !== key.array[0] ? index : node.middleOf(leaf);
+    const endsRun = index === node.countOf(leaf) || (index > 0 && node.leadOf(leaf, index) !== key.array[0]);
+    return endsRun ? index : node.middleOf(leaf);
   }
 
   /** Splits the current page of a level. If its parent has no room for another, it splits that instead. */
@@ -249,7 +247,7 @@ export class Tree {
     }
 
     const above = level + 1;
-    node.readKey(this.#read(level), cut, separator);
+    node.readBoundary(this.#read(level), cut, separator);
     if (!node.fits(this.#read(above), separator.length + 1)) {
       this.#split(above, node.middleOf(this.#read(above)));
       return;
