@@ -1,4 +1,5 @@
-import { expect, test } from "bun:test";
+import { expect, spyOn, test } from "bun:test";
+import { totalmem } from "node:os";
 import { settingsOf } from "../../runtime/coordinator/settings.ts";
 
 const MEGABYTE = 1024 * 1024;
@@ -15,3 +16,14 @@ test.each(["256", "1MB", "lots", "", "-1GB", "1,024MB", "25%", "1GB2"])(
     expect(() => memoryOf(size)).toThrow("memory must be a size of at least 4MB, such as 512MB or 2GB");
   },
 );
+
+// Without a limit, Deno gives 2^63 on Linux, and runtimes give 0 elsewhere.
+test.each([
+  [16 * MEGABYTE, 4 * MEGABYTE],
+  [512 * MEGABYTE, 64 * MEGABYTE],
+  [2 ** 63, Math.min(totalmem() / 8, 256 * MEGABYTE)],
+  [0, Math.min(totalmem() / 8, 256 * MEGABYTE)],
+])("in a container limited to %p bytes, the default is %p", (limit, budget) => {
+  using _ = spyOn(process, "constrainedMemory").mockReturnValue(limit);
+  expect(memoryOf(undefined)).toBe(budget);
+});

@@ -31,9 +31,8 @@ export class Monitor {
   readonly #launchedAt = Date.now();
   readonly #tallies = new Map<string, Tally>();
   readonly #commitTimes = new Durations();
-  /** When each thread last reported. */
-  readonly #heardAt = new Map<number, number>();
-  readonly #spillBytes = new Map<number, number>();
+  /** Each thread's last report. */
+  readonly #threads = new Map<number, { readonly heardAt: number; readonly spillBytes: number }>();
   #state: JobStatus["state"] = "starting";
   #restarts = 0;
   #lastError: { readonly message: string; readonly time: number } | undefined;
@@ -70,7 +69,7 @@ export class Monitor {
 
   hear(notice: Notice): void {
     if (notice.type === "vitals") {
-      this.#spillBytes.set(notice.thread, notice.spillBytes);
+      this.#threads.set(notice.thread, { heardAt: Date.now(), spillBytes: notice.spillBytes });
       this.#add(notice.thread, notice.vitals);
     } else if (notice.type === "retrying") {
       const tally = this.#tallyOf(notice.node);
@@ -170,9 +169,12 @@ export class Monitor {
       restarts: this.#restarts,
       lateRows: rejected.late,
       unreadableRows: rejected.unreadable,
-      stateBytes: this.#spillBytes
+      stateBytes: this.#threads
         .values()
-        .reduce((sum, bytes) => sum + bytes, attempt === undefined ? 0 : bytesIn(attempt.folder)),
+        .reduce(
+          (sum, { spillBytes }) => sum + spillBytes,
+          attempt === undefined ? 0 : bytesIn(attempt.folder),
+        ),
       commitSeconds: this.#commitTimes.histogram(),
       lastError: this.#lastError?.message ?? null,
       lastErrorAt: this.#lastError?.time ?? null,
@@ -181,7 +183,7 @@ export class Monitor {
       stalls: this.#stalls,
       rejectedAt: this.#rejectedAt,
       closingMs: steering?.closingMs ?? 0,
-      threads: [...this.#heardAt].map(([thread, heardAt]) => ({
+      threads: [...this.#threads].map(([thread, { heardAt }]) => ({
         ...attempt?.topology.threads[thread],
         heardAt,
       })),
@@ -190,7 +192,6 @@ export class Monitor {
   }
 
   #add(thread: number, { tasks, source }: Vitals): void {
-    this.#heardAt.set(thread, Date.now());
     for (const { name, rowsIn, rowsOut, blockedMs, stateSize, watermark } of tasks) {
       const instance = this.#tallyOf(name).instanceIn(thread);
       instance.rowsIn += rowsIn;
@@ -211,8 +212,7 @@ export class Monitor {
   #threadsEnded(state: JobStatus["state"]): void {
     this.#state = state;
     this.#relayed = undefined;
-    this.#heardAt.clear();
-    this.#spillBytes.clear();
+    this.#threads.clear();
     for (const tally of this.#tallies.values()) {
       tally.error = null;
     }
