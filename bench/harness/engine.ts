@@ -9,7 +9,7 @@ export type JobName = "live-join" | "tumbling-join" | "nexmark" | "capture" | "l
 export type Params = Command["environment"];
 
 /** What a contender is there for. Targets compare by role, and take the best contender that has it. */
-export type Role = "livejoin" | "flink" | "flink with fewer guarantees" | "reference";
+export type Role = "livejoin" | "flink" | "smallest flink" | "flink with fewer guarantees" | "reference";
 
 /** livejoin or Flink, with its settings. */
 export interface Engine {

@@ -120,7 +120,7 @@ class Backlog {
           SELECT n + abs(hashint4(n + ${last}) % ${stride}) FROM generate_series(1, ${last}, ${stride}) n))`);
     }
 
-    const [end] = await session.query("CHECKPOINT; SELECT pg_current_wal_flush_lsn()::text AS lsn");
+    const [end] = await session.query("ANALYZE; CHECKPOINT; SELECT pg_current_wal_flush_lsn()::text AS lsn");
     await session.close();
     this.#endOfLog = String(end?.lsn);
     // This also brings the tables into memory, so that the first contender does not pay for that.

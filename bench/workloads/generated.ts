@@ -16,7 +16,7 @@ const ON_HEAP: FlinkSetup = { state: "heap", parallelism: 2, miniBatch: 0 };
 const ON_ROCKSDB: FlinkSetup = { state: "rocksdb", parallelism: 2, miniBatch: 0 };
 /** Like Flink, livejoin gets a partition for each of two cores. */
 const ON_BOTH_CORES = livejoin("--parallelism", "2");
-const SMALLEST: FlinkSetup = { ...ON_ROCKSDB, parallelism: 1 };
+const SMALLEST: FlinkSetup = { ...ON_ROCKSDB, parallelism: 1, role: "smallest flink" };
 const NO_CHECKPOINTS: Partial<FlinkSetup> = {
   // All that RocksDB could gain here is cheaper checkpoints.
   state: "heap",
@@ -53,7 +53,7 @@ export const LIVE_JOIN: Workload = {
       ...bench.peers(ON_HEAP),
       ...bench.peers(SMALLEST, { state: "rocksdb" }),
     ]),
-  targets: [fasterThanFlink(3), beats("flink", "peakMegabytes", 1, "less memory than Flink on RocksDB")],
+  targets: [fasterThanFlink(3), beats("smallest flink", "peakMegabytes", 1, "less memory than Flink on RocksDB")],
 };
 
 export const SKEW: Workload = {

@@ -7,7 +7,7 @@ import { counted, type Sample } from "../harness/figures.ts";
 import { underOneGigabyte } from "../harness/targets.ts";
 import type { Workload } from "../harness/workload.ts";
 import { onSmallBudget } from "./generated.ts";
-import { createShop, sourceParams } from "./shop.ts";
+import { createShop } from "./shop.ts";
 
 const ORDERS = 5_000_000;
 const DATE = "2024-03-01T08:00:00.000001";
@@ -40,7 +40,7 @@ async function prepare(bench: Bench): Promise<Record<Step, () => Promise<Sample>
   const orders = bench.scaled(ORDERS);
   const shop = await createShop(bench, 1);
   const workspace = bench.workspace();
-  const command = onSmallBudget().command("capture", sourceParams(shop, "both"), workspace, [
+  const command = onSmallBudget().command("capture", { SOURCE_URL: shop.url }, workspace, [
     "--until-caught-up",
   ]);
   await bench.start(command, workspace).cost;

@@ -39,7 +39,7 @@ export function slotName(): string {
   return `slot_${crypto.randomUUID().replaceAll("-", "")}`;
 }
 
-/** What both engines need to read the shop. To read the log alone, Flink needs a slot that exists. */
+/** livejoin needs only the URL, and the rest is for Flink. To read the log alone, it needs a slot that exists. */
 export function sourceParams(shop: Database, read: "snapshot" | "log" | "both", slot = slotName()): Params {
   return { SOURCE_URL: shop.url, PUBLICATION, SLOT: slot, READ: read };
 }

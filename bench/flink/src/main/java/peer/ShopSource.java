@@ -42,7 +42,7 @@ final class ShopSource {
       default -> connector(StartupOptions.initial(), type);
     };
 
-    // Only a snapshot can be split between readers.
+    // A log has one reader, and the snapshot before an endless one is small.
     int readers = what.equals("snapshot") ? streams.getParallelism() : 1;
     return streams.fromSource(source, WatermarkStrategy.noWatermarks(), "shop", type).setParallelism(readers);
   }
@@ -68,8 +68,10 @@ final class ShopSource {
         .decodingPluginName("pgoutput")
         .slotName(param("SLOT"))
         .startupOptions(start)
-        // Each chunk costs connections, and a backfill would make a slot for it. The tables take upserts, so need none.
-        .splitSize(50_000)
+        // Each chunk opens a connection and reads the schema.
+        .splitSize(200_000)
+        .fetchSize(10_000)
+        // A backfill would make a slot for each chunk. Without it a change may come twice, which an upsert absorbs.
         .skipSnapshotBackfill(true)
         .debeziumProperties(debezium)
         .deserializer(new Rows(type))
