@@ -53,7 +53,10 @@ export const LIVE_JOIN: Workload = {
       ...bench.peers(ON_HEAP),
       ...bench.peers(SMALLEST, { state: "rocksdb" }),
     ]),
-  targets: [fasterThanFlink(3), beats("smallest flink", "peakMegabytes", 1, "less memory than Flink on RocksDB")],
+  targets: [
+    fasterThanFlink(3),
+    beats("smallest flink", "peakMegabytes", 1, "less memory than Flink on RocksDB"),
+  ],
 };
 
 export const SKEW: Workload = {
