@@ -4,7 +4,6 @@ import type * as ast from "acorn";
 import type { ExpressionNode, InterpreterScope } from "./analysis.ts";
 import { callStandard, callUnknown, callValue } from "./calls.ts";
 import { type Arguments, anyArgument, type Call } from "./closures.ts";
-import { letEscape, lose } from "./escapes.ts";
 import { anyItem, fieldName, getField, tupleItems } from "./fields.ts";
 import { isDeterministic } from "./globals.ts";
 import { callMethod } from "./methods.ts";
@@ -48,7 +47,7 @@ export function evaluateCall(scope: InterpreterScope, node: ast.CallExpression):
   }
 
   const receiver = evaluate(scope, callee.object);
-  const name = fieldName(scope, callee.property, callee.computed);
+  const name = fieldName(scope, callee);
   if (receiver.is === "global") {
     const target = getField(analysis, receiver, name);
     return callValue(call(), target);
@@ -65,7 +64,7 @@ function importedName(scope: InterpreterScope, callee: ExpressionNode): string |
   }
 
   const isInModule = callee.type === "MemberExpression" && !callee.computed && isFree(callee.object);
-  return isInModule && fieldName(scope, callee.property, false) === "dec" ? "dec" : undefined;
+  return isInModule && fieldName(scope, callee) === "dec" ? "dec" : undefined;
 }
 
 export function evaluateNew(scope: InterpreterScope, node: ast.NewExpression): Value {
@@ -80,10 +79,10 @@ export function evaluateNew(scope: InterpreterScope, node: ast.NewExpression): V
   // With a year and a month, a date is in the local time zone.
   const isFixedDate = name === "Date" && given.values.length === 1 && !given.others;
   if (isFixedDate || isDeterministic(name)) {
-    return lose(analysis, anyArgument(given));
+    return analysis.lose(anyArgument(given));
   }
 
-  letEscape(analysis, target);
+  analysis.letEscape(target);
   return callUnknown({ analysis, node, given });
 }
 

@@ -1,9 +1,6 @@
 // What a call does: that of an inner function, of a standard one that `globals.ts` lists, or of one that is unknown.
 
-import { allocate, contentsOf } from "./cells.ts";
 import { anyArgument, argumentAt, type Call, callClosure } from "./closures.ts";
-import { branch, leave } from "./control-flow.ts";
-import { callLostClosures, consume, letEscape, lose } from "./escapes.ts";
 import { copyFields, loseFields } from "./fields.ts";
 import { isDeterministic, resultKind } from "./globals.ts";
 import { setFields } from "./mutations.ts";
@@ -13,6 +10,7 @@ import {
   listOf,
   NEVER,
   type Option,
+  objectOf,
   optionsOf,
   UNKNOWN,
   UNKNOWN_FIELDS,
@@ -22,7 +20,7 @@ import {
 /** Follows a call of whatever `target` may be. */
 export function callValue(call: Call, target: Value): Value {
   const paths = optionsOf(target).map((option) => () => callOption(call, option));
-  return paths.length === 0 ? callUnknown(call) : branch(call.analysis, paths);
+  return paths.length === 0 ? callUnknown(call) : call.analysis.branch(paths);
 }
 
 function callOption(call: Call, target: Option): Value {
@@ -36,15 +34,15 @@ function callOption(call: Call, target: Option): Value {
   if (target.is === "global" && target.name === "Date") {
     call.analysis.noteNondeterminism("Date()");
   }
-  lose(call.analysis, target);
+  call.analysis.lose(target);
   return callUnknown(call);
 }
 
 /** Follows a call of code that the text does not show. It may read, keep and change all that it gets. */
 export function callUnknown({ analysis, given }: Call): Value {
   analysis.isPure = false;
-  letEscape(analysis, anyArgument(given));
-  callLostClosures(analysis);
+  analysis.letEscape(anyArgument(given));
+  analysis.callLostClosures();
   return UNKNOWN;
 }
 
@@ -55,11 +53,11 @@ export function callStandard(call: Call, name: string): Value {
 
   switch (name) {
     case "dec":
-      consume(analysis, all);
+      analysis.consume(all);
       return computed("decimal");
     case "reject":
-      consume(analysis, all);
-      leave(analysis);
+      analysis.consume(all);
+      analysis.leave();
       return NEVER;
     case "Boolean":
     case "Array.isArray":
@@ -71,8 +69,8 @@ export function callStandard(call: Call, name: string): Value {
     case "structuredClone":
       return clone(call, argumentAt(given, 0));
     case "Object.keys":
-      consume(analysis, all);
-      return allocate(analysis, call.node, listOf([computed("text")]));
+      analysis.consume(all);
+      return analysis.allocate(call.node, listOf([computed("text")]));
     case "Object.values":
     case "Object.entries":
       return loseFields(analysis, all);
@@ -80,9 +78,9 @@ export function callStandard(call: Call, name: string): Value {
 
   const kind = resultKind(name);
   if (!kind) {
-    return lose(analysis, all);
+    return analysis.lose(all);
   }
-  consume(analysis, all);
+  analysis.consume(all);
   return computed(kind);
 }
 
@@ -93,7 +91,7 @@ function assign({ analysis, given }: Call): Value {
   }
 
   if (given.others) {
-    letEscape(analysis, given.others);
+    analysis.letEscape(given.others);
     setFields(analysis, target, [UNKNOWN_FIELDS]);
   }
   return target;
@@ -105,11 +103,11 @@ function clone({ analysis, node }: Call, original: Value): Value {
     if (option.is !== "reference") {
       return option;
     }
-    if (!contentsOf(analysis, option).every(isFlat)) {
-      return lose(analysis, option);
+    if (!analysis.contentsOf(option).every(isFlat)) {
+      return analysis.lose(option);
     }
 
-    return allocate(analysis, node, { is: "object", parts: copyFields(analysis, option) });
+    return analysis.allocate(node, objectOf(copyFields(analysis, option)));
   });
   return either(copies);
 }

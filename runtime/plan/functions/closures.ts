@@ -6,11 +6,8 @@ import {
   type Frame,
   type Interpreter,
   type InterpreterScope,
-  type State,
   Unsupported,
 } from "./analysis.ts";
-import { allocate } from "./cells.ts";
-import { leave, merge, repeat } from "./control-flow.ts";
 import { bind } from "./patterns.ts";
 import { boundNames, evaluate, innerScope, setVariable, varScope } from "./scopes.ts";
 import { type Closure, either, listOf, UNDEFINED, UNKNOWN, type Value } from "./values.ts";
@@ -19,7 +16,7 @@ export interface Arguments {
   /** Those whose positions are known. */
   readonly values: readonly Value[];
   /** What any further ones may be, as after a spread. */
-  readonly others?: Value | undefined;
+  readonly others?: Value;
 }
 
 /** One call, apart from the function that it calls. */
@@ -45,21 +42,14 @@ export function callClosure(analysis: Analysis, closure: Closure, given: Argumen
   }
 
   const results: Value[] = [];
-  const ends: State[] = [];
-  const frame: Frame = {
-    hasOuterThis,
-    onReturn(value: Value): void {
-      results.push(value);
-      ends.push(leave(analysis));
-    },
-  };
+  const frame: Frame = { hasOuterThis, ends: [], onReturn: (value) => results.push(value) };
 
   analysis.uncalled.delete(node);
   analysis.calls.push({ at, closure });
   enter({ ...scope, analysis, frame, targets: [] }, closure, given);
   analysis.calls.pop();
 
-  merge(analysis, ends);
+  analysis.merge(frame.ends);
   return either(results);
 }
 
@@ -67,13 +57,12 @@ export function callClosure(analysis: Analysis, closure: Closure, given: Argumen
 export const callRepeatedly: Interpreter["callRepeatedly"] = (analysis, closure, onResult) => {
   const given: Arguments = { values: [], others: UNKNOWN };
   if (!analysis.calls.some((call) => call.closure.node === closure.node)) {
-    repeat(analysis, () => onResult(callClosure(analysis, closure, given, closure.node)));
+    analysis.repeat(() => onResult(callClosure(analysis, closure, given, closure.node)));
   }
 };
 
 /** Follows a function from its parameters to its end. Each way out of it is reported to the frame of `outer`. */
 export function enter(outer: InterpreterScope, closure: Closure, given: Arguments): void {
-  const { analysis, frame } = outer;
   const { node } = closure;
   if (node.async) {
     throw new Unsupported("an async function");
@@ -82,13 +71,18 @@ export function enter(outer: InterpreterScope, closure: Closure, given: Argument
   const parameters = bindParameters(withOwnName(outer, closure), node, given);
   let result: Value = UNDEFINED;
   if (node.body.type === "BlockStatement") {
-    analysis.interpreter.execute(varScope(parameters, node.body), node.body);
+    outer.analysis.interpreter.execute(varScope(parameters, node.body), node.body);
   } else {
     result = evaluate(parameters, node.body);
   }
+  exit(outer, result);
+}
 
+/** Returns from the function that is being followed. */
+export function exit({ analysis, frame }: InterpreterScope, result: Value): void {
   if (analysis.state.isReachable) {
     frame.onReturn(result);
+    frame.ends.push(analysis.leave());
   }
 }
 
@@ -108,7 +102,7 @@ function bindParameters(outer: InterpreterScope, node: FunctionNode, given: Argu
   for (const [position, parameter] of node.params.entries()) {
     if (parameter.type === "RestElement") {
       const rest = anyArgument({ ...given, values: given.values.slice(position) });
-      bind(scope, parameter.argument, allocate(scope.analysis, parameter, listOf([rest])));
+      bind(scope, parameter.argument, scope.analysis.allocate(parameter, listOf([rest])));
     } else {
       bind(scope, parameter, argumentAt(given, position));
     }

@@ -1,8 +1,6 @@
 // Turns the interpreter's values, which refer to cells, into a summary's expressions, which are plain data.
 
 import type { Analysis } from "./analysis.ts";
-import { contentsOf } from "./cells.ts";
-import { consume, hasEscaped, lose } from "./escapes.ts";
 import { withoutFields, withParts } from "./mutations.ts";
 import type { ArgumentPath, Expression } from "./summary.ts";
 import {
@@ -12,26 +10,18 @@ import {
   mayContain,
   type ObjectField,
   type Option,
+  objectOf,
   optionsOf,
   type Reference,
+  spreadOf,
   UNKNOWN,
   UNKNOWN_FIELDS,
   type Value,
 } from "./values.ts";
 
-/** The expression for a value as it is now. */
+/** The expression for a value as it is now. Without references, closures and globals, a value has that form. */
 export function describe(analysis: Analysis, value: Value): Expression {
-  return asExpression(resolve(analysis, value, []));
-}
-
-/** An expression that is one of these. With none at all, as for a function that always throws, it is unknown. */
-export function anyOf(expressions: readonly Expression[]): Expression {
-  return asExpression(either(expressions as readonly Value[]));
-}
-
-/** A value without references, closures and globals has the form of an expression. */
-function asExpression(value: Value): Expression {
-  return optionsOf(value).length === 0 ? UNKNOWN : (value as Expression);
+  return orUnknown(resolve(analysis, value, [])) as Expression;
 }
 
 /** `within` holds the cells that are being resolved, to notice an object that contains itself. */
@@ -46,11 +36,11 @@ function resolveOption(analysis: Analysis, option: Option, within: readonly stri
       return resolveAccess(analysis, option);
     case "reference":
       return within.includes(option.cell)
-        ? lose(analysis, option)
+        ? analysis.lose(option)
         : resolveReference(analysis, option, within);
     case "object": {
       const parts = option.parts.flatMap((part) => resolvePart(analysis, part, within));
-      return { is: "object", parts: withParts([], parts) };
+      return objectOf(withParts([], parts));
     }
     case "list": {
       const items = option.items.map((item) => resolve(analysis, item, within));
@@ -58,28 +48,29 @@ function resolveOption(analysis: Analysis, option: Option, within: readonly stri
     }
     case "closure":
     case "global":
-      return lose(analysis, option);
+      return analysis.lose(option);
     default:
       return option;
   }
 }
 
-function orUnknown(value: Value): Value {
+/** A value that never comes about, as that of a function that always throws, is described as unknown. */
+export function orUnknown(value: Value): Value {
   return optionsOf(value).length === 0 ? UNKNOWN : value;
 }
 
 function resolveReference(analysis: Analysis, reference: Reference, within: readonly string[]): Value {
-  const isOpen = hasEscaped(analysis, reference);
-  const contents = contentsOf(analysis, reference).map((content): Option => {
+  const isOpen = analysis.hasEscaped(reference);
+  const contents = analysis.contentsOf(reference).map((content): Option => {
     if (!isOpen) {
       return content;
     }
     if (content.is === "access") {
-      return { is: "object", parts: [{ spread: content, except: [] }, UNKNOWN_FIELDS] };
+      return objectOf([spreadOf(content), UNKNOWN_FIELDS]);
     }
     return content.is === "object"
-      ? { is: "object", parts: withParts(content.parts, [UNKNOWN_FIELDS]) }
-      : lose(analysis, content);
+      ? objectOf(withParts(content.parts, [UNKNOWN_FIELDS]))
+      : analysis.lose(content);
   });
   return resolve(analysis, either(contents), [...within, reference.cell]);
 }
@@ -95,11 +86,11 @@ function changedFields(analysis: Analysis, access: ArgumentPath): ObjectField[] 
 function resolveAccess(analysis: Analysis, access: ArgumentPath): Value {
   const changed = changedFields(analysis, access);
   if (changed.some((field) => "spread" in field)) {
-    consume(analysis, access);
+    analysis.consume(access);
     return UNKNOWN;
   }
   if (changed.length > 0) {
-    return { is: "object", parts: withParts([{ spread: access, except: [] }], changed) };
+    return objectOf(withParts([spreadOf(access)], changed));
   }
 
   // An item of an argument may be a row, which unknown code may have changed. A column keeps its type regardless.

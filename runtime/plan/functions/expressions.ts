@@ -3,10 +3,7 @@
 import type * as ast from "acorn";
 import { type ExpressionNode, type InterpreterScope, Unsupported } from "./analysis.ts";
 import { evaluateArguments, evaluateCall, evaluateNew, evaluateTagged } from "./call-expressions.ts";
-import { allocate } from "./cells.ts";
 import { anyArgument } from "./closures.ts";
-import { branch } from "./control-flow.ts";
-import { consume } from "./escapes.ts";
 import { anyItem, copyFields, fieldName, getField } from "./fields.ts";
 import { partFor, withParts } from "./mutations.ts";
 import {
@@ -17,7 +14,16 @@ import {
   evaluateUpdate,
 } from "./operators.ts";
 import { closureOf, evaluate, getVariable } from "./scopes.ts";
-import { computed, listOf, NEVER, type ObjectField, UNDEFINED, UNKNOWN, type Value } from "./values.ts";
+import {
+  computed,
+  listOf,
+  NEVER,
+  type ObjectField,
+  objectOf,
+  UNDEFINED,
+  UNKNOWN,
+  type Value,
+} from "./values.ts";
 
 /** Follows an expression, and gives all that it may be. Other modules reach it through `evaluate`. */
 export function evaluateExpression(scope: InterpreterScope, node: ExpressionNode): Value {
@@ -41,19 +47,16 @@ export function evaluateExpression(scope: InterpreterScope, node: ExpressionNode
     case "FunctionExpression":
       return closureOf(scope, node);
     case "MemberExpression":
-      return getField(analysis, evaluate(scope, node.object), fieldName(scope, node.property, node.computed));
+      return getField(analysis, evaluate(scope, node.object), fieldName(scope, node));
     case "ChainExpression":
       // An access already stands for undefined where its path ends early. What a call gives does not.
-      return branch(analysis, [
+      return analysis.branch([
         () => evaluate(scope, node.expression),
         () => (hasCall(node.expression) ? UNDEFINED : NEVER),
       ]);
     case "ConditionalExpression":
       evaluate(scope, node.test);
-      return branch(analysis, [
-        () => evaluate(scope, node.consequent),
-        () => evaluate(scope, node.alternate),
-      ]);
+      return analysis.branch([() => evaluate(scope, node.consequent), () => evaluate(scope, node.alternate)]);
     case "SequenceExpression":
       return node.expressions.map((each) => evaluate(scope, each)).at(-1) ?? NEVER;
     case "LogicalExpression":
@@ -100,7 +103,7 @@ function evaluateThis({ analysis, frame }: InterpreterScope): Value {
 
 function evaluateTemplate(scope: InterpreterScope, { expressions, quasis }: ast.TemplateLiteral): Value {
   for (const expression of expressions) {
-    consume(scope.analysis, evaluate(scope, expression));
+    scope.analysis.consume(evaluate(scope, expression));
   }
   return expressions.length === 0 ? { is: "constant", value: quasis[0]?.value.cooked } : computed("text");
 }
@@ -114,12 +117,12 @@ function evaluateObject(scope: InterpreterScope, node: ast.ObjectExpression): Va
     if (property.kind !== "init") {
       throw new Unsupported("a getter or setter");
     }
-    const name = fieldName(scope, property.key, property.computed);
+    const name = fieldName(scope, property);
     return [partFor(analysis, name, evaluate(scope, property.value))];
   });
 
   analysis.step(parts.length);
-  return allocate(analysis, node, { is: "object", parts: withParts([], parts) });
+  return analysis.allocate(node, objectOf(withParts([], parts)));
 }
 
 /** In `...(test && fields)`, a test that fails spreads nothing, whatever its value. */
@@ -129,7 +132,7 @@ function evaluateSpread(scope: InterpreterScope, node: ast.Expression): Value {
   }
 
   evaluate(scope, node.left);
-  return branch(scope.analysis, [() => UNDEFINED, () => evaluate(scope, node.right)]);
+  return scope.analysis.branch([() => UNDEFINED, () => evaluate(scope, node.right)]);
 }
 
 function evaluateArray(scope: InterpreterScope, node: ast.ArrayExpression): Value {
@@ -137,7 +140,7 @@ function evaluateArray(scope: InterpreterScope, node: ast.ArrayExpression): Valu
   const content: Value = items.others
     ? listOf([anyArgument(items)])
     : { is: "list", items: items.values, isTuple: true };
-  return allocate(scope.analysis, node, content);
+  return scope.analysis.allocate(node, content);
 }
 
 function evaluateYield(scope: InterpreterScope, { argument, delegate }: ast.YieldExpression): Value {

@@ -1,10 +1,8 @@
 // Reading from objects and arrays: one field, all fields, or any item.
 
-import type { Analysis, ExpressionNode, InterpreterScope } from "./analysis.ts";
-import { contentsOf } from "./cells.ts";
-import { consume, hasEscaped, lose } from "./escapes.ts";
-import { globalNamed } from "./globals.ts";
-import { evaluate } from "./scopes.ts";
+import type { AssignmentProperty, MemberExpression, Property } from "acorn";
+import type { Analysis, InterpreterScope } from "./analysis.ts";
+import { evaluate, globalNamed } from "./scopes.ts";
 import type { ArgumentPath } from "./summary.ts";
 import {
   ANY_ITEM,
@@ -19,7 +17,9 @@ import {
   type ObjectContent,
   type ObjectField,
   type Option,
+  objectOf,
   optionsOf,
+  spreadOf,
   UNDEFINED,
   UNKNOWN,
   UNKNOWN_FIELDS,
@@ -31,17 +31,17 @@ const MAX_PATH_LENGTH = 12;
 
 /** Reads from each thing that `value` may be. An object that has escaped to unknown code may hold anything by now. */
 function readEach(analysis: Analysis, value: Value, read: (content: Option) => Value): Value {
-  const found = contentsOf(analysis, value).map(read);
+  const found = analysis.contentsOf(value).map(read);
   return either(mayHaveEscaped(analysis, value) ? [...found, UNKNOWN] : found);
 }
 
 function mayHaveEscaped(analysis: Analysis, value: Value): boolean {
-  return optionsOf(value).some((option) => hasEscaped(analysis, option));
+  return optionsOf(value).some((option) => analysis.hasEscaped(option));
 }
 
 function readInside(analysis: Analysis, access: ArgumentPath, name: string): Value {
   if (access.path.length >= MAX_PATH_LENGTH) {
-    return lose(analysis, access);
+    return analysis.lose(access);
   }
 
   const found = inside(access, name);
@@ -74,13 +74,13 @@ export function getField(analysis: Analysis, object: Value, name: string | undef
 
 /** Stops following what is in an object or array, though not the thing itself. */
 export function loseFields(analysis: Analysis, object: Value): Value {
-  for (const content of contentsOf(analysis, object)) {
+  for (const content of analysis.contentsOf(object)) {
     if (content.is === "access") {
       const item = inside(content, ANY_ITEM);
       analysis.lost.set(keyOf(item), item);
-      consume(analysis, content);
+      analysis.consume(content);
     } else {
-      lose(analysis, content);
+      analysis.lose(content);
     }
   }
   return UNKNOWN;
@@ -116,8 +116,8 @@ function fieldOfObject(analysis: Analysis, object: ObjectContent, name: string):
   }
 
   // Only a schema could tell which of them has the field.
-  consume(analysis, spread);
-  return lose(analysis, either(candidates.values));
+  analysis.consume(spread);
+  return analysis.lose(either(candidates.values));
 }
 
 /** Gathers candidates from the last part backwards, and tells whether the object certainly has the field. */
@@ -144,8 +144,8 @@ function findField(analysis: Analysis, object: Option, name: string, candidates:
 
 /** The parts that `{ ...value }` has. */
 export function copyFields(analysis: Analysis, value: Value): readonly ObjectField[] {
-  const copy = either(contentsOf(analysis, value).map((content) => copyOf(analysis, content)));
-  const parts = copy.is === "object" ? copy.parts : [{ spread: copy, except: [] }];
+  const copy = either(analysis.contentsOf(value).map((content) => copyOf(analysis, content)));
+  const parts = copy.is === "object" ? copy.parts : [spreadOf(copy)];
   return mayHaveEscaped(analysis, value) ? [...parts, UNKNOWN_FIELDS] : parts;
 }
 
@@ -157,7 +157,7 @@ function copyOf(analysis: Analysis, content: Option): Option {
   const hasNoFields =
     (content.is === "constant" && typeof content.value !== "string") ||
     (content.is === "computed" && content.kind === "boolean");
-  return hasNoFields ? { is: "object", parts: [] } : lose(analysis, content);
+  return hasNoFields ? objectOf([]) : analysis.lose(content);
 }
 
 /** Any one of the values that iterating over `value` gives. */
@@ -169,13 +169,13 @@ export function anyItem(analysis: Analysis, value: Value): Value {
     if (content.is === "list") {
       return either(content.items);
     }
-    return isNullish(content) ? NEVER : lose(analysis, content);
+    return isNullish(content) ? NEVER : analysis.lose(content);
   });
 }
 
 /** The items of an array, if their number and order are known. */
 export function tupleItems(analysis: Analysis, value: Value): readonly Value[] | undefined {
-  const content = either(contentsOf(analysis, value));
+  const content = either(analysis.contentsOf(value));
   return content.is === "list" && content.isTuple && !mayHaveEscaped(analysis, value)
     ? content.items
     : undefined;
@@ -184,15 +184,15 @@ export function tupleItems(analysis: Analysis, value: Value): readonly Value[] |
 /** The name of a field, as in `.name`, `["name"]` or `[0]`. It is undefined if only the run can tell. */
 export function fieldName(
   scope: InterpreterScope,
-  key: ExpressionNode,
-  isComputed: boolean,
+  node: MemberExpression | Property | AssignmentProperty,
 ): string | undefined {
-  if (key.type === "Identifier" && !isComputed) {
+  const key = "key" in node ? node.key : node.property;
+  if (key.type === "Identifier" && !node.computed) {
     return key.name;
   }
 
   const value = evaluate(scope, key);
-  consume(scope.analysis, value);
+  scope.analysis.consume(value);
   // A number in a variable is most often a loop's counter, which is constant only in the first round.
   const isFixed = value.is === "constant" && (key.type === "Literal" || typeof value.value === "string");
   return isFixed ? String(value.value) : undefined;

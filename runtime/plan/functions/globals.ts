@@ -1,8 +1,6 @@
 // What is known of the names that a function takes from outside. Any name that is not listed is a captured value.
 
 import type { ValueKind } from "../../data/schema.ts";
-import type { Analysis } from "./analysis.ts";
-import { computed, type Value } from "./values.ts";
 
 /** Standard functions that read their arguments and give a value of this kind. */
 const RESULT_KINDS: readonly (readonly [RegExp, ValueKind])[] = [
@@ -23,12 +21,12 @@ const DETERMINISTIC = new Set([
 ]);
 
 /** Names that keep a function pure only when they lead to one of the functions above, as `Math` does in `Math.max`. */
-const NAMESPACES = /^(Math|Date|JSON|Buffer|Object(\.prototype(\.hasOwnProperty)?)?)$/;
+export const NAMESPACES = /^(Math|Date|JSON|Buffer|Object(\.prototype(\.hasOwnProperty)?)?)$/;
 
-const NUMERIC_CONSTANTS = /^(NaN|Infinity|Math\.[A-Z][A-Z\d_]*|Number\.([A-Z_]+|NaN))$/;
+export const NUMERIC_CONSTANTS = /^(NaN|Infinity|Math\.[A-Z][A-Z\d_]*|Number\.([A-Z_]+|NaN))$/;
 
 /** What reads the clock or a random number, and how a message writes it. */
-const NONDETERMINISTIC = new Map([
+export const NONDETERMINISTIC = new Map([
   ["Date.now", "Date.now()"],
   ["performance.now", "performance.now()"],
   ["Math.random", "Math.random()"],
@@ -38,24 +36,6 @@ const NONDETERMINISTIC = new Map([
   ["process.hrtime", "process.hrtime"],
   ["Bun.nanoseconds", "Bun.nanoseconds"],
 ]);
-
-/** The value of a name from outside, such as `Math.max`. It notes what the mention means for purity. */
-export function globalNamed(analysis: Analysis, path: string): Value {
-  const name = path.replace(/^globalThis\./, "");
-  if (name === "undefined") {
-    return { is: "constant", value: undefined };
-  }
-  if (NUMERIC_CONSTANTS.test(name)) {
-    return computed("number");
-  }
-
-  const nondeterminism = NONDETERMINISTIC.get(name);
-  if (nondeterminism) {
-    analysis.noteNondeterminism(nondeterminism);
-  }
-  analysis.isPure &&= isDeterministic(name) || NAMESPACES.test(name);
-  return { is: "global", name };
-}
 
 /** The kind of what a standard function gives, if that is never an object. */
 export function resultKind(name: string): ValueKind | undefined {

@@ -1,12 +1,8 @@
 // Calls of methods. Without a schema the receiver's type is unknown, so a method is known by its name.
 
 import type { ValueKind } from "../../data/schema.ts";
-import { readCell } from "./analysis.ts";
 import { callUnknown, callValue } from "./calls.ts";
-import { allocate, contentsOf, joinCell, writeCell } from "./cells.ts";
 import { anyArgument, argumentAt, type Call } from "./closures.ts";
-import { repeat } from "./control-flow.ts";
-import { consume, letEscape, lose } from "./escapes.ts";
 import { anyItem, getField, loseFields } from "./fields.ts";
 import { addItems } from "./mutations.ts";
 import {
@@ -51,7 +47,7 @@ const MUTATING_METHODS = /^(pop|shift|splice|reverse|fill|copyWithin)$/;
 /** Follows `receiver.name(…)`. Without a name, the method is only known at run time. */
 export function callMethod(call: Call, receiver: Value, name: string | undefined): Value {
   const { analysis } = call;
-  const contents = contentsOf(analysis, receiver).filter((content) => !isNullish(content));
+  const contents = analysis.contentsOf(receiver).filter((content) => !isNullish(content));
 
   const isLocalObject = contents.length > 0 && contents.every((content) => content.is === "object");
   if (isLocalObject && name !== undefined && !(name in Object.prototype)) {
@@ -59,7 +55,7 @@ export function callMethod(call: Call, receiver: Value, name: string | undefined
   }
 
   if (name === undefined || contents.some((content) => mayHaveOwnMethods(call, content, name))) {
-    letEscape(analysis, receiver);
+    analysis.letEscape(receiver);
     return callUnknown(call);
   }
 
@@ -86,18 +82,18 @@ function callOtherMethod(call: Call, receiver: Value, name: string, contents: re
   const given = anyArgument(call.given);
   const kind = resultKindOf(name, contents);
   if (kind || name === "split") {
-    consume(analysis, either([receiver, given]));
-    return kind ? computed(kind) : allocate(analysis, call.node, listOf([computed("text")]));
+    analysis.consume(either([receiver, given]));
+    return kind ? computed(kind) : analysis.allocate(call.node, listOf([computed("text")]));
   }
 
   loseFields(analysis, receiver);
   if (name === "valueOf") {
-    lose(analysis, receiver);
+    analysis.lose(receiver);
   }
   if (MUTATING_METHODS.test(name)) {
     addItems(analysis, receiver, UNKNOWN);
   }
-  return lose(analysis, given);
+  return analysis.lose(given);
 }
 
 function resultKindOf(name: string, receivers: readonly Option[]): ValueKind | undefined {
@@ -118,7 +114,7 @@ function resultKindOf(name: string, receivers: readonly Option[]): ValueKind | u
  */
 function callArrayMethod(call: Call, array: Value, name: string): Value | undefined {
   const { analysis, node } = call;
-  const newList = (item: Value): Value => allocate(analysis, node, listOf([item]));
+  const newList = (item: Value): Value => analysis.allocate(node, listOf([item]));
 
   switch (name) {
     case "map":
@@ -169,7 +165,7 @@ function callBack(call: Call, values: readonly Value[]): Value {
 /** Follows the callback for any number of items, and gives all that it may return. */
 function visitItems(call: Call, array: Value): Value {
   const results: Value[] = [];
-  repeat(call.analysis, () => {
+  call.analysis.repeat(() => {
     results.push(callBack(call, [anyItem(call.analysis, array), computed("number"), array]));
   });
   return either(results);
@@ -177,7 +173,7 @@ function visitItems(call: Call, array: Value): Value {
 
 function flatten({ analysis }: Call, value: Value): Value {
   const items = optionsOf(value).map((option) => {
-    const contents = contentsOf(analysis, option);
+    const contents = analysis.contentsOf(option);
     const mayBeArray = contents.some((content) => ["list", "access", "unknown"].includes(content.is));
     const isArray = contents.every((content) => content.is === "list");
     return either([mayBeArray ? anyItem(analysis, option) : NEVER, isArray ? NEVER : option]);
@@ -190,19 +186,19 @@ function reduce(call: Call, array: Value): Value {
   const total = `${analysis.site(call.node)} total`;
   const first = given.values[1] ?? either([anyItem(analysis, array), given.others ?? NEVER]);
 
-  writeCell(analysis, total, first);
-  repeat(analysis, () => {
-    const values = [readCell(analysis, total), anyItem(analysis, array), computed("number"), array];
-    joinCell(analysis, total, callBack(call, values));
+  analysis.writeCell(total, first);
+  analysis.repeat(() => {
+    const values = [analysis.readCell(total), anyItem(analysis, array), computed("number"), array];
+    analysis.joinCell(total, callBack(call, values));
   });
-  return readCell(analysis, total);
+  return analysis.readCell(total);
 }
 
 function compareItems(call: Call, array: Value): void {
   const { analysis, given } = call;
-  repeat(analysis, () => {
+  analysis.repeat(() => {
     const item = anyItem(analysis, array);
     // Without a comparator, items are compared as text.
-    consume(analysis, given.values.length > 0 ? callBack(call, [item, item]) : item);
+    analysis.consume(given.values.length > 0 ? callBack(call, [item, item]) : item);
   });
 }

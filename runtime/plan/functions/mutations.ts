@@ -1,8 +1,6 @@
 // Changing objects and arrays: assignment, `delete` and `push`.
 
 import type { Analysis } from "./analysis.ts";
-import { contentsOf, joinCell, writeCell } from "./cells.ts";
-import { changeInside, letEscape, lose } from "./escapes.ts";
 import {
   either,
   isIndex,
@@ -13,8 +11,10 @@ import {
   NEVER,
   type ObjectField,
   type Option,
+  objectOf,
   optionsOf,
   type Reference,
+  spreadOf,
   UNKNOWN_FIELDS,
   type Value,
 } from "./values.ts";
@@ -49,7 +49,7 @@ export function partFor(analysis: Analysis, name: string | undefined, value: Val
     return { name, value };
   }
 
-  lose(analysis, value);
+  analysis.lose(value);
   return UNKNOWN_FIELDS;
 }
 
@@ -57,7 +57,7 @@ export function partFor(analysis: Analysis, name: string | undefined, value: Val
 export function setFields(analysis: Analysis, target: Value, added: readonly ObjectField[]): void {
   // What is assigned to by index is most likely an array, which must not pass for an object.
   const isByIndex = added.some((part) => "name" in part && isIndex(part.name));
-  changeParts(analysis, target, { is: "object", parts: added }, (parts) =>
+  changeParts(analysis, target, objectOf(added), (parts) =>
     isByIndex ? undefined : withParts(parts, added),
   );
 }
@@ -65,9 +65,7 @@ export function setFields(analysis: Analysis, target: Value, added: readonly Obj
 /** Deletes a field. Without a name, it may be any. */
 export function deleteField(analysis: Analysis, target: Value, name: string | undefined): void {
   changeParts(analysis, target, NEVER, (parts) =>
-    name === undefined
-      ? [partFor(analysis, undefined, { is: "object", parts })]
-      : withoutFields(parts, [name]),
+    name === undefined ? [partFor(analysis, undefined, objectOf(parts))] : withoutFields(parts, [name]),
   );
 }
 
@@ -75,7 +73,7 @@ export function deleteField(analysis: Analysis, target: Value, name: string | un
 export function addItems(analysis: Analysis, target: Value, added: Value): void {
   change(analysis, target, added, (content) => {
     if (content.is === "access") {
-      changeInside(analysis, content);
+      analysis.changeInside(content);
     }
     return content.is === "list" ? listOf([...content.items, added]) : undefined;
   });
@@ -96,8 +94,8 @@ function changeParts(
       return undefined;
     }
 
-    const parts = edit(content.is === "object" ? content.parts : [{ spread: content, except: [] }]);
-    return parts && { is: "object", parts };
+    const parts = edit(content.is === "object" ? content.parts : [spreadOf(content)]);
+    return parts && objectOf(parts);
   });
 }
 
@@ -115,26 +113,26 @@ function change(
       continue;
     }
 
-    const contents = contentsOf(analysis, option).map(
-      (content) => edit(content) ?? lose(analysis, either([content, stored])),
-    );
+    const contents = analysis
+      .contentsOf(option)
+      .map((content) => edit(content) ?? analysis.lose(either([content, stored])));
     const isCertain = options.length === 1 && !analysis.summaryCells.has(option.cell);
-    (isCertain ? writeCell : joinCell)(analysis, option.cell, either(contents));
+    analysis[isCertain ? "writeCell" : "joinCell"](option.cell, either(contents));
 
     if (analysis.escaped.has(keyOf(option))) {
-      letEscape(analysis, stored);
+      analysis.letEscape(stored);
     } else if (analysis.lost.has(keyOf(option))) {
-      lose(analysis, stored);
+      analysis.lose(stored);
     }
   }
 }
 
 function changeUnfollowed(analysis: Analysis, target: Option, stored: Value): void {
   if (target.is === "access") {
-    changeInside(analysis, target);
+    analysis.changeInside(target);
   }
   analysis.isPure &&= target.is !== "global";
-  letEscape(analysis, either([target, stored]));
+  analysis.letEscape(either([target, stored]));
 }
 
 const ARGUMENT_CELL = "argument ";
@@ -142,7 +140,7 @@ const ARGUMENT_CELL = "argument ";
 /** Makes the reference through which the function sees, and may change, one of its arguments. */
 export function declareArgument(analysis: Analysis, argument: number): Reference {
   const cell = `${ARGUMENT_CELL}${argument}`;
-  writeCell(analysis, cell, { is: "access", argument, path: [] });
+  analysis.writeCell(cell, { is: "access", argument, path: [] });
   return { is: "reference", cell };
 }
 

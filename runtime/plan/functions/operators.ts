@@ -2,10 +2,8 @@
 
 import type { AssignmentExpression, BinaryExpression, UnaryExpression, UpdateExpression } from "acorn";
 import type { ExpressionNode, InterpreterScope } from "./analysis.ts";
-import { branch } from "./control-flow.ts";
 import { isArithmetic, isComparison, withDecimals } from "./decimals.ts";
 import { describe } from "./describe.ts";
-import { consume } from "./escapes.ts";
 import { fieldName } from "./fields.ts";
 import { deleteField, isArgument } from "./mutations.ts";
 import { bind, targetOf } from "./patterns.ts";
@@ -40,14 +38,14 @@ export function evaluateUnary(scope: InterpreterScope, { operator, argument }: U
   if (operator === "-" && (typeof number === "number" || typeof number === "bigint")) {
     return { is: "constant", value: -number };
   }
-  consume(scope.analysis, value);
+  scope.analysis.consume(value);
   return computed();
 }
 
 function evaluateDelete(scope: InterpreterScope, argument: ExpressionNode): Value {
   const node = argument.type === "ChainExpression" ? argument.expression : argument;
   if (node.type === "MemberExpression") {
-    deleteField(scope.analysis, evaluate(scope, node.object), fieldName(scope, node.property, node.computed));
+    deleteField(scope.analysis, evaluate(scope, node.object), fieldName(scope, node));
   } else {
     evaluate(scope, node);
   }
@@ -62,7 +60,7 @@ export function evaluateLogical(
   right: () => Value,
 ): Value {
   const kept = optionsOf(left).flatMap((option) => shortCircuit(operator, option));
-  return branch(scope.analysis, [() => either(kept), right]);
+  return scope.analysis.branch([() => either(kept), right]);
 }
 
 /** What the left operand may be when the right one is skipped. */
@@ -94,7 +92,7 @@ export function evaluateBinary(scope: InterpreterScope, node: BinaryExpression, 
 
   const operands = [evaluate(scope, node.left), evaluate(scope, node.right)];
   if (operator !== "instanceof") {
-    consume(scope.analysis, either(operands));
+    scope.analysis.consume(either(operands));
   }
   return computed(operator === "in" || operator === "instanceof" ? "boolean" : undefined);
 }
@@ -113,7 +111,7 @@ function calculate(
   const operator = node.type === "AssignmentExpression" ? node.operator.slice(0, -1) : node.operator;
   const isNullTest = /^[=!]=/.test(operator) && operands.some(isNullish);
   if (!isNullTest) {
-    consume(analysis, either(operands));
+    analysis.consume(either(operands));
   }
 
   const left = describe(analysis, operands[0]);
@@ -158,7 +156,7 @@ export function evaluateAssignment(scope: InterpreterScope, node: AssignmentExpr
 /** Follows `a++` and the like. */
 export function evaluateUpdate(scope: InterpreterScope, node: UpdateExpression): Value {
   const target = targetOf(scope, node.argument);
-  consume(scope.analysis, target.get());
+  scope.analysis.consume(target.get());
   target.set(computed());
   return computed();
 }

@@ -1,14 +1,11 @@
 // The left side of an assignment, a declaration or a parameter: a name, a field, or a destructuring pattern.
 
-import type { ArrayPattern, Expression, MemberExpression, ObjectPattern, Pattern } from "acorn";
+import type { ArrayPattern, Expression, ObjectPattern, Pattern } from "acorn";
 import { type InterpreterScope, Unsupported } from "./analysis.ts";
-import { allocate, contentsOf } from "./cells.ts";
-import { branch } from "./control-flow.ts";
-import { lose } from "./escapes.ts";
 import { anyItem, copyFields, fieldName, getField } from "./fields.ts";
 import { partFor, setFields, withoutFields } from "./mutations.ts";
 import { evaluate, findVariable, getVariable, setVariable } from "./scopes.ts";
-import { either, listOf, optionsOf, UNKNOWN_FIELDS, type Value } from "./values.ts";
+import { either, listOf, objectOf, optionsOf, UNKNOWN_FIELDS, type Value } from "./values.ts";
 
 /** A variable or a field, which can be read and assigned without evaluating its object twice. */
 export interface AssignmentTarget {
@@ -21,16 +18,13 @@ export function targetOf(scope: InterpreterScope, node: Pattern | Expression): A
   if (node.type === "Identifier") {
     return { get: () => getVariable(scope, node.name), set: (value) => setVariable(scope, node.name, value) };
   }
-  if (node.type === "MemberExpression") {
-    return fieldTarget(scope, node);
+  if (node.type !== "MemberExpression") {
+    throw new Unsupported(node.type);
   }
-  throw new Unsupported(node.type);
-}
 
-function fieldTarget(scope: InterpreterScope, node: MemberExpression): AssignmentTarget {
   const { analysis } = scope;
   const object = evaluate(scope, node.object);
-  const name = fieldName(scope, node.property, node.computed);
+  const name = fieldName(scope, node);
   return {
     get: () => getField(analysis, object, name),
     set: (value) => setFields(analysis, object, [partFor(analysis, name, value)]),
@@ -45,7 +39,7 @@ export function bind(scope: InterpreterScope, pattern: Pattern, value: Value): v
     bindArray(scope, pattern, value);
   } else if (pattern.type === "AssignmentPattern") {
     const given = optionsOf(value).filter((option) => option.is !== "constant" || option.value !== undefined);
-    const chosen = branch(scope.analysis, [() => either(given), () => evaluate(scope, pattern.right)]);
+    const chosen = scope.analysis.branch([() => either(given), () => evaluate(scope, pattern.right)]);
     bind(scope, pattern.left, chosen);
   } else {
     targetOf(scope, pattern).set(value);
@@ -59,11 +53,11 @@ function bindObject(scope: InterpreterScope, pattern: ObjectPattern, object: Val
 
   for (const property of pattern.properties) {
     if (property.type === "RestElement") {
-      bind(scope, property.argument, allocate(analysis, property, restOf(scope, object, taken)));
+      bind(scope, property.argument, analysis.allocate(property, restOf(scope, object, taken)));
       continue;
     }
 
-    const name = fieldName(scope, property.key, property.computed);
+    const name = fieldName(scope, property);
     const earlierReads = analysis.reads.length;
     const value = getField(analysis, object, name);
     taken.push(name);
@@ -79,21 +73,21 @@ function bindObject(scope: InterpreterScope, pattern: ObjectPattern, object: Val
 function restOf(scope: InterpreterScope, object: Value, taken: readonly (string | undefined)[]): Value {
   const parts = copyFields(scope.analysis, object);
   if (taken.every((name) => name !== undefined)) {
-    return { is: "object", parts: withoutFields(parts, taken) };
+    return objectOf(withoutFields(parts, taken));
   }
 
-  lose(scope.analysis, { is: "object", parts });
-  return { is: "object", parts: [UNKNOWN_FIELDS] };
+  scope.analysis.lose(objectOf(parts));
+  return objectOf([UNKNOWN_FIELDS]);
 }
 
 function bindArray(scope: InterpreterScope, pattern: ArrayPattern, array: Value): void {
   const { analysis } = scope;
-  const hasOwnIterator = contentsOf(analysis, array).some((content) => content.is === "object");
-  const source = hasOwnIterator ? lose(analysis, array) : array;
+  const hasOwnIterator = analysis.contentsOf(array).some((content) => content.is === "object");
+  const source = hasOwnIterator ? analysis.lose(array) : array;
 
   for (const [index, element] of pattern.elements.entries()) {
     if (element?.type === "RestElement") {
-      bind(scope, element.argument, allocate(analysis, element, listOf([anyItem(analysis, source)])));
+      bind(scope, element.argument, analysis.allocate(element, listOf([anyItem(analysis, source)])));
     } else if (element) {
       bind(scope, element, getField(analysis, source, String(index)));
     }

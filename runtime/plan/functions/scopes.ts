@@ -1,11 +1,9 @@
 // Which variable a name means.
 
 import type { AnyNode, Function as FunctionNode, Node, Pattern } from "acorn";
-import { type ExpressionNode, type InterpreterScope, readCell, Unsupported } from "./analysis.ts";
-import { writeCell } from "./cells.ts";
-import { letEscape } from "./escapes.ts";
-import { globalNamed } from "./globals.ts";
-import { type Closure, type LexicalScope, UNDEFINED, type Value, type Variable } from "./values.ts";
+import { type Analysis, type ExpressionNode, type InterpreterScope, Unsupported } from "./analysis.ts";
+import { isDeterministic, NAMESPACES, NONDETERMINISTIC, NUMERIC_CONSTANTS } from "./globals.ts";
+import { type Closure, computed, type LexicalScope, UNDEFINED, type Value, type Variable } from "./values.ts";
 
 /** Follows an expression, and gives all that it may be. */
 export function evaluate(scope: InterpreterScope, node: ExpressionNode): Value {
@@ -62,7 +60,7 @@ export function getVariable(scope: InterpreterScope, name: string): Value {
   const variable = findVariable(scope, name);
   if (variable) {
     scope.analysis.reads.push(...variable.readsIfUsed);
-    return readCell(scope.analysis, variable.cell);
+    return scope.analysis.readCell(variable.cell);
   }
 
   if (name === "arguments" || name === "eval") {
@@ -71,14 +69,32 @@ export function getVariable(scope: InterpreterScope, name: string): Value {
   return globalNamed(scope.analysis, name);
 }
 
+/** The value of a name from outside, such as `Math.max`. It notes what the mention means for purity. */
+export function globalNamed(analysis: Analysis, path: string): Value {
+  const name = path.replace(/^globalThis\./, "");
+  if (name === "undefined") {
+    return { is: "constant", value: undefined };
+  }
+  if (NUMERIC_CONSTANTS.test(name)) {
+    return computed("number");
+  }
+
+  const nondeterminism = NONDETERMINISTIC.get(name);
+  if (nondeterminism) {
+    analysis.noteNondeterminism(nondeterminism);
+  }
+  analysis.isPure &&= isDeterministic(name) || NAMESPACES.test(name);
+  return { is: "global", name };
+}
+
 /** Assigns to a name, whether local or not. */
 export function setVariable(scope: InterpreterScope, name: string, value: Value): void {
   const variable = findVariable(scope, name);
   if (variable) {
-    writeCell(scope.analysis, variable.cell, value);
+    scope.analysis.writeCell(variable.cell, value);
   } else {
     scope.analysis.isPure = false;
-    letEscape(scope.analysis, value);
+    scope.analysis.letEscape(value);
   }
 }
 
@@ -114,9 +130,5 @@ function varNames(node: AnyNode): string[] {
 
   const holdsStatements = /Statement$|^SwitchCase$|^CatchClause$/.test(node.type);
   const children: unknown[] = holdsStatements ? Object.values(node).flat() : [];
-  return children.filter(isNode).flatMap(varNames);
-}
-
-function isNode(value: unknown): value is AnyNode {
-  return typeof value === "object" && value !== null && "type" in value;
+  return children.filter((child): child is AnyNode => "type" in Object(child)).flatMap(varNames);
 }

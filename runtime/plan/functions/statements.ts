@@ -2,9 +2,7 @@
 
 import type * as ast from "acorn";
 import { type InterpreterScope, type JumpTarget, type State, Unsupported } from "./analysis.ts";
-import { joinCell } from "./cells.ts";
-import { branch, changedSince, leave, merge, repeat, snapshot } from "./control-flow.ts";
-import { consume, lose } from "./escapes.ts";
+import { exit } from "./closures.ts";
 import { anyItem } from "./fields.ts";
 import { bind } from "./patterns.ts";
 import { blockScope, boundNames, evaluate, innerScope } from "./scopes.ts";
@@ -30,17 +28,16 @@ export function execute(scope: InterpreterScope, node: ast.Statement, labels: re
       break;
     case "IfStatement":
       evaluate(scope, node.test);
-      branch(
-        analysis,
+      analysis.branch(
         [node.consequent, node.alternate].map((path) => () => void (path && execute(scope, path))),
       );
       break;
     case "ReturnStatement":
-      executeReturn(scope, node.argument);
+      exit(scope, node.argument ? evaluate(scope, node.argument) : UNDEFINED);
       break;
     case "ThrowStatement":
-      lose(analysis, evaluate(scope, node.argument));
-      leave(analysis);
+      analysis.lose(evaluate(scope, node.argument));
+      analysis.leave();
       break;
     case "BreakStatement":
     case "ContinueStatement":
@@ -91,13 +88,6 @@ function declare(scope: InterpreterScope, node: ast.VariableDeclaration): void {
   }
 }
 
-function executeReturn(scope: InterpreterScope, argument: ast.Expression | null | undefined): void {
-  const value = argument ? evaluate(scope, argument) : UNDEFINED;
-  if (scope.analysis.state.isReachable) {
-    scope.frame.onReturn(value);
-  }
-}
-
 function withTarget(
   scope: InterpreterScope,
   kind: JumpTarget["kind"],
@@ -106,7 +96,7 @@ function withTarget(
 ): void {
   const target: JumpTarget = { kind, labels, breaks: [], continues: [] };
   body({ ...scope, targets: [...scope.targets, target] }, target);
-  merge(scope.analysis, target.breaks);
+  scope.analysis.merge(target.breaks);
 }
 
 function jump(scope: InterpreterScope, { type, label }: ast.BreakStatement | ast.ContinueStatement): void {
@@ -114,26 +104,26 @@ function jump(scope: InterpreterScope, { type, label }: ast.BreakStatement | ast
   const target = scope.targets.findLast(({ kind, labels }) =>
     label ? labels.includes(label.name) : kind === "loop" || (isBreak && kind === "switch"),
   );
-  target?.[isBreak ? "breaks" : "continues"].push(leave(scope.analysis));
+  target?.[isBreak ? "breaks" : "continues"].push(scope.analysis.leave());
 }
 
 function executeSwitch(outer: InterpreterScope, node: ast.SwitchStatement): void {
   const { analysis } = outer;
-  consume(analysis, evaluate(outer, node.discriminant));
+  analysis.consume(evaluate(outer, node.discriminant));
   const statements = node.cases.flatMap((each) => each.consequent);
   const scope = blockScope(outer, node, statements);
 
   const matches = node.cases.map(({ test }) => {
-    consume(analysis, test ? evaluate(scope, test) : UNDEFINED);
-    return test && snapshot(analysis);
+    analysis.consume(test ? evaluate(scope, test) : UNDEFINED);
+    return test && analysis.snapshot();
   });
-  const noMatch = leave(analysis);
+  const noMatch = analysis.leave();
 
   for (const [position, { consequent }] of node.cases.entries()) {
-    merge(analysis, [matches[position] ?? noMatch]);
+    analysis.merge([matches[position] ?? noMatch]);
     executeAll(scope, consequent);
   }
-  merge(analysis, matches.every(Boolean) ? [noMatch] : []);
+  analysis.merge(matches.every(Boolean) ? [noMatch] : []);
 }
 
 function executeLoop(outer: InterpreterScope, node: Loop, target: JumpTarget): void {
@@ -141,7 +131,7 @@ function executeLoop(outer: InterpreterScope, node: Loop, target: JumpTarget): v
   const scope = blockScope(outer, node, head ? [head] : []);
   const runBody = (): void => {
     execute(scope, node.body);
-    merge(scope.analysis, target.continues.splice(0));
+    scope.analysis.merge(target.continues.splice(0));
   };
 
   if ("left" in node) {
@@ -161,9 +151,9 @@ function iterate(
   const { left } = node;
   const patterns = left.type === "VariableDeclaration" ? left.declarations.map(({ id }) => id) : [left];
 
-  repeat(analysis, () => {
+  analysis.repeat(() => {
     if (node.type === "ForInStatement") {
-      consume(analysis, collection);
+      analysis.consume(collection);
     }
     for (const pattern of patterns) {
       bind(scope, pattern, node.type === "ForInStatement" ? computed("text") : anyItem(analysis, collection));
@@ -183,7 +173,7 @@ function loopWhile(
   const runTest = (): void => {
     const value = node.test && evaluate(scope, node.test);
     if (value && !(value.is === "constant" && value.value)) {
-      exits.push(snapshot(analysis));
+      exits.push(analysis.snapshot());
     }
   };
 
@@ -193,7 +183,7 @@ function loopWhile(
     evaluate(scope, init);
   }
 
-  repeat(analysis, () => {
+  analysis.repeat(() => {
     for (const run of node.type === "DoWhileStatement" ? [runBody, runTest] : [runTest, runBody]) {
       run();
     }
@@ -201,7 +191,7 @@ function loopWhile(
       evaluate(scope, update);
     }
   });
-  leave(analysis);
+  analysis.leave();
 }
 
 function executeTry(scope: InterpreterScope, { block, handler, finalizer }: ast.TryStatement): void {
@@ -216,7 +206,7 @@ function executeTry(scope: InterpreterScope, { block, handler, finalizer }: ast.
         bind(inner, handler.param, UNKNOWN);
       }
       execute(inner, handler.body);
-      merge(analysis, [succeeded]);
+      analysis.merge([succeeded]);
     }
   });
 
@@ -227,7 +217,7 @@ function executeTry(scope: InterpreterScope, { block, handler, finalizer }: ast.
 
 /** Follows `body`, and gives a state that holds at every point of it, since any point may throw. */
 function followAnywhere({ analysis }: InterpreterScope, body: () => void): State {
-  const anywhere = snapshot(analysis);
+  const anywhere = analysis.snapshot();
   const writes: [string, Value][] = [];
   analysis.writeLogs.push(writes);
   body();
@@ -236,7 +226,7 @@ function followAnywhere({ analysis }: InterpreterScope, body: () => void): State
   const end = analysis.state;
   analysis.state = anywhere;
   for (const [cell, value] of writes) {
-    joinCell(analysis, cell, value);
+    analysis.joinCell(cell, value);
   }
   const joined = analysis.state;
   analysis.state = end;
@@ -250,9 +240,9 @@ function executeFinalizer(scope: InterpreterScope, finalizer: ast.Statement, any
   const escapes = analysis.escaped.size;
 
   analysis.state = anywhere;
-  const before = snapshot(analysis);
+  const before = analysis.snapshot();
   execute(scope, finalizer);
-  if (changedSince(analysis, before).length > 0 || analysis.escaped.size > escapes) {
+  if (analysis.changedSince(before).length > 0 || analysis.escaped.size > escapes) {
     throw new Unsupported("a finally block that assigns");
   }
   analysis.state = end;

@@ -4,9 +4,6 @@ import type { Function as FunctionNode } from "acorn";
 import type { ValueKind } from "../../data/schema.ts";
 import type { ArgumentPath, ArgumentRead, Expression } from "./summary.ts";
 
-/** A value that is no object. */
-export type Constant = Extract<Expression, { is: "constant" }>;
-
 /** An argument, or an object or array that the function made. Its content is in a cell, so aliases see changes. */
 export interface Reference {
   readonly is: "reference";
@@ -23,7 +20,7 @@ export interface Variable {
 /** The variables that are visible at one place in the text. */
 export interface LexicalScope {
   readonly variables: ReadonlyMap<string, Variable>;
-  readonly parent?: LexicalScope | undefined;
+  readonly parent?: LexicalScope;
 }
 
 /** A function that is written inside the one being read. */
@@ -69,11 +66,11 @@ export type Value = Option | { readonly is: "either"; readonly options: readonly
 export const ANY_ITEM = "*";
 
 export const UNKNOWN = { is: "unknown" } as const;
-export const UNDEFINED: Constant = { is: "constant", value: undefined };
+export const UNDEFINED: Option = { is: "constant", value: undefined };
 /** The value of an expression that never has one, such as a call that throws. */
 export const NEVER: Value = { is: "either", options: [] };
 /** Fields of which not even the names are known. */
-export const UNKNOWN_FIELDS = { spread: UNKNOWN, except: [] } as const;
+export const UNKNOWN_FIELDS = spreadOf(UNKNOWN);
 
 /** A new value that is no object. */
 export function computed(kind?: ValueKind): Option {
@@ -117,6 +114,15 @@ export function distinct<T extends Value>(values: readonly T[]): T[] {
 export function either(values: readonly Value[]): Value {
   const options = distinct(values.flatMap(optionsOf));
   return options.length === 1 && options[0] ? options[0] : { is: "either", options };
+}
+
+export function objectOf(parts: readonly ObjectField[]): ObjectContent {
+  return { is: "object", parts };
+}
+
+/** The part `...value` of an object. */
+export function spreadOf(value: Value): ObjectField {
+  return { spread: value, except: [] };
 }
 
 /** An array with any number of any of these values. */
