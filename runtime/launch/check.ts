@@ -23,12 +23,12 @@ import { StateView } from "./state-view.ts";
 export interface CheckResult {
   readonly subject: string;
   /** The database in which the problems' SQL is to be run. */
-  readonly place?: string | undefined;
+  readonly place?: string;
   readonly problems: readonly JobError[];
   /** What the user should know, though the job would start. */
   readonly notes?: readonly string[];
   /** Why it could not be tested. */
-  readonly skipped?: string | undefined;
+  readonly skipped?: string;
 }
 
 interface SourceCheckResult extends CheckResult {

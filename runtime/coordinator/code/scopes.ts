@@ -26,7 +26,7 @@ export type NameBinding =
   /** Everything in one of the job's files, as for `import * as`. */
   | { readonly is: "module"; readonly module: Module }
   /** An import from livejoin. `name` is absent for `import * as`. */
-  | { readonly is: "livejoin"; readonly name?: string | undefined }
+  | { readonly is: "livejoin"; readonly name?: string }
   | { readonly is: "external"; readonly label: string };
 
 /** The names that one file, function or block declares. */

@@ -2,7 +2,7 @@
 
 import type { ValueKind } from "../../data/schema.ts";
 import { summarize } from "../functions/summarize.ts";
-import type { ArgumentPath, Expression, FunctionSummary, ObjectPart } from "../functions/summary.ts";
+import type { Expression, FunctionSummary, ObjectPart } from "../functions/summary.ts";
 import type { ColumnReads } from "./column-reads.ts";
 import { refuseDecimalOperation, refuseHiddenOperations } from "./decimal-operations.ts";
 import { type JobCallback, probe } from "./probe.ts";
@@ -13,6 +13,7 @@ import {
   fieldOf,
   hasVolatile,
   NULL,
+  type OnLost,
   type RowTrace,
   revealed,
   rowOf,
@@ -59,15 +60,14 @@ export function traceCall(
     }
   }
 
-  const evaluator = new Evaluator(args, isVolatile, (lost) => reads.consume(lost, step));
+  const evaluate = evaluatorOf(args, isVolatile, (lost) => reads.consume(lost, step));
   for (const operation of summary.operations) {
-    const [left, right] = [operation.left, operation.right].map((operand) => evaluator.evaluate(operand));
-    refuseDecimalOperation(step, operation, left as Trace, right as Trace);
+    refuseDecimalOperation(step, operation, evaluate(operation.left), evaluate(operation.right));
   }
   refuseHiddenOperations(step, callback, args, consumed);
 
   let probed: Trace | undefined;
-  const result = evaluator.evaluate(summary.result, () => {
+  const result = evaluate(summary.result, () => {
     probed ??= probe(callback, args);
     return probed;
   });
@@ -77,23 +77,20 @@ export function traceCall(
 /** Gives the part of a function's probed result that an expression stands for. */
 type Reveal = (() => Trace) | undefined;
 
-class Evaluator {
-  readonly #args: readonly Trace[];
-  readonly #isVolatile: boolean;
-  readonly #onLost: (trace: Trace) => void;
-
-  constructor(args: readonly Trace[], isVolatile: boolean, onLost: (trace: Trace) => void) {
-    this.#args = args;
-    this.#isVolatile = isVolatile;
-    this.#onLost = onLost;
-  }
-
+/** Makes the function that gives the trace of an expression in a summary, for these arguments. */
+function evaluatorOf(
+  args: readonly Trace[],
+  isVolatile: boolean,
+  onLost: OnLost,
+): (expression: Expression, reveal?: Reveal) => Trace {
   /** In a volatile function, only a constant or a plain copy of an argument is sure to come out the same again. */
-  evaluate(expression: Expression, reveal?: Reveal): Trace {
-    const isVolatile = this.#isVolatile;
+  function evaluate(expression: Expression, reveal?: Reveal): Trace {
     switch (expression.is) {
       case "access":
-        return this.#access(expression);
+        return expression.path.reduce(
+          (trace, name) => fieldOf(trace, name, onLost),
+          args[expression.argument] ?? NULL,
+        );
       case "constant": {
         const { value } = expression;
         return value == null
@@ -105,38 +102,29 @@ class Evaluator {
       case "unknown":
         return { ...UNKNOWN, isVolatile, reveal };
       case "object":
-        return expression.parts.reduce((row, part) => this.#add(row, part, reveal), rowOf([]));
+        return expression.parts.reduce((row, part) => add(row, part, reveal), rowOf([]));
       case "either":
-        return this.#chosen(expression.options.map((option) => this.evaluate(option, reveal)));
+        return chosen(expression.options.map((option) => evaluate(option, reveal)));
       case "list": {
         const { items, isTuple } = expression;
-        const traces = items.map((item, index) =>
-          this.evaluate(item, inside(reveal, isTuple ? `${index}` : "*")),
-        );
+        const traces = items.map((item, index) => evaluate(item, inside(reveal, isTuple ? `${index}` : "*")));
         return isTuple
           ? { ...rowOf(Object.entries(traces)), isTuple }
-          : { is: "list", item: this.#chosen(traces), isVolatile };
+          : { is: "list", item: chosen(traces), isVolatile };
       }
     }
   }
 
-  #access({ argument, path }: ArgumentPath): Trace {
-    return path.reduce((trace, name) => fieldOf(trace, name, this.#onLost), this.#args[argument] ?? NULL);
+  function chosen(options: readonly Trace[]): Trace {
+    const trace = either(options, onLost);
+    return isVolatile ? asVolatile(trace) : trace;
   }
 
-  #chosen(options: readonly Trace[]): Trace {
-    const trace = either(options, this.#onLost);
-    return this.#isVolatile ? asVolatile(trace) : trace;
-  }
-
-  #add(row: RowTrace, part: ObjectPart, reveal: Reveal): RowTrace {
+  function add(row: RowTrace, part: ObjectPart, reveal: Reveal): RowTrace {
     if ("spread" in part) {
-      return spread(row, this.evaluate(spreadable(part.spread), reveal), {
-        except: part.except,
-        onLost: this.#onLost,
-      });
+      return spread(row, evaluate(spreadable(part.spread), reveal), onLost, part.except);
     }
-    const trace = this.evaluate(part.value, inside(reveal, part.name));
+    const trace = evaluate(part.value, inside(reveal, part.name));
     const options = part.value.is === "either" ? part.value.options : [part.value];
     const undefineds = options.filter(
       (option) => option.is === "constant" && option.value === undefined,
@@ -144,6 +132,8 @@ class Evaluator {
     const field = { trace, isOptional: undefineds > 0, isUndefined: undefineds === options.length };
     return { ...row, fields: new Map(row.fields).set(part.name, field) };
   }
+
+  return evaluate;
 }
 
 /** The `false` of `...(isSet && { … })` adds no field, just as null adds none. */

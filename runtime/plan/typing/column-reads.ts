@@ -1,7 +1,15 @@
 import type { ColumnUse } from "../../contracts/source.ts";
 import type { Schema } from "../../data/schema.ts";
 import { JobError } from "../../failures/errors.ts";
-import { childrenOf, type FieldTrace, fieldOf, type RowTrace, type Trace, UNKNOWN } from "./trace.ts";
+import {
+  childrenOf,
+  type FieldTrace,
+  fieldOf,
+  originsOf,
+  type RowTrace,
+  type Trace,
+  UNKNOWN,
+} from "./trace.ts";
 
 /** What a job reads of one source node. */
 export interface SourceReads {
@@ -72,55 +80,51 @@ export class ColumnReads {
 
   /** Notes that the step passes a whole value to a place that takes any columns, such as a file. */
   pass(trace: Trace, step: string): void {
-    this.#visitRows(trace, (row) => {
+    for (const row of rowsIn(trace)) {
       row.fields.forEach(requireReadable);
       for (const usage of this.#usagesOf(row)) {
         usage.isWhole = true;
       }
-    });
-    if (trace.is === "scalar") {
-      this.#read({ trace }, step);
     }
+    this.#read({ trace }, step);
   }
 
   /** Notes that the step may read any part of a value. */
   consume(trace: Trace, step: string): void {
     this.pass(trace, step);
-    this.#visitRows(trace, (row) => {
+    for (const row of rowsIn(trace)) {
       row.fields.forEach((field) => void this.#read(field, step));
       for (const usage of this.#usagesOf(row)) {
         usage.hiddenIn ??= step;
         usage.watchesNames = true;
       }
-    });
+    }
   }
 
   /** Notes that a value is sorted or ranked, so that the order of an enum's labels matters. */
   order(trace: Trace): void {
-    for (const { read, column } of trace.is === "scalar" ? trace.origins : []) {
+    for (const { read, column } of originsOf(trace)) {
       this.#usage(read).ordered.add(column);
     }
   }
 
   /** Notes that the plan depends on which columns a row has. */
   watchNames(trace: Trace): void {
-    for (const usage of trace.is === "row" ? this.#usagesOf(trace) : []) {
+    for (const usage of this.#usagesOf(trace)) {
       usage.watchesNames = true;
     }
   }
 
   /** Notes that a value is stored where no replay of its source can replace it, as in a window. */
   store(trace: Trace): void {
-    this.#visitRows(trace, (row) => {
-      for (const usage of this.#usagesOf(row)) {
-        usage.isStored = true;
-      }
-    });
+    for (const usage of rowsIn(trace).flatMap((row) => this.#usagesOf(row))) {
+      usage.isStored = true;
+    }
   }
 
   /** Whether a field is in the rows at run time. A column that no step reads is dropped at its source. */
   arrives({ trace, isCarried, problem }: FieldTrace): boolean {
-    const origins = isCarried && trace.is === "scalar" ? trace.origins : [];
+    const origins = isCarried ? originsOf(trace) : [];
     const isEmitted = origins.some(
       ({ read, column }) => this.#usage(read).isWhole || this.#usage(read).read.has(column),
     );
@@ -152,27 +156,23 @@ export class ColumnReads {
 
   #read(field: FieldTrace, step: string): void {
     requireReadable(field);
-    for (const { read, column } of field.trace.is === "scalar" ? field.trace.origins : []) {
+    for (const { read, column } of originsOf(field.trace)) {
       this.#usage(read).read.getOrInsert(column, step);
     }
   }
 
-  #visitRows(trace: Trace, visit: (row: RowTrace) => void): void {
-    if (trace.is === "row") {
-      visit(trace);
-    }
-    for (const child of childrenOf(trace)) {
-      this.#visitRows(child, visit);
-    }
-  }
-
-  #usagesOf({ reads }: RowTrace): Usage[] {
-    return reads.map((read) => this.#usage(read));
+  #usagesOf(trace: Trace): Usage[] {
+    return trace.is === "row" ? trace.reads.map((read) => this.#usage(read)) : [];
   }
 
   #usage(read: string): Usage {
     return this.#usages.getOrInsertComputed(read, () => new Usage());
   }
+}
+
+/** The rows in a value, from the outside in. */
+function rowsIn(trace: Trace): RowTrace[] {
+  return [...(trace.is === "row" ? [trace] : []), ...childrenOf(trace).flatMap(rowsIn)];
 }
 
 function requireReadable({ problem }: FieldTrace): void {

@@ -12,13 +12,13 @@ import {
 import { JobError } from "../../failures/errors.ts";
 import type { Rules } from "../../operators/context.ts";
 import { checkKeyLengths } from "../../operators/observations.ts";
-import { revealed, type Trace } from "./trace.ts";
+import { originsOf, revealed, type Trace } from "./trace.ts";
 
 export interface ComparedValue {
   readonly trace: Trace;
   /** The column that the job has named, if it has not given a function. */
-  readonly column?: string | undefined;
-  readonly isExact?: boolean | undefined;
+  readonly column?: string;
+  readonly isExact?: boolean;
 }
 
 /** The rules for a join's keys. A key is undefined if it is not known how many parts it has. */
@@ -27,10 +27,13 @@ export function rulesOfJoin(
   left: readonly ComparedValue[] | undefined,
   right: readonly ComparedValue[] | undefined,
 ): Rules {
-  const isArrayKey = isArray(left) && isArray(right);
+  const columns = [left, right].map(singleColumn);
+  const isArrayKey = columns.every(({ isArray }) => isArray);
   // Against a function or several columns, an array is a list of key parts. Against one column, SQL's rules apply.
-  const followsSql = isArrayKey || (isSqlColumn(left) && isSqlColumn(right));
-  const [lefts, rights] = [left, right].map((key) => (isArray(key) && !followsSql ? undefined : key));
+  const followsSql = isArrayKey || columns.every(({ isSql }) => isSql);
+  const [lefts, rights] = [left, right].map((key) =>
+    singleColumn(key).isArray && !followsSql ? undefined : key,
+  );
   checkKeyLengths(step, lefts ? 1 << lefts.length : 0, rights ? 1 << rights.length : 0);
 
   const pairs = (lefts ?? rights ?? []).map((_, part) => {
@@ -46,7 +49,7 @@ export function rulesOfJoin(
 export function rulesOfGroups(step: string, key: readonly ComparedValue[] | undefined): Rules {
   const ruleOf = (term: ComparedValue): KeyRule =>
     refusing(step, "grouped by", [term], () => groupRule(operandOf(term)));
-  return { keys: [(key ?? []).map(ruleOf)], ...(isArray(key) && { isArrayKey: true }) };
+  return { keys: [(key ?? []).map(ruleOf)], ...(singleColumn(key).isArray && { isArrayKey: true }) };
 }
 
 /** The rule of a value that `min` or `max` ranks, or by which a `list` is sorted. */
@@ -54,16 +57,14 @@ export function ruleOfOrder(step: string, term: ComparedValue, use: "extreme" | 
   return refusing(step, "ordered by", [term], () => orderRule(operandOf(term), use));
 }
 
-/** Whether a key is one column whose values may be arrays: an array column, or parsed JSON. */
-function isArray(key: readonly ComparedValue[] | undefined): boolean {
-  const { array, kind, type } = operandOf(key?.length === 1 ? key[0] : undefined);
-  return array === true || (type?.family === "json" && kind === undefined);
-}
-
-/** Whether a key is one column that compares by its SQL type. Parsed JSON does not, nor does an `exact` column. */
-function isSqlColumn(key: readonly ComparedValue[] | undefined): boolean {
-  const { type, kind, isExact } = operandOf(key?.length === 1 ? key[0] : undefined);
-  return type !== undefined && !isExact && !(type.family === "json" && kind === undefined);
+/**
+ * How a key of one column compares. `isArray`: its values may be arrays, as in an array column or parsed JSON. `isSql`: it
+ * compares by its SQL type, which parsed JSON and an `exact` column do not.
+ */
+function singleColumn(key: readonly ComparedValue[] | undefined): { isArray: boolean; isSql: boolean } {
+  const { array, kind, type, isExact } = operandOf(key?.length === 1 ? key[0] : undefined);
+  const isParsedJson = type?.family === "json" && kind === undefined;
+  return { isArray: array === true || isParsedJson, isSql: type !== undefined && !isExact && !isParsedJson };
 }
 
 /** A computed value has no type to compare by, unless `dec()` made it. */
@@ -99,8 +100,7 @@ function refusing<Rule>(
 }
 
 function describe(term: ComparedValue | undefined): string {
-  const trace = term && revealed(term.trace);
-  const name = term?.column ?? (trace?.is === "scalar" ? trace.origins[0]?.column : undefined);
+  const name = term && (term.column ?? originsOf(revealed(term.trace))[0]?.column);
   const { type, kind } = operandOf(term);
   const typeName = type?.declared ?? kind;
   return `${name === undefined ? "a function's value" : `"${name}"`}${typeName === undefined ? "" : ` (${typeName})`}`;

@@ -51,7 +51,7 @@ export function typeGroupBy(
   }
 
   return {
-    row: spread(keyRow, rowOf(added), scope),
+    row: spread(keyRow, rowOf(added), scope.onLost),
     rules: { ...rules, orders: results.map(({ orders }) => orders) },
     keys: [traced],
   };
@@ -100,7 +100,7 @@ function typeAggregate(
 
 /** A sum has the type of its terms, without their limits on precision and range. */
 function sumOf(term: Trace): Trace {
-  if ("reveal" in term && term.reveal !== undefined) {
+  if (term.reveal !== undefined) {
     return { ...UNKNOWN, reveal: () => sumOf(revealed(term)) };
   }
   if (term.is !== "scalar" || term.valueType.kind === undefined) {

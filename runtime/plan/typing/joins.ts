@@ -3,7 +3,6 @@ import type { JoinKeys } from "../../operators/keys.ts";
 import type { JoinLogic, Logic } from "../../operators/logic.ts";
 import { clashingColumn, preserves, sharedKeyColumns } from "../../operators/pairing.ts";
 import { rulesOfJoin } from "./comparisons.ts";
-import { spread } from "./spread.ts";
 import type { Flow, StepScope, TracedKey, TypedNode } from "./step-scope.ts";
 import { either, type FieldTrace, fieldOf, NULL, rowOf, scalar, type Trace } from "./trace.ts";
 
@@ -40,14 +39,14 @@ export function typeCoGroup(
   sides: Sides,
 ): TypedNode {
   const keyed = typeKeys(scope, on, sides);
-  const [lefts, rights] = sides.map(({ row }): Trace => ({ is: "list", item: row }));
+  const lists = sides.map(({ row }): Trace => ({ is: "list", item: row }));
   const window = rowOf([
     ["key", either(keyed.keys.map(valueOfKey))],
     ["start", scalar({ kind: "number" })],
     ["end", scalar({ kind: "number" })],
   ]);
 
-  const { result } = scope.call(apply, lefts as Trace, rights as Trace, window);
+  const { result } = scope.call(apply, ...lists, window);
   return { ...keyed, row: fieldOf(result, "*", scope.onLost) };
 }
 
@@ -63,17 +62,18 @@ function valueOfKey({ values }: TracedKey): Trace {
 
 /** The row of a join without `select`. A column that both sides have is an error only for a step that reads it. */
 function merged(scope: StepScope, on: JoinKeys, left: Trace, right: Trace): Trace {
-  const row = spread(spread(rowOf([]), left, scope), right, scope);
+  const row = scope.merge(left, right);
   scope.reads.watchNames(row);
 
   const shared = sharedKeyColumns(on);
   const isOn = (side: Trace, name: string): boolean =>
-    side.is === "row" && side.fields.get(name)?.isOptional !== true && side.fields.has(name);
+    side.is === "row" && side.fields.has(name) && !side.fields.get(name)?.isOptional;
   const fields = Array.from(row.fields, ([name, field]): [string, FieldTrace] => {
     const isClash = !shared.has(name) && isOn(left, name) && isOn(right, name);
     const problem = isClash ? { message: clashingColumn(scope.name, name).message, sql: [] } : field.problem;
-    const [onLeft, onRight] = [left, right].map((side) => fieldOf(side, name)) as [Trace, Trace];
-    const sharedKey = left.is === "row" && left.isNullable ? either([onLeft, onRight], scope.onLost) : onLeft;
+    const onLeft = fieldOf(left, name);
+    const sharedKey =
+      left.is === "row" && left.isNullable ? either([onLeft, fieldOf(right, name)], scope.onLost) : onLeft;
     return [name, { ...field, problem, ...(shared.has(name) && { trace: sharedKey }) }];
   });
   return { ...row, fields: new Map(fields) };

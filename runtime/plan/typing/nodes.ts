@@ -5,7 +5,6 @@ import { rulesOfGroups } from "./comparisons.ts";
 import { typeGroupBy, WHOLE_NUMBER } from "./groups.ts";
 import { typeCoGroup, typeJoin } from "./joins.ts";
 import { probe } from "./probe.ts";
-import { spread } from "./spread.ts";
 import type { Flow, StepScope, TypedNode } from "./step-scope.ts";
 import {
   asVolatile,
@@ -75,7 +74,7 @@ export function rerunFunctions(logic: Logic, inputs: readonly Flow[]): Pick<Flow
 /** A filter passes on the row that it was given, and may have assigned to it. */
 function filtered(scope: StepScope, test: RowFunction, { summary }: TracedCall, row: Trace): Trace {
   if (summary.assignsToArgument) {
-    return spread(spread(rowOf([]), row, scope), asVolatile(UNKNOWN), scope);
+    return scope.merge(row, asVolatile(UNKNOWN));
   }
 
   const isHandedOn =
@@ -100,7 +99,7 @@ export function eventsOf(scope: StepScope, view: EventView, row: Trace): Trace {
   if (view === "changes") {
     const known = row.is === "row" && row.rest === undefined ? [...row.fields.keys()] : [];
     checkFlattenable(Object.fromEntries(known.map((name) => [name, null])), scope.name);
-    return spread(spread(rowOf([]), row, scope), header, scope);
+    return scope.merge(row, header);
   }
 
   const image = either([row, NULL]);
@@ -109,5 +108,5 @@ export function eventsOf(scope: StepScope, view: EventView, row: Trace): Trace {
     ["after", image],
     ["source", UNKNOWN],
   ]);
-  return spread(spread(body, header, scope), rowOf([["transaction", UNKNOWN]]), scope);
+  return scope.merge(body, header, rowOf([["transaction", UNKNOWN]]));
 }

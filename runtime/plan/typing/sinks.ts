@@ -1,7 +1,7 @@
 import type { TargetDescription } from "../../contracts/sink.ts";
 import type { SinkNode } from "../node.ts";
 import type { Flow, KeyTraits, StepScope } from "./step-scope.ts";
-import type { FieldTrace, Origin } from "./trace.ts";
+import { type Origin, originsOf } from "./trace.ts";
 
 /** What a sink takes of its input. */
 export interface SinkTyping {
@@ -15,7 +15,7 @@ export interface SinkTyping {
 }
 
 /**
- * A target with fixed columns reads those, and any other takes all. `canResend` says whether a source's node can fill
+ * A target with fixed columns reads those, and any other takes all. `replayers` names the source nodes that can fill
  * a column in later, which is what allows leaving it out now.
  */
 export function typeSink(
@@ -23,7 +23,7 @@ export function typeSink(
   { definition }: SinkNode,
   { row, isTable }: Flow,
   target: TargetDescription | undefined,
-  canResend: (read: string) => boolean,
+  replayers: readonly string[],
 ): SinkTyping {
   const { name: step, reads } = scope;
   const key = definition.key ?? target?.primaryKey;
@@ -38,10 +38,13 @@ export function typeSink(
     return { key, traits, carried: new Map(), leftOut: [] };
   }
 
-  const fields = Array.from(row.fields, ([name, field]) => [name, originsOf(field)] as const);
+  const fields = Array.from(
+    row.fields,
+    ([name, { trace, isCarried }]) => [name, isCarried ? originsOf(trace) : []] as const,
+  );
   const carried = new Map(
     fields.filter(
-      ([, origins]) => isTable && origins.length > 0 && origins.every(({ read }) => canResend(read)),
+      ([, origins]) => isTable && origins.length > 0 && origins.every(({ read }) => replayers.includes(read)),
     ),
   );
   // A name that differs only in case is surely meant to be that column, and is left for the sink to refuse.
@@ -56,8 +59,4 @@ export function typeSink(
     reads.pass(reads.name(row, name, step), step);
   }
   return { key, traits, carried, leftOut };
-}
-
-function originsOf({ trace, isCarried }: FieldTrace): readonly Origin[] {
-  return isCarried && trace.is === "scalar" ? trace.origins : [];
 }

@@ -4,6 +4,7 @@ import {
   eitherField,
   type FieldTrace,
   mapFields,
+  type OnLost,
   type RowTrace,
   revealed,
   type Trace,
@@ -11,14 +12,13 @@ import {
   type UnknownTrace,
 } from "./trace.ts";
 
-export interface SpreadOptions {
-  readonly except?: readonly string[];
-  /** Told of each value that can no longer be followed. */
-  onLost(trace: Trace): void;
-}
-
-/** The object `{ ...row, ...added }`. */
-export function spread(row: RowTrace, added: Trace, { except = [], onLost }: SpreadOptions): RowTrace {
+/** The object `{ ...row, ...added }`, without the fields of `added` that are in `except`. */
+export function spread(
+  row: RowTrace,
+  added: Trace,
+  onLost: OnLost,
+  except: readonly string[] = [],
+): RowTrace {
   if (added.is === "null") {
     return row;
   }
@@ -69,11 +69,7 @@ function replaceable(trace: Trace, name: string, rest: UnknownTrace): Trace {
 }
 
 /** Spreads a field that only some rows have over one that may be there already. */
-function overlay(
-  under: FieldTrace | undefined,
-  over: FieldTrace,
-  onLost: (trace: Trace) => void,
-): FieldTrace {
+function overlay(under: FieldTrace | undefined, over: FieldTrace, onLost: OnLost): FieldTrace {
   if (under === undefined) {
     return { ...over, isOptional: true };
   }

@@ -6,7 +6,8 @@ import { type TracedCall, traceCall } from "./calls.ts";
 import type { ColumnReads } from "./column-reads.ts";
 import type { ComparedValue } from "./comparisons.ts";
 import type { JobCallback } from "./probe.ts";
-import { hasVolatile, revealed, scalar, type Trace } from "./trace.ts";
+import { spread } from "./spread.ts";
+import { hasVolatile, type RowTrace, revealed, rowOf, scalar, type Trace } from "./trace.ts";
 
 /** The key that a step reads from one input. */
 export interface TracedKey extends KeyTraits {
@@ -28,6 +29,11 @@ export class StepScope {
 
   /** For a value whose later use cannot be followed. */
   readonly onLost = (trace: Trace): void => this.reads.consume(trace, this.name);
+
+  /** The object `{ ...first, ...second }`, and so on. */
+  merge(...parts: Trace[]): RowTrace {
+    return parts.reduce((row: RowTrace, part) => spread(row, part, this.onLost), rowOf([]));
+  }
 
   call(callback: JobCallback, ...args: Trace[]): TracedCall {
     return traceCall(callback, args, this.name, this.reads);

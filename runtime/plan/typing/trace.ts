@@ -12,7 +12,12 @@ export interface Origin {
 
 interface Traced {
   /** Whether it may differ when it is computed a second time from the same source rows. */
-  readonly isVolatile?: boolean | undefined;
+  readonly isVolatile?: boolean;
+  /**
+   * Probes the job's function to find out more, which is done only where the value is compared. An unknown value may have
+   * it, and so may a scalar in whose place a helper may have put another value.
+   */
+  readonly reveal?: () => Trace;
 }
 
 /** A value that the planner does not look into: a column's, a constant, or the result of arithmetic. */
@@ -21,23 +26,21 @@ export interface ScalarTrace extends Traced {
   readonly valueType: ValueType;
   readonly origins: readonly Origin[];
   /** A function made it. Its kind helps to draft a table, but says nothing of how it compares. */
-  readonly isComputed?: boolean | undefined;
+  readonly isComputed?: boolean;
   readonly constant?: unknown;
   /** A constant of another kind may stand in its place. It still compares by its type, but no sink can count on that. */
-  readonly isMixed?: boolean | undefined;
-  /** Present if a helper may have put another value in its place. It probes the function to find out. */
-  readonly reveal?: (() => Trace) | undefined;
+  readonly isMixed?: boolean;
 }
 
 export interface FieldTrace {
   readonly trace: Trace;
-  readonly isOptional?: boolean | undefined;
+  readonly isOptional?: boolean;
   /** Whether it is always undefined, which a sink takes for no column at all. */
-  readonly isUndefined?: boolean | undefined;
+  readonly isUndefined?: boolean;
   /** Whether it has come all the way from a source without being named by the job, as through a spread. */
-  readonly isCarried?: boolean | undefined;
+  readonly isCarried?: boolean;
   /** Why no row has it. Reading it is an error. */
-  readonly problem?: ColumnProblem | undefined;
+  readonly problem?: ColumnProblem;
 }
 
 /** An object, or a tuple, whose fields are named by their indexes. */
@@ -47,12 +50,12 @@ export interface RowTrace extends Traced {
   /** The source nodes whose columns it carries under their own names, including any that they gain. */
   readonly reads: readonly string[];
   /** Present if the object may have other fields than those listed. Each of them is traced as a field of this value. */
-  readonly rest?: UnknownTrace | undefined;
+  readonly rest?: UnknownTrace;
   /** For a row that was handed to a helper: probes whether the helper has added a field of this name. */
-  readonly mayGain?: ((name: string) => boolean) | undefined;
-  readonly isTuple?: boolean | undefined;
+  readonly mayGain?: (name: string) => boolean;
+  readonly isTuple?: boolean;
   /** Whether there may be null in its place, as for the missing side of an outer join. */
-  readonly isNullable?: boolean | undefined;
+  readonly isNullable?: boolean;
 }
 
 /** An array of any length. */
@@ -64,13 +67,14 @@ export interface ListTrace extends Traced {
 export interface UnknownTrace extends Traced {
   readonly is: "unknown";
   /** Where in a source's rows it lies, if it is a plain copy from there. */
-  readonly path?: string | undefined;
-  /** Tries to find out more by probing the job's function, which is done only where the value is compared. */
-  readonly reveal?: (() => Trace) | undefined;
+  readonly path?: string;
 }
 
 /** What is known of a value. The trace `null` stands for a value that is always null or undefined. */
 export type Trace = ScalarTrace | RowTrace | ListTrace | UnknownTrace | (Traced & { readonly is: "null" });
+
+/** Told of each value that can no longer be followed. */
+export type OnLost = (trace: Trace) => void;
 
 export const UNKNOWN: UnknownTrace = { is: "unknown" };
 export const NULL: Trace = { is: "null" };
@@ -105,7 +109,7 @@ export function traceOfSource(read: string, { columns, exact }: Schema): RowTrac
 }
 
 /** What lies under `name` in a value. `"*"` is any item of an array, for which `onLost` is as in `either`. */
-export function fieldOf(trace: Trace, name: string, onLost?: (trace: Trace) => void): Trace {
+export function fieldOf(trace: Trace, name: string, onLost?: OnLost): Trace {
   const { isVolatile } = trace;
   switch (trace.is) {
     case "null":
@@ -137,7 +141,12 @@ export function fieldOf(trace: Trace, name: string, onLost?: (trace: Trace) => v
 
 /** The trace after probing, where that is possible. */
 export function revealed(trace: Trace): Trace {
-  return "reveal" in trace && trace.reveal !== undefined ? revealed(trace.reveal()) : trace;
+  return trace.reveal ? revealed(trace.reveal()) : trace;
+}
+
+/** The source columns that a value is a copy of. */
+export function originsOf(trace: Trace): readonly Origin[] {
+  return trace.is === "scalar" ? trace.origins : [];
 }
 
 /** The values inside a value. */
@@ -177,7 +186,7 @@ export function asVolatile<T extends Trace>(trace: T): T {
  * A value that is one of several. If they are too unlike to be described as one, it is unknown, and `onLost` is told
  * of each, since later reads of it can no longer be followed.
  */
-export function either(all: readonly Trace[], onLost: (trace: Trace) => void = () => undefined): Trace {
+export function either(all: readonly Trace[], onLost: OnLost = () => undefined): Trace {
   const options = all.filter(({ is }) => is !== "null");
   const isVolatile = all.some((option) => option.isVolatile);
   const [first] = options;
@@ -185,7 +194,7 @@ export function either(all: readonly Trace[], onLost: (trace: Trace) => void = (
   if (first === undefined) {
     return { is: "null", isVolatile };
   }
-  const canReveal = options.some((option) => "reveal" in option && option.reveal !== undefined);
+  const canReveal = options.some((option) => option.reveal);
   const reveal = canReveal ? (): Trace => either(options.map(revealed)) : undefined;
   if (options.every((option) => option.is === "scalar")) {
     return { ...eitherScalar(options), isVolatile, reveal };
@@ -205,14 +214,13 @@ export function either(all: readonly Trace[], onLost: (trace: Trace) => void = (
 
 /** As in SQL's COALESCE, a constant takes the type of the columns that it stands in for. */
 function eitherScalar(options: readonly ScalarTrace[]): ScalarTrace {
-  const variables = options.filter(({ constant }) => constant === undefined);
-  const typed = variables.length > 0 ? variables : options;
-  const isComputed = typed.some((option) => option.isComputed);
   const [only] = options;
   if (only !== undefined && options.length === 1) {
     return only;
   }
 
+  const variables = options.filter(({ constant }) => constant === undefined);
+  const typed = variables.length > 0 ? variables : options;
   const types = typed.map(({ valueType }) => valueType);
   const { kind, array, type } = types.length === 1 ? (types[0] as ValueType) : commonType(types);
   const longest = Math.max(
@@ -225,7 +233,7 @@ function eitherScalar(options: readonly ScalarTrace[]): ScalarTrace {
     is: "scalar",
     valueType: { kind, array, type: isTooShort ? { ...unlimited, family: "text", declared: "text" } : type },
     origins: options.flatMap(({ origins }) => origins),
-    isComputed,
+    isComputed: typed.some((option) => option.isComputed),
     isMixed: options.some(
       ({ isMixed, constant }) => isMixed || (constant !== undefined && !isOfKind(constant, kind)),
     ),
@@ -241,7 +249,7 @@ function isOfKind(constant: unknown, kind: ValueType["kind"]): boolean {
     : kind === "number" || kind === "bigint" || kind === "decimal";
 }
 
-function eitherRow(options: readonly RowTrace[], onLost: (trace: Trace) => void): RowTrace {
+function eitherRow(options: readonly RowTrace[], onLost: OnLost): RowTrace {
   const names = new Set(options.flatMap(({ fields }) => [...fields.keys()]));
   const fields = Array.from(names, (name): [string, FieldTrace] => {
     const present = options.flatMap((option) => option.fields.get(name) ?? []);

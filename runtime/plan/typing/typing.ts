@@ -48,12 +48,17 @@ export interface Typing {
 
 /** Types a plan. Throws every missing column, and every comparison or function that would give a wrong result. */
 export function typePlan(plan: Plan, catalog: ServerSchemas): Typing {
-  const typer = new Typer(plan, catalog);
+  const columns = new ColumnReads();
+  const flows = new Map<PlanNode, Flow>();
+  const rules: Record<string, Rules> = {};
+  const sinks: Record<string, SinkTyping> = {};
+  const decisions: Record<string, string[]> = {};
+  const volatileEdges: string[] = [];
   const problems = new Problems();
 
   for (const node of plan.nodes) {
     try {
-      typer.visit(node);
+      visit(node);
     } catch (error) {
       if (!(error instanceof JobError)) {
         throw error;
@@ -62,91 +67,60 @@ export function typePlan(plan: Plan, catalog: ServerSchemas): Typing {
     }
   }
   problems.throwIfAny();
-  return typer.finish();
-}
-
-class Typer {
-  readonly #plan: Plan;
-  readonly #catalog: ServerSchemas;
-  readonly #reads = new ColumnReads();
-  readonly #flows = new Map<PlanNode, Flow>();
-  readonly #rules: Record<string, Rules> = {};
-  readonly #sinks: Record<string, SinkTyping> = {};
-  readonly #decisions: Record<string, string[]> = {};
-  readonly #volatileEdges: string[] = [];
-  /** For each node, the source nodes that can replay their rows to it, because they reach it as tables all the way. */
-  readonly #replayers = new Map<PlanNode, ReadonlySet<string>>();
-
-  constructor(plan: Plan, catalog: ServerSchemas) {
-    this.#plan = plan;
-    this.#catalog = catalog;
-  }
+  return finish();
 
   /** Its inputs must have been visited. */
-  visit(node: PlanNode): void {
-    const name = this.#plan.nameOf(node);
-    const tables = node.inputs.filter(({ kind }) => kind === "table");
-    const isTableSource = node.role === "source" && node.kind === "table";
-    const upstream = tables.flatMap((input) => [...(this.#replayers.get(input) ?? [])]);
-    this.#replayers.set(node, new Set(isTableSource ? [name] : upstream));
-
+  function visit(node: PlanNode): void {
+    const name = plan.nameOf(node);
     if (node.role === "sink") {
-      this.#visitSink(node);
+      visitSink(node);
     } else if (node.role === "source") {
-      const row = traceOfSource(name, this.#catalog.schemaOf(node) ?? UNKNOWN_SCHEMA);
-      const events = node.view && eventsOf(new StepScope(node.label, this.#reads), node.view, row);
-      this.#flows.set(node, { ...this.#flowOf(node), row: events ?? row });
+      const row = traceOfSource(name, catalog.schemaOf(node) ?? UNKNOWN_SCHEMA);
+      const events = node.view && eventsOf(new StepScope(node.label, columns), node.view, row);
+      flows.set(node, { ...flowOf(node), row: events ?? row });
     } else if (node.role === "late") {
       const streams = node.inputs[0].inputs.filter(({ kind }) => kind === "stream");
-      const rows = streams.map((input) => this.#flowOf(input).row);
-      this.#flows.set(node, {
-        ...this.#flowOf(node),
-        row: either(rows, new StepScope(name, this.#reads).onLost),
+      const rows = streams.map((input) => flowOf(input).row);
+      flows.set(node, {
+        ...flowOf(node),
+        row: either(rows, new StepScope(name, columns).onLost),
       });
     } else {
-      this.#visitLogic(node, name);
+      visitLogic(node, name);
     }
   }
 
-  finish(): Typing {
-    const plan = this.#plan;
+  function finish(): Typing {
     const schemas: Record<string, Schema> = {};
     const reads: Record<string, SourceReads> = {};
 
     for (const node of plan.nodes) {
       const name = plan.nameOf(node);
-      const { row, outerJoins } = this.#flowOf(node.role === "sink" ? node.inputs[0] : node);
-      const leftOut = this.#sinks[name]?.leftOut ?? [];
+      const { row, outerJoins } = flowOf(node.role === "sink" ? node.inputs[0] : node);
+      const leftOut = sinks[name]?.leftOut ?? [];
       const schema = {
-        ...schemaOf(row, (column, field) => !leftOut.includes(column) && this.#reads.arrives(field)),
+        ...schemaOf(row, (column, field) => !leftOut.includes(column) && columns.arrives(field)),
         outerJoins,
       };
 
       schemas[name] = schema;
       if (node.role === "source") {
-        reads[name] = this.#reads.of(name, this.#catalog.schemaOf(node) ?? UNKNOWN_SCHEMA);
+        reads[name] = columns.of(name, catalog.schemaOf(node) ?? UNKNOWN_SCHEMA);
       } else if (node.role === "sink") {
-        this.#rules[name] = sinkRules(schema, this.#sinks[name]?.key);
+        rules[name] = sinkRules(schema, sinks[name]?.key);
       }
     }
-    return {
-      schemas,
-      rules: this.#rules,
-      reads,
-      sinks: this.#sinks,
-      volatileEdges: this.#volatileEdges,
-      decisions: this.#decisions,
-    };
+    return { schemas, rules, reads, sinks, volatileEdges, decisions };
   }
 
-  #visitLogic(node: StepNode | OperatorNode, name: string): void {
+  function visitLogic(node: StepNode | OperatorNode, name: string): void {
     const { logic } = node.definition;
-    const inputs = node.inputs.map((input) => this.#flowOf(input));
-    const typed = typeNode(new StepScope(name, this.#reads), logic, inputs);
+    const inputs = node.inputs.map((input) => flowOf(input));
+    const typed = typeNode(new StepScope(name, columns), logic, inputs);
 
     const isOuter =
       logic.is === "join" && logic.type !== "inner" && logic.type !== "semi" && logic.type !== "anti";
-    this.#flows.set(node, {
+    flows.set(node, {
       row: typed.row,
       isTable: node.kind === "table",
       isVolatile:
@@ -158,35 +132,35 @@ class Typer {
     });
 
     if (node.role === "operator") {
-      this.#rules[name] = typed.rules ?? NO_RULES;
-      this.#noteEdges(node, typed.keys ?? []);
-      this.#noteStored(node);
+      rules[name] = typed.rules ?? NO_RULES;
+      noteEdges(node, typed.keys ?? []);
+      noteStored(node);
     }
   }
 
-  #visitSink(node: SinkNode): void {
-    const scope = new StepScope(node.definition.name, this.#reads);
-    const canResend = (read: string): boolean => this.#replayers.get(node)?.has(read) === true;
-    const sink = typeSink(scope, node, this.#flowOf(node.inputs[0]), this.#catalog.targetOf(node), canResend);
+  function visitSink(node: SinkNode): void {
+    const scope = new StepScope(node.definition.name, columns);
+    const replayers = replayersOf(node).map((source) => plan.nameOf(source));
+    const sink = typeSink(scope, node, flowOf(node.inputs[0]), catalog.targetOf(node), replayers);
 
-    this.#sinks[this.#plan.nameOf(node)] = sink;
-    this.#noteEdges(node, [sink.traits]);
+    sinks[plan.nameOf(node)] = sink;
+    noteEdges(node, [sink.traits]);
   }
 
-  #noteEdges(node: OperatorNode | SinkNode, keys: readonly KeyTraits[]): void {
-    const name = this.#plan.nameOf(node);
-    const decisions = node.inputs.map((input, side) => {
-      const { isVolatile, rerun, deciding } = this.#flowOf(input);
+  function noteEdges(node: OperatorNode | SinkNode, keys: readonly KeyTraits[]): void {
+    const name = plan.nameOf(node);
+    const ofInputs = node.inputs.map((input, side) => {
+      const { isVolatile, rerun, deciding } = flowOf(input);
       const key = keys[side];
       if (!onlyGrows(input) && (key?.isVolatile || isVolatile)) {
-        this.#volatileEdges.push(edgeName(name, side));
+        volatileEdges.push(edgeName(name, side));
       }
       return onlyGrows(input) ? [] : [key?.isComputed ? rerun : deciding, key?.sources];
     });
 
     const logic = node.role === "operator" ? node.definition.logic : undefined;
     const where = logic?.is === "join" && !node.inputs.every(onlyGrows) ? logic.where : undefined;
-    this.#decisions[name] = [...decisions, String(where)].map((some) =>
+    decisions[name] = [...ofInputs, String(where)].map((some) =>
       hash("sha256", JSON.stringify(some), "base64"),
     );
   }
@@ -195,18 +169,24 @@ class Typer {
    * Notes the columns that an operator stores for good. A group stores only what it computes from a row, and a
    * lookup stores no event.
    */
-  #noteStored({ inputs, definition }: OperatorNode): void {
+  function noteStored({ inputs, definition }: OperatorNode): void {
     const keepsEvents = definition.logic.is !== "groupBy" && definition.awaits === undefined;
     for (const [side, input] of inputs.entries()) {
       if ((input.kind === "stream" && keepsEvents) || definition.historical === side) {
-        this.#reads.store(this.#flowOf(input).row);
+        columns.store(flowOf(input).row);
       }
     }
   }
 
   /** A node that was refused gets an unknown flow, so that the nodes after it add no problems of their own. */
-  #flowOf(node: DataNode): Flow {
+  function flowOf(node: DataNode): Flow {
     const unknown = { row: UNKNOWN, isVolatile: false, rerun: [], deciding: [], outerJoins: [] };
-    return this.#flows.get(node) ?? { ...unknown, isTable: node.kind === "table" };
+    return flows.get(node) ?? { ...unknown, isTable: node.kind === "table" };
   }
+}
+
+/** The source nodes that can replay their rows to a node, because they reach it as tables all the way. */
+function replayersOf(node: PlanNode): PlanNode[] {
+  const tables = node.inputs.filter(({ kind }) => kind === "table");
+  return node.role === "source" ? [node] : [...new Set(tables.flatMap(replayersOf))];
 }

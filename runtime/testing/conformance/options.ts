@@ -75,7 +75,7 @@ const SHARED = {
 
 /** The options of either test, with their defaults filled in. */
 export interface ConformanceSettings extends Required<Omit<ConformanceOptions, "runtime">> {
-  readonly runtime?: readonly string[] | undefined;
+  readonly runtime?: readonly string[];
   readonly role: "source" | "sink";
   readonly finite: boolean;
   readonly keyed: boolean;
