@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { ValueKind, ValueType } from "../../schema.ts";
 import type { SqlType, TypeFamily } from "../../sql-type.ts";
 import { mysqlCollation } from "./mysql-collations.ts";
-import { firstOf, isTyped, NUMBERS, TEXTS, TIMESTAMPS } from "./operand.ts";
+import { DURATIONS, firstOf, isTyped, NUMBERS, TEXTS, TIMESTAMPS } from "./operand.ts";
 import { postgresCollation } from "./postgres.ts";
 
 /** Each kind subsumes the ones before it, since keys and orders accept a number wherever they accept decimal text. */
@@ -16,7 +16,7 @@ const NUMERIC_KINDS: readonly (ValueKind | undefined)[] = ["number", "bigint", "
  * with no common type give one with a `conflict`, which fails only if the column is compared.
  */
 export function commonType(types: readonly ValueType[]): ValueType {
-  const [first = {}, ...others] = types.map(({ kind, array, type }) => valueType(kind, array, type));
+  const [first = {}, ...others] = types.map(valueType);
   const isUnknown = ({ kind, type }: ValueType): boolean => kind === undefined && type === undefined;
   return types.some(isUnknown) ? {} : others.reduce(commonOfTwo, first);
 }
@@ -30,14 +30,13 @@ function commonOfTwo(left: ValueType, right: ValueType): ValueType {
   const kind = isAlike ? commonKind(left, right) : undefined;
   const array = isAlike ? left.array : undefined;
   if (!isTyped(left) || !isTyped(right)) {
-    return kind === undefined ? {} : valueType(kind, array, computedType(left.type, right.type));
+    return kind === undefined ? {} : valueType({ kind, array, type: computedType(left.type, right.type) });
   }
 
   const type =
     (isAlike && areCompatible(left, right) && widerType(left.type, right.type)) ||
     conflictOf(left.type, right.type);
-  const hasSameKind = left.kind === right.kind;
-  return valueType(kind, array, hasSameKind ? type : { ...type, isMixed: true });
+  return valueType({ kind, array, type: left.kind === right.kind ? type : { ...type, isMixed: true } });
 }
 
 function commonKind(left: ValueType, right: ValueType): ValueKind | undefined {
@@ -68,7 +67,7 @@ function computedType(left: SqlType | undefined, right: SqlType | undefined): Sq
 
 function conflictOf(left: SqlType, right: SqlType): SqlType {
   return {
-    ...(left.engine && left.engine === right.engine ? { engine: left.engine } : { isCrossEngine: true }),
+    ...commonEngine(left, right),
     family: "other",
     declared: `${left.declared} or ${right.declared}`,
     conflict:
@@ -78,11 +77,8 @@ function conflictOf(left: SqlType, right: SqlType): SqlType {
   };
 }
 
-function valueType(
-  kind: ValueKind | undefined,
-  array: boolean | undefined,
-  type: SqlType | undefined,
-): ValueType {
+/** The type without the fields that are not set, so that equal types are deeply equal. */
+function valueType({ kind, array, type }: ValueType): ValueType {
   return { ...(kind && { kind }), ...(array && { array }), ...(type && { type }) };
 }
 
@@ -90,6 +86,12 @@ type WiderTraits = Omit<SqlType, "declared">;
 
 /** Returns the wider type's traits, or undefined if it does not handle these types. */
 type Widening = (left: SqlType, right: SqlType) => WiderTraits | undefined;
+
+/** A widening that handles two types only if both are of these families. */
+function within(families: readonly TypeFamily[], widen: Widening): Widening {
+  return (left, right) =>
+    families.includes(left.family) && families.includes(right.family) ? widen(left, right) : undefined;
+}
 
 const INTEGER_BITS = [8, 16, 24, 32, 64];
 
@@ -127,25 +129,18 @@ const texts: Widening = (left, right) => {
   };
 };
 
-const timestamps: Widening = (left, right) => {
-  if (!TIMESTAMPS.includes(left.family) || !TIMESTAMPS.includes(right.family)) {
-    return undefined;
-  }
-  if (left.family === "date" && right.family === "date") {
-    return { family: "date" };
-  }
-  return { ...fractionAndZone(left, right), family: "timestamp" };
-};
+const dates = within(["date"], () => ({ family: "date" }));
 
-const durations: Widening = (left, right) => {
-  if (left.family === "time" && right.family === "time") {
-    return { ...fractionAndZone(left, right), family: "time" };
-  }
+const timestamps = within(TIMESTAMPS, (left, right) => ({
+  ...fractionAndZone(left, right),
+  family: "timestamp",
+}));
 
-  const isDuration = ({ family, hasZone }: SqlType): boolean =>
-    family === "interval" || (family === "time" && !hasZone);
-  return isDuration(left) && isDuration(right) ? { family: "interval" } : undefined;
-};
+const times = within(["time"], (left, right) => ({ ...fractionAndZone(left, right), family: "time" }));
+
+const durations = within(DURATIONS, (left, right) =>
+  left.hasZone || right.hasZone ? undefined : { family: "interval" },
+);
 
 const uuids: Widening = (left, right) => {
   const families = [left.family, right.family];
@@ -156,10 +151,7 @@ const uuids: Widening = (left, right) => {
   return { family: "uuid", name: "uuid", ...(isMixed && { isMixed }), ...(isPadded && { isPadded }) };
 };
 
-const bytes: Widening = (left, right) =>
-  left.family === "binary" && right.family === "binary"
-    ? { family: "binary", ...greater("length", left, right) }
-    : undefined;
+const bytes = within(["binary"], (left, right) => ({ family: "binary", ...greater("length", left, right) }));
 
 /** MySQL's BOOLEAN is a TINYINT. */
 const booleans: Widening = (left, right) =>
@@ -192,7 +184,19 @@ const sameNamed: Widening = (left, right) => {
   return { ...traits, ...greater("bits", left, right), ...commonLabels(left, right) };
 };
 
-const WIDENINGS = [numbers, texts, timestamps, durations, uuids, bytes, booleans, documents, sameNamed];
+const WIDENINGS = [
+  numbers,
+  texts,
+  dates,
+  timestamps,
+  times,
+  durations,
+  uuids,
+  bytes,
+  booleans,
+  documents,
+  sameNamed,
+];
 
 /** The narrowest SQL type that holds the values of both, or undefined if there is none. */
 function widerType(left: SqlType, right: SqlType): SqlType | undefined {
@@ -209,7 +213,7 @@ function widerType(left: SqlType, right: SqlType): SqlType | undefined {
   const keepsName = left.name !== undefined && left.name === right.name && left.family === traits.family;
   const { engine: _engine, ...rest } = traits;
   return {
-    ...(left.engine && left.engine === right.engine ? { engine: left.engine } : { isCrossEngine: true }),
+    ...commonEngine(left, right),
     ...(keepsName && { name: left.name }),
     ...rest,
     declared: [...new Set([left, right].flatMap(({ declared }) => declared.split(" or ")))].join(" or "),
@@ -217,6 +221,10 @@ function widerType(left: SqlType, right: SqlType): SqlType | undefined {
     ...((left.isMixed || right.isMixed) && { isMixed: true }),
     ...(conflict !== undefined && { conflict }),
   };
+}
+
+function commonEngine({ engine }: SqlType, right: SqlType): Partial<SqlType> {
+  return engine && engine === right.engine ? { engine } : { isCrossEngine: true };
 }
 
 function isOn(engine: SqlType["engine"], left: SqlType, right: SqlType): boolean {

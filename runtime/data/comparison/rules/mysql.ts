@@ -14,6 +14,7 @@ import {
   refuseOrder,
   TEXTS,
   type TypedOperand,
+  within,
 } from "./operand.ts";
 import {
   BY_VALUE,
@@ -36,11 +37,7 @@ import {
 } from "./standard.ts";
 
 /** A FLOAT(M,D) or DOUBLE(M,D) equals a number that is within half a unit of the last digit that either declares. */
-const numbers: Comparison = (left, right) => {
-  if (!isNumber(left) || !isNumber(right)) {
-    return undefined;
-  }
-
+const numbers: Comparison = within([...NUMBERS, "bits"], (left, right) => {
   const floats = [left, right].filter((side) => isOf(side, "float"));
   if (floats.length > 0 && [left, right].some((side) => isOf(side, "bits") && side.type.bits === 64)) {
     // MariaDB then takes the highest bit for a sign.
@@ -51,7 +48,7 @@ const numbers: Comparison = (left, right) => {
   }
   const scale = Math.max(left.type.scale ?? 0, right.type.scale ?? 0);
   return each(left, right, (side) => ({ ...asDouble(side), form: "double", scale }));
-};
+});
 
 const texts: Comparison = (left, right) => {
   if (!isText(left) || !isText(right)) {

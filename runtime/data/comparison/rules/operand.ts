@@ -55,6 +55,12 @@ export function each(
   return [ruleOf(left), ruleOf(right)];
 }
 
+/** A comparison that handles two operands only if both are of these families. */
+export function within(families: readonly TypeFamily[], comparison: Comparison): Comparison {
+  return (left, right) =>
+    isOf(left, ...families) && isOf(right, ...families) ? comparison(left, right) : undefined;
+}
+
 /** Extends a comparison to its operands in swapped order. */
 export function eitherWay(comparison: Comparison): Comparison {
   return (left, right) => {

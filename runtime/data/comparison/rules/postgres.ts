@@ -12,6 +12,7 @@ import {
   operandOfPart,
   refuseOrder,
   type TypedOperand,
+  within,
 } from "./operand.ts";
 import {
   BY_VALUE,
@@ -29,14 +30,10 @@ import { bytes, coercedNumbers, documents, durations, standardOrder, timestamps,
 const EQUAL_BY_TEXT =
   /^(char|macaddr8?|pg_lsn|tid|xid8?|tsvector|reg(class|type|role|namespace)|hstore|ltree)$/;
 
-const numbers: Comparison = (left, right) =>
-  isOf(left, ...NUMBERS) && isOf(right, ...NUMBERS) ? coercedNumbers(left, right) : undefined;
+const numbers: Comparison = within(NUMBERS, coercedNumbers);
 
 /** `char(n)` ignores trailing spaces. A `varchar` compared with it is cast to `char` and does too. `text` does not. */
-const texts: Comparison = (left, right) => {
-  if (!isOf(left, "text") || !isOf(right, "text")) {
-    return undefined;
-  }
+const texts: Comparison = within(["text"], (left, right) => {
   if (left.type.name === "citext" && right.type.name === "citext") {
     return both(foldedCase(left.type.collation, right.type.collation));
   }
@@ -46,21 +43,17 @@ const texts: Comparison = (left, right) => {
   return each(left, right, ({ type }) =>
     type.isPadded || (hasChar && type.name === "varchar") ? { form: "unpadded" } : BY_VALUE,
   );
-};
+});
 
 /** Bit strings of different lengths are unequal, even if the job receives the same number for both. */
-const bitStrings: Comparison = (left, right) => {
-  if (!isOf(left, "bits") || !isOf(right, "bits")) {
-    return undefined;
-  }
-
+const bitStrings: Comparison = within(["bits"], (left, right) => {
   const lengthOf = ({ kind, type }: TypedOperand): number | undefined =>
     kind === "text" ? undefined : type.bits;
   return each(left, right, (side) => {
     const length = lengthOf(side);
     return length === undefined || lengthOf(left) === lengthOf(right) ? BY_VALUE : { form: "bits", length };
   });
-};
+});
 
 const jsonb: Comparison = (left, right) =>
   left.type.name === "jsonb" && right.type.name === "jsonb" ? documents(left, right) : undefined;

@@ -11,6 +11,7 @@ import {
   NUMBERS,
   TIMESTAMPS,
   type TypedOperand,
+  within,
 } from "./operand.ts";
 import { BY_VALUE, both, type KeyRule, type KeyRules, type OrderRule } from "./rule.ts";
 
@@ -46,10 +47,7 @@ export function coercedNumbers(left: TypedOperand, right: TypedOperand): KeyRule
 }
 
 /** Compares dates and timestamps as instants. A timestamp without a zone is in UTC, and a date is its midnight. */
-export const timestamps: Comparison = (left, right) => {
-  if (!isOf(left, ...TIMESTAMPS) || !isOf(right, ...TIMESTAMPS)) {
-    return undefined;
-  }
+export const timestamps: Comparison = within(TIMESTAMPS, (left, right) => {
   if (isMillis(left) || isMillis(right)) {
     return each(left, right, (side) =>
       isMillis(side) && !side.type.isMixed ? BY_VALUE : { form: "millis" },
@@ -63,20 +61,16 @@ export const timestamps: Comparison = (left, right) => {
   return each(left, right, (side) =>
     representationOf(side) === "timestamp" && !side.type.isMixed ? BY_VALUE : { form: "timestamp" },
   );
-};
+});
 
 /** Times and intervals. A time with a zone equals only one with the same zone, and no interval. */
-export const durations: Comparison = (left, right) => {
-  if (!isOf(left, ...DURATIONS) || !isOf(right, ...DURATIONS)) {
-    return undefined;
-  }
-
+export const durations: Comparison = within(DURATIONS, (left, right) => {
   const hasZone = left.type.hasZone || right.type.hasZone;
   if (isOf(left, "interval") || isOf(right, "interval")) {
     return hasZone ? undefined : both({ form: "duration" });
   }
   return both(hasZone ? { form: "zonedTime" } : BY_VALUE);
-};
+});
 
 /** A UUID against another UUID, or against text or bytes that represent one. */
 export const uuids: Comparison = eitherWay((left, right) =>
@@ -88,20 +82,15 @@ export const uuids: Comparison = eitherWay((left, right) =>
 );
 
 /** JSON documents by their content: numbers by value, and an object's members in any order. */
-export const documents: Comparison = (left, right) => {
-  if (!isOf(left, "json") || !isOf(right, "json")) {
-    return undefined;
-  }
-
+export const documents: Comparison = within(["json"], (left, right) => {
   const isRounded = isParsedJson(left) || isParsedJson(right);
   return each(left, right, (side) =>
     isParsedJson(side) ? { form: "json", isParsed: true } : { form: "json", ...(isRounded && { isRounded }) },
   );
-};
+});
 
 /** Bytes equal only themselves. */
-export const bytes: Comparison = (left, right) =>
-  isOf(left, "binary") && isOf(right, "binary") ? both(BY_VALUE) : undefined;
+export const bytes: Comparison = within(["binary"], () => both(BY_VALUE));
 
 /** The order of a type that every server orders alike. */
 export function standardOrder(operand: TypedOperand): OrderRule | undefined {
