@@ -48,7 +48,7 @@ export function readLogic(url: string): JobLogic {
  */
 function mayChange({ node, scope }: Fragment, code: ProgramSlice, slice: ProgramSlice): boolean {
   const outlastsCall = (binding: NameBinding): boolean => {
-    const home = binding.is === "local" ? binding.fragment?.scope : undefined;
+    const home = binding.fragment?.scope;
     return home !== undefined && (home === scope || home === home.module.scope);
   };
   const shared = [...code.bindings.intersection(slice.bindings)];
@@ -67,7 +67,7 @@ function mayChange({ node, scope }: Fragment, code: ProgramSlice, slice: Program
 }
 
 function holdsState(binding: NameBinding): boolean {
-  const node = binding.is === "local" ? binding.fragment?.node : undefined;
+  const node = binding.fragment?.node;
   return binding.is === "module" || (node !== undefined && !isFunction(childOf(node, "init") ?? node));
 }
 

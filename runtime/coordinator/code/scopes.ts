@@ -19,15 +19,19 @@ export interface Fragment {
   readonly scope: NameScope;
 }
 
-/** What a name stands for. */
-export type NameBinding =
-  /** Declared by `fragment`, which a function's parameter lacks. `isVariable` is true for `let` and `var`. */
-  | { readonly is: "local"; readonly fragment?: Fragment; readonly isVariable?: boolean }
+/** What a name stands for. Only a local binding has a `fragment` or is a variable. */
+export type NameBinding = {
+  readonly fragment?: Fragment;
+  readonly isVariable?: boolean;
+} & /** Declared by `fragment`, which a function's parameter lacks. `isVariable` is true for `let` and `var`. */
+(
+  | { readonly is: "local" }
   /** Everything in one of the job's files, as for `import * as`. */
   | { readonly is: "module"; readonly module: Module }
   /** An import from livejoin. `name` is absent for `import * as`. */
   | { readonly is: "livejoin"; readonly name?: string }
-  | { readonly is: "external"; readonly label: string };
+  | { readonly is: "external"; readonly label: string }
+);
 
 /** The names that one file, function or block declares. */
 export class NameScope {
@@ -36,7 +40,7 @@ export class NameScope {
   readonly #bindings = new Map<string, () => NameBinding>();
   readonly #inner = new Map<AstNode, NameScope>();
 
-  constructor(module: Module, parent: NameScope | undefined, owner: AstNode | undefined) {
+  constructor(module: Module, owner: AstNode | undefined, parent?: NameScope) {
     this.module = module;
     this.#parent = parent;
 
@@ -59,7 +63,7 @@ export class NameScope {
     if (!isFunction(node) && !/^(BlockStatement|CatchClause|For\w*Statement)$/.test(node.type)) {
       return this;
     }
-    return this.#inner.getOrInsertComputed(node, () => new NameScope(this.module, this, node));
+    return this.#inner.getOrInsertComputed(node, () => new NameScope(this.module, node, this));
   }
 
   #collect(statement: AstNode): void {
@@ -133,11 +137,11 @@ export class Module {
     this.#loaded = loaded.set(path, this);
     this.text = readFileSync(path, "utf8").replaceAll("\r\n", "\n");
     this.program = parseFile(path, this.text);
-    this.scope = new NameScope(this, undefined, this.program);
+    this.scope = new NameScope(this, this.program);
   }
 
   /** What an import or a re-export gives under `name`, or without one, as a whole. */
-  import(statement: AstNode, name: string | undefined): NameBinding {
+  import(statement: AstNode, name?: string): NameBinding {
     return this.load(nameOf(childOf(statement, "source")) ?? "", name);
   }
 
@@ -172,7 +176,7 @@ export class Module {
     }
     const starExports = statements.filter((one) => one.type === "ExportAllDeclaration" && !one.exported);
     for (const statement of starExports) {
-      const all = this.import(statement, undefined);
+      const all = this.import(statement);
       const binding = all.is === "module" ? all.module.export(name, seen) : undefined;
       if (binding !== undefined) {
         return binding;
@@ -187,7 +191,7 @@ export class Module {
       return node && this.#known.getOrInsert(name, { is: "local", fragment: { node, scope: this.scope } });
     }
     if (nameOf(childOf(statement, "exported")) === name) {
-      return this.import(statement, undefined);
+      return this.import(statement);
     }
 
     const specifier = childrenOf(statement, "specifiers").find(

@@ -125,7 +125,7 @@ export class ProgramSlice {
     }
     for (const statement of childrenOf(program, "body").filter(({ type }) => type !== "ImportDeclaration")) {
       if (statement.source) {
-        this.#need(module.import(statement, undefined));
+        this.#need(module.import(statement));
       }
       const declared = declarationsIn(statement);
       this.#queue.push(...(declared.length > 0 ? declared : [statement]).map((node) => ({ node, scope })));
@@ -158,7 +158,7 @@ export class ProgramSlice {
         node.type === "ImportDeclaration" &&
         childrenOf(node, "specifiers").length === 0 &&
         node.importKind !== "type";
-      const imported = isForEffect ? module.import(node, undefined) : undefined;
+      const imported = isForEffect ? module.import(node) : undefined;
       if (imported?.is === "module") {
         this.#enter(imported.module);
       } else {
@@ -298,7 +298,7 @@ export class ProgramSlice {
     const callee = childOf(node, "callee");
     const called = memberName(callee) ?? nameOf(callee);
     const first = childOf(node, node.type === "ImportExpression" ? "source" : "arguments");
-    const literal = first?.type === "Literal" ? nameOf(first) : undefined;
+    const literal = stringIn(first);
 
     const target = rootName(writtenBy(node));
     if (target !== undefined) {
@@ -332,8 +332,7 @@ export class ProgramSlice {
     }
 
     if (memberName(callee) === "get" && isEnvironment(childOf(callee, "object"))) {
-      const first = childOf(node, "arguments");
-      this.variables.add((first?.type === "Literal" ? nameOf(first) : undefined) ?? null);
+      this.variables.add(stringIn(childOf(node, "arguments")) ?? null);
     } else if (isEnvironment(object)) {
       const name = memberName(node);
       this.variables.add(name === "toObject" ? null : (name ?? null));
@@ -346,13 +345,17 @@ export class ProgramSlice {
   }
 }
 
+function stringIn(node: AstNode | undefined): string | undefined {
+  return node?.type === "Literal" ? nameOf(node) : undefined;
+}
+
 function bindingOf(node: AstNode | undefined, scope: NameScope): NameBinding | undefined {
   return node?.type === "Identifier" ? scope.lookUp(nameOf(node) as string) : undefined;
 }
 
 /** One field of a constant that is a plain object literal, in which no field depends on another. */
 function fieldIn(binding: NameBinding | undefined, name: string | undefined): NameBinding | undefined {
-  const fragment = binding?.is === "local" && !binding.isVariable ? binding.fragment : undefined;
+  const fragment = binding?.isVariable ? undefined : binding?.fragment;
   if (fragment === undefined || childOf(fragment.node, "id")?.type === "ObjectPattern") {
     return undefined;
   }
@@ -378,7 +381,7 @@ function parametersOf(
   callee: NameBinding | undefined,
   given: readonly AstNode[],
 ): NameBinding[][] | undefined {
-  const fragment = callee?.is === "local" && !callee.isVariable ? callee.fragment : undefined;
+  const fragment = callee?.isVariable ? undefined : callee?.fragment;
   const node = childOf(fragment?.node, "init") ?? fragment?.node;
   if (fragment === undefined || node === undefined || !isFunction(node)) {
     return undefined;
