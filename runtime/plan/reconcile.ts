@@ -8,15 +8,15 @@ import type { Rules } from "../operators/context.ts";
 import { chooseMigrations } from "./migrations.ts";
 import type { SourceNode } from "./node.ts";
 import type { Plan } from "./plan.ts";
-import { edgeName, type StateMigration, type TypedPlan } from "./typed-plan.ts";
+import { type ByNode, edgeName, type StateMigration, type TypedPlan } from "./typed-plan.ts";
 import type { SourceReads } from "./typing/column-reads.ts";
 import type { Typing } from "./typing/typing.ts";
 
 /** What a state remembers of the typing that it was stored under. */
 export interface TypingRecord extends Pick<TypedPlan, "rules" | "keptEdges" | "generations"> {
   readonly decisions: Typing["decisions"];
-  readonly reads: Readonly<Record<string, ReadsRecord>>;
-  readonly sinks: Readonly<Record<string, SinkRecord>>;
+  readonly reads: ByNode<ReadsRecord>;
+  readonly sinks: ByNode<SinkRecord>;
 }
 
 interface ReadsRecord {
@@ -235,7 +235,7 @@ function isSame(first: unknown, second: unknown): boolean {
 }
 
 function mapValues<From, To>(
-  record: Readonly<Record<string, From>>,
+  record: ByNode<From>,
   convert: (value: From, name: string) => To,
 ): Record<string, To> {
   return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, convert(value, name)]));

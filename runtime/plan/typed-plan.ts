@@ -7,6 +7,9 @@ import { NO_RULES, type NodeContext, type Rules } from "../operators/context.ts"
 import type { PlanNode } from "./node.ts";
 import type { Plan } from "./plan.ts";
 
+/** Values by the names of a plan's nodes. */
+export type ByNode<Value> = Readonly<Record<string, Value>>;
+
 /** How an operator or a sink gets from the state that it stored under other rules to its present one. */
 export interface StateMigration {
   /** The generation of the state that it migrates from. */
@@ -26,25 +29,25 @@ export interface SinkColumns {
   readonly retired: readonly string[];
 }
 
-/** The result of typing a plan. Each record is keyed by the names of the plan's nodes. */
+/** The result of typing a plan. */
 export interface TypedPlan {
   /** The columns that arrive in each table and stream, and at each sink. */
-  readonly schemas: Readonly<Record<string, Schema>>;
+  readonly schemas: ByNode<Schema>;
   /** Of each operator and sink. */
-  readonly rules: Readonly<Record<string, Rules>>;
+  readonly rules: ByNode<Rules>;
   readonly collations: Collations;
   /** Of each node of a source. */
-  readonly columns: Readonly<Record<string, ColumnUse>>;
-  readonly sinks: Readonly<Record<string, SinkColumns>>;
+  readonly columns: ByNode<ColumnUse>;
+  readonly sinks: ByNode<SinkColumns>;
   /**
    * The inputs behind impure functions. What each row became there is stored, so that exactly that is retracted.
    * See `edgeName`.
    */
   readonly keptEdges: readonly string[];
   /** How often the rules of each operator and sink have changed, if at all. Each generation has state of its own. */
-  readonly generations: Readonly<Record<string, number>>;
+  readonly generations: ByNode<number>;
   /** The operators and sinks that begin a new generation in this attempt's first epoch. */
-  readonly migrations: Readonly<Record<string, StateMigration>>;
+  readonly migrations: ByNode<StateMigration>;
 }
 
 /** A plan of which nothing is known. */

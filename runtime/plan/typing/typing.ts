@@ -16,7 +16,7 @@ import {
   type StepNode,
 } from "../node.ts";
 import type { Plan } from "../plan.ts";
-import { edgeName, sinkRules } from "../typed-plan.ts";
+import { type ByNode, edgeName, sinkRules, type TypedPlan } from "../typed-plan.ts";
 import { ColumnReads, type SourceReads } from "./column-reads.ts";
 import { eventsOf, rerunFunctions, typeNode } from "./nodes.ts";
 import { type SinkTyping, typeSink } from "./sinks.ts";
@@ -29,21 +29,17 @@ export interface ServerSchemas {
   targetOf(sink: SinkNode): TargetDescription | undefined;
 }
 
-/** All that follows from a plan and its servers' schemas. Each record is keyed by the names of the plan's nodes. */
-export interface Typing {
-  /** The columns that arrive in each table and stream, and at each sink. */
-  readonly schemas: Readonly<Record<string, Schema>>;
-  /** Of each operator and sink. */
-  readonly rules: Readonly<Record<string, Rules>>;
-  readonly reads: Readonly<Record<string, SourceReads>>;
-  readonly sinks: Readonly<Record<string, SinkTyping>>;
+/** All that follows from a plan and its servers' schemas. */
+export interface Typing extends Pick<TypedPlan, "schemas" | "rules"> {
+  readonly reads: ByNode<SourceReads>;
+  readonly sinks: ByNode<SinkTyping>;
   /** The inputs where an impure function might treat a retraction differently from its insertion. See `edgeName`. */
   readonly volatileEdges: readonly string[];
   /**
    * For each operator and sink that takes retractions, a hash of the functions that decide what a retraction undoes: one
    * for each input, and then one for a join's `where`. Other functions would retract other rows than were inserted.
    */
-  readonly decisions: Readonly<Record<string, readonly string[]>>;
+  readonly decisions: ByNode<readonly string[]>;
 }
 
 /** Types a plan. Throws every missing column, and every comparison or function that would give a wrong result. */
