@@ -32,13 +32,11 @@ export class NodeCounters {
   readonly #instances = new Map<number, InstanceCounters>();
 
   instanceIn(thread: number): InstanceCounters {
-    const instance = this.#instances.get(thread) ?? {
+    return this.#instances.getOrInsert(thread, {
       rowsIn: 0,
       blockedMs: 0,
       stateSize: 0,
       watermark: Number.NEGATIVE_INFINITY,
-    };
-    this.#instances.set(thread, instance);
-    return instance;
+    });
   }
 }
