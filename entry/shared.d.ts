@@ -2033,12 +2033,18 @@ interface PartitionStatus {
   readonly stateSize: number;
   readonly watermark: number | null;
 }
-/** How one database, file, socket or topic is being read. */
-interface SourceStatus {
-  /** Such as `source-1`. */
+/** What is said of every source and sink. */
+interface EndpointStatus {
+  /** Such as `source-1` or `sink-1`. */
   readonly name: string;
   /** As messages call it. Holds no password. */
   readonly label: string;
+  /** The failure on which it is retrying. */
+  readonly error: string | null;
+  readonly retries: number;
+}
+/** How one database, file, socket or topic is being read. */
+interface SourceStatus extends EndpointStatus {
   /** It is `waiting` when its snapshots are loaded and another source's are not. */
   readonly state: "connecting" | "loading" | "waiting" | "reading" | "retrying" | "ended" | "stopped";
   readonly connected: boolean;
@@ -2055,9 +2061,6 @@ interface SourceStatus {
   readonly partitions: readonly SourcePartitionStatus[];
   /** The tables that are being loaded, at the start or in a repair. */
   readonly snapshots: readonly SnapshotStatus[];
-  /** The failure on which it is retrying. */
-  readonly error: string | null;
-  readonly retries: number;
 }
 /** One part of a source. */
 interface SourcePartitionStatus {
@@ -2075,11 +2078,7 @@ interface SnapshotStatus {
   readonly done: boolean;
 }
 /** How one output is being delivered. */
-interface SinkStatus {
-  /** Such as `sink-1`. */
-  readonly name: string;
-  /** As messages call it. Holds no password. */
-  readonly label: string;
+interface SinkStatus extends EndpointStatus {
   /** The output that is committed and not yet delivered. */
   readonly backlogBytes: number;
   /** How long the oldest of it has waited. */
@@ -2091,9 +2090,6 @@ interface SinkStatus {
   readonly lagSeconds: number | null;
   /** For each epoch, from the reading of its oldest row to its delivery, plus the lag of that row's source. */
   readonly latencySeconds: Histogram;
-  /** The failure on which it is retrying. */
-  readonly error: string | null;
-  readonly retries: number;
 }
 /** Durations in seconds. */
 interface Histogram {

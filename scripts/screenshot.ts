@@ -30,9 +30,7 @@ await products.query("INSERT INTO products (name) SELECT concat('product ', seq)
 const state = resources.adopt(mkdtempSync(join(tmpdir(), "livejoin-")), (folder) =>
   rmSync(folder, { recursive: true }),
 );
-const supervisor = resources.adopt(new Supervisor({ jobs: join(ROOT, "jobs"), state }, "plain"), (one) =>
-  one.close(),
-);
+const supervisor = resources.adopt(new Supervisor({ jobs: join(ROOT, "jobs"), state }), (one) => one.close());
 const listener = await listen({ jobs: supervisor.jobs, supervisor }, { host: "127.0.0.1", port: 0 });
 resources.defer(listener.close);
 supervisor.submit({

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { Job } from "../api/define.ts";
 import type { ListenAddress } from "../http/listener.ts";
+import { diagnostics } from "../launch/diagnostics.ts";
 import { type RunOptions, settingsOf } from "../launch/options.ts";
-import type { Diagnostics } from "./output.ts";
 import { withLogFormat } from "./program.ts";
 import { maxLagOption, parseAddress } from "./serve.ts";
 
@@ -12,27 +12,27 @@ export interface Flags extends Omit<RunOptions, "params"> {
   readonly http?: ListenAddress;
   /** In seconds. */
   readonly maxLag?: number;
-  readonly logFormat?: Diagnostics["format"];
+  readonly logFormat?: string;
 }
 
 /** Adds the flags that identify a job and its state folder. */
-export function withJobFlags(command: Command, diagnostics: Diagnostics): Command {
+export function withJobFlags(command: Command): Command {
   command
     .option("--param <NAME=VALUE>", "set a job parameter; the environment is read too", addParam)
     .option("--name <name>", "the job's name (default: its file's)")
     .option("--state <dir>", "where the job's state lives (default: .livejoin/<name>)");
-  return withLogFormat(command, diagnostics);
+  return withLogFormat(command);
 }
 
 /** Adds the job flags, and those that decide what happens to existing state. */
-export function withStartFlags(command: Command, diagnostics: Diagnostics): Command {
-  return withJobFlags(command, diagnostics)
+export function withStartFlags(command: Command): Command {
+  return withJobFlags(command)
     .option("--rebuild", "start again from fresh snapshots")
     .option("--keep-state", "accept changed code over the old state");
 }
 
-export function withRunFlags(command: Command, diagnostics: Diagnostics): Command {
-  return withStartFlags(command, diagnostics)
+export function withRunFlags(command: Command): Command {
+  return withStartFlags(command)
     .option(
       "--memory <size>",
       "budget for state held in memory, such as 512MB (default: follows the machine)",
@@ -45,7 +45,7 @@ export function withRunFlags(command: Command, diagnostics: Diagnostics): Comman
 }
 
 /** Converts the flags to a job's run options, with its log going to `diagnostics`. */
-export function toOptions(job: Job, flags: Flags, diagnostics: Diagnostics): RunOptions {
+export function toOptions(job: Job, flags: Flags): RunOptions {
   const { param = {}, http: _http, maxLag: _maxLag, logFormat: _logFormat, ...rest } = flags;
   const options = { ...rest, params: param, onLog: diagnostics.log };
   diagnostics.job = settingsOf(job.url, options).name;

@@ -1,17 +1,18 @@
 import { existsSync, statSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { Option } from "commander";
+import { type Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { importJob, JOB_EXTENSIONS, type Job } from "../api/define.ts";
 import type { ValueOptions } from "../connectors/connection/settings.ts";
 import { JobError } from "../failures/errors.ts";
 import { type Flags, toOptions, withJobFlags, withRunFlags, withStartFlags } from "./flags.ts";
-import { Diagnostics } from "./output.ts";
 import { createProgram, EXIT_HELP, examples, execute } from "./program.ts";
 import { runHelp, runInForeground } from "./run.ts";
 import { addServeCommand } from "./serve.ts";
 
-const JOB_FILE = "the job's file, with or without its extension";
+function jobCommand(name: string): Command {
+  return program.command(name).argument("<job>", "the job's file, with or without its extension");
+}
 
 function importFile(file: string): Promise<Job> {
   const found = ["", ...JOB_EXTENSIONS]
@@ -27,8 +28,7 @@ function valueOption(name: keyof ValueOptions, choices: readonly string[]): Opti
   return new Option(`--${name} <form>`, `as the endpoint's option ${name}`).choices(choices);
 }
 
-const diagnostics = new Diagnostics();
-const program = createProgram("livejoin", diagnostics)
+const program = createProgram("livejoin")
   .description("Follows MySQL and PostgreSQL logs and joins them live.")
   .version(manifest.version)
   .addHelpText(
@@ -41,21 +41,19 @@ const program = createProgram("livejoin", diagnostics)
   )
   .addHelpText("after", EXIT_HELP);
 
-withRunFlags(program.command("run"), diagnostics)
+withRunFlags(jobCommand("run"))
   .description("run a job")
-  .argument("<job>", JOB_FILE)
   .addHelpText("after", runHelp("livejoin run job.ts"))
-  .action(async (file: string, flags: Flags) => runInForeground(await importFile(file), flags, diagnostics));
+  .action(async (file: string, flags: Flags) => runInForeground(await importFile(file), flags));
 
-addServeCommand(program, diagnostics);
+addServeCommand(program);
 
-withStartFlags(program.command("check"), diagnostics)
+withStartFlags(jobCommand("check"))
   .summary("test a job's connections, grants and settings")
   .description(
     "Tests the state, and every source's and sink's connection, grants and settings. Prints each problem, and " +
       "the SQL that fixes it. It changes nothing, and the job may be running. Exits with 2 if there is a problem.",
   )
-  .argument("<job>", JOB_FILE)
   .addHelpText(
     "after",
     examples(
@@ -65,7 +63,7 @@ withStartFlags(program.command("check"), diagnostics)
   )
   .action(async (file: string, flags: Flags) => {
     const [job, { printCheck }] = await Promise.all([importFile(file), import("./check.ts")]);
-    await printCheck(job, toOptions(job, flags, diagnostics));
+    await printCheck(job, toOptions(job, flags));
   });
 
 program
@@ -94,13 +92,12 @@ program
     (await import("./types.ts")).printTypes(url, tables, values),
   );
 
-withJobFlags(program.command("drop"), diagnostics)
+withJobFlags(jobCommand("drop"))
   .option("--cluster <brokers>", "the job ran as a cluster on these Kafka brokers")
   .summary("remove a job's state, slots and publications")
   .description(
     "Removes a stopped job's state, and its slots, publications and markers on the servers. The rows that it wrote stay.",
   )
-  .argument("<job>", JOB_FILE)
   .addHelpText(
     "after",
     examples([
@@ -110,7 +107,7 @@ withJobFlags(program.command("drop"), diagnostics)
   )
   .action(async (file: string, flags: Flags) => {
     const [job, { dropJob }] = await Promise.all([importFile(file), import("../launch/drop.ts")]);
-    await dropJob(job, toOptions(job, flags, diagnostics));
+    await dropJob(job, toOptions(job, flags));
   });
 
-await execute(program, diagnostics);
+await execute(program);

@@ -1,7 +1,7 @@
 import process from "node:process";
 import { Command, CommanderError, Option } from "commander";
 import { toFailure } from "../failures/errors.ts";
-import { type Diagnostics, LOG_FORMATS } from "./output.ts";
+import { diagnostics, LOG_FORMATS } from "../launch/diagnostics.ts";
 
 const EXIT = { done: 0, failed: 1, usage: 2 } as const;
 
@@ -9,16 +9,16 @@ const EXIT = { done: 0, failed: 1, usage: 2 } as const;
 export const EXIT_HELP = "\nExit status: 0 done, 1 the job failed, 2 wrong usage or settings.";
 
 /** A command that writes usage errors to `diagnostics` and throws them, so that `execute` sets the exit status. */
-export function createProgram(name: string, diagnostics: Diagnostics): Command {
+export function createProgram(name: string): Command {
   return new Command(name).exitOverride().configureOutput({ outputError: (text) => diagnostics.fail(text) });
 }
 
-export function withLogFormat(command: Command, diagnostics: Diagnostics): Command {
+export function withLogFormat(command: Command): Command {
   return command
     .addOption(
       new Option("--log-format <format>", "the form of lines on standard error").choices(LOG_FORMATS),
     )
-    .on("option:log-format", (format: Diagnostics["format"]) => {
+    .on("option:log-format", (format) => {
       // Set during parsing, so that the format also applies to errors in the other flags.
       diagnostics.format = format;
     });
@@ -30,7 +30,7 @@ export function examples(...lines: readonly (readonly [purpose: string, command:
 }
 
 /** Runs a command line, and ends the process with its status. */
-export async function execute(program: Command, diagnostics: Diagnostics): Promise<never> {
+export async function execute(program: Command): Promise<never> {
   try {
     await program.parseAsync(process.argv);
     return process.exit(EXIT.done);

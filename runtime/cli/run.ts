@@ -2,9 +2,9 @@ import { basename } from "node:path";
 import process from "node:process";
 import { fileURLToPath } from "node:url";
 import type { Job } from "../api/define.ts";
+import { diagnostics } from "../launch/diagnostics.ts";
 import { type JobHandle, launch } from "../launch/run.ts";
 import { type Flags, toOptions, withRunFlags } from "./flags.ts";
-import { Diagnostics } from "./output.ts";
 import { createProgram, EXIT_HELP, examples, execute } from "./program.ts";
 
 const REDRAW_MS = 200;
@@ -20,8 +20,8 @@ export function runHelp(command: string): string {
 }
 
 /** Runs a job until it ends. SIGINT and SIGTERM make it commit and stop. */
-export async function runInForeground(job: Job, flags: Flags, diagnostics: Diagnostics): Promise<void> {
-  const options = toOptions(job, flags, diagnostics);
+export async function runInForeground(job: Job, flags: Flags): Promise<void> {
+  const options = toOptions(job, flags);
   const bar = diagnostics.isInteractive ? new (await import("./snapshot-bar.ts")).SnapshotBar() : undefined;
   diagnostics.footer = bar;
 
@@ -42,11 +42,10 @@ export async function runInForeground(job: Job, flags: Flags, diagnostics: Diagn
 
 /** Parses the flags and runs the job, for `bun run job.ts`. */
 export function runEntryPoint(job: Job): Promise<never> {
-  const diagnostics = new Diagnostics();
   const file = basename(fileURLToPath(job.url));
-  const program = withRunFlags(createProgram(file, diagnostics), diagnostics)
+  const program = withRunFlags(createProgram(file))
     .description(`Runs this livejoin job. To test its settings first, run: livejoin check ${file}`)
     .addHelpText("after", runHelp(`bun run ${file}`))
-    .action((flags: Flags) => runInForeground(job, flags, diagnostics));
-  return execute(program, diagnostics);
+    .action((flags: Flags) => runInForeground(job, flags));
+  return execute(program);
 }

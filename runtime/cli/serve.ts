@@ -5,7 +5,6 @@ import { parseDuration } from "../data/time.ts";
 import type { ListenAddress } from "../http/listener.ts";
 import { DEFAULT_MAX_LAG_SECONDS } from "../http/readiness.ts";
 import type { ServerOptions } from "../http/server.ts";
-import type { Diagnostics } from "./output.ts";
 import { examples, withLogFormat } from "./program.ts";
 
 const LOOPBACK = "127.0.0.1";
@@ -14,8 +13,8 @@ const HIGHEST_PORT = 65_535;
 /** A job's name cannot start with a dot, so this never collides with the state folder of a standalone job. */
 const DEFAULT_STATE = ".livejoin/.server";
 
-export function addServeCommand(program: Command, diagnostics: Diagnostics): void {
-  withLogFormat(program.command("serve"), diagnostics)
+export function addServeCommand(program: Command): void {
+  withLogFormat(program.command("serve"))
     .description("run jobs that are submitted over HTTP")
     .option("--jobs <dir>", "the folder of job files", "jobs")
     .option("--state <dir>", "where submitted jobs and their state live", DEFAULT_STATE)

@@ -39,12 +39,12 @@ export function createApp(served: AppOptions, token: BearerToken, closing: Abort
       ...details,
     };
   };
+  const views = (): JobView[] => [...jobs.values()].map(view);
 
   app.get("/health", (c) => c.json({ status: "ok" }));
   app.get("/ready", (c) => {
     // Under `livejoin serve`, a job that was stopped or has finished does not make the server unready.
-    const unready = [...jobs.values()]
-      .map(view)
+    const unready = views()
       .filter(
         ({ status, readiness }) => !readiness.ready && (status !== "stopped" || supervisor === undefined),
       )
@@ -65,14 +65,10 @@ export function createApp(served: AppOptions, token: BearerToken, closing: Abort
     await next();
   });
 
-  app.get("/metrics", async (c) => {
-    const text = await metricsText(
-      [...jobs].map(([id, job]) => [id, job.status(), job.idleSlots?.()] as const),
-      maxLagSeconds,
-    );
-    return c.body(text, 200, { "Content-Type": METRICS_CONTENT_TYPE });
-  });
-  app.get("/jobs", (c) => c.json([...jobs.values()].map(view)));
+  app.get("/metrics", async (c) =>
+    c.body(await metricsText(views()), 200, { "Content-Type": METRICS_CONTENT_TYPE }),
+  );
+  app.get("/jobs", (c) => c.json(views()));
   app.get("/jobs/:id", (c) => c.json(view(named(c, jobs))));
   app.get("/jobs/:id/output", (c) => {
     const job = named(c, jobs);

@@ -2,29 +2,21 @@
 
 import process from "node:process";
 import type { Readable, Writable } from "node:stream";
-import type { LogEntry } from "../launch/options.ts";
+import { diagnostics, type LogLevel } from "../launch/diagnostics.ts";
 
 /** Lines are buffered until complete, so that a secret is never split and missed. This limits the buffer. */
 const LONGEST_LINE = 64 * 1024;
 const LONG_LINE = `[a line of more than ${LONGEST_LINE} characters]`;
 
-/** The level `error` is used for the failure that ended a job. */
-export type JobLogLevel = LogEntry["level"] | "error";
-
-/** The format of diagnostics. A job's standard output is always plain. */
-export type LogFormat = "plain" | "json";
-
-/** One job's part of the log. */
+/** One job's part of the log. Its standard output is always plain, and its diagnostics follow `--log-format`. */
 export class JobLog {
   readonly id: string;
-  readonly #format: LogFormat;
 
-  constructor(id: string, format: LogFormat) {
+  constructor(id: string) {
     this.id = id;
-    this.#format = format;
   }
 
-  write(level: JobLogLevel, message: string): void {
+  write(level: LogLevel, message: string): void {
     process.stderr.write(this.#diagnostic(level, message));
   }
 
@@ -38,8 +30,8 @@ export class JobLog {
     return relay(from, process.stderr, (line) => this.#diagnostic("warn", hide(line)));
   }
 
-  #diagnostic(level: JobLogLevel, message: string): string {
-    return this.#format === "json"
+  #diagnostic(level: LogLevel, message: string): string {
+    return diagnostics.format === "json"
       ? `${JSON.stringify({ time: new Date(), level, job: this.id, message })}\n`
       : message
           .split("\n")

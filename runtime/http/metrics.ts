@@ -1,16 +1,8 @@
 // Prometheus metrics, derived from the jobs' statuses at each scrape. docs/monitoring.md lists them.
 
 import { AggregatorRegistry, Registry } from "prom-client";
-import type {
-  Histogram,
-  JobStatus,
-  NodeStatus,
-  SinkStatus,
-  SourceStatus,
-  VertexStatus,
-} from "../status/status.ts";
-import type { IdleSlot } from "./job-metadata.ts";
-import { DEFAULT_MAX_LAG_SECONDS, readinessOf } from "./readiness.ts";
+import type { Histogram, NodeStatus, SinkStatus, SourceStatus, VertexStatus } from "../status/status.ts";
+import type { JobView } from "./job-metadata.ts";
 
 type MetricLabels = Readonly<Record<string, string>>;
 type MetricValue = number | boolean | Histogram;
@@ -26,25 +18,22 @@ export const METRICS_CONTENT_TYPE: string = Registry.PROMETHEUS_CONTENT_TYPE;
 const STATES = ["starting", "loading", "running", "restarting", "stopped", "failed"];
 
 /** The metrics of some jobs, in Prometheus's text format. */
-export function metricsText(
-  jobs: readonly (readonly [id: string, status: JobStatus, idleSlots?: readonly IdleSlot[]])[],
-  maxLagSeconds: number = DEFAULT_MAX_LAG_SECONDS,
-): Promise<string> {
+export function metricsText(jobs: readonly JobView[]): Promise<string> {
   const metrics: object[] = [];
 
-  for (const [id, job, idleSlots = []] of jobs) {
+  for (const job of jobs) {
     const labelled: Labeller = (labels) => ({
       add(series) {
         for (const [name, [value, help]] of Object.entries(series)) {
           if (value !== null) {
             // The label is `job_id`, because Prometheus sets `job` on every target itself.
-            metrics.push(metricOf(`livejoin_${name}`, help, { job_id: id, ...labels }, value));
+            metrics.push(metricOf(`livejoin_${name}`, help, { job_id: job.id, ...labels }, value));
           }
         }
       },
     });
 
-    addJob(labelled, job, maxLagSeconds);
+    addJob(labelled, job);
     for (const vertex of job.plan) {
       addVertex(labelled, vertex);
     }
@@ -57,7 +46,7 @@ export function metricsText(
     for (const sink of job.sinks) {
       addSink(labelled, sink);
     }
-    for (const { name, server, isOwned, bytes } of idleSlots) {
+    for (const { name, server, isOwned, bytes } of job.idleSlots) {
       labelled({ slot: name, server, owned: String(isOwned) }).add({
         idle_slot_bytes: [bytes, "The WAL that a replication slot holds while nothing reads it."],
       });
@@ -68,12 +57,12 @@ export function metricsText(
   return AggregatorRegistry.aggregate([metrics]).metrics();
 }
 
-function addJob(labelled: Labeller, job: JobStatus, maxLagSeconds: number): void {
+function addJob(labelled: Labeller, job: JobView): void {
   labelled({}).add({
     restarts_total: [job.restarts, "Restarts of the job from its last commit."],
     ahead_rows_total: [job.aheadRows, "Events dated too far ahead to move a watermark."],
-    job_ready: [readinessOf(job, maxLagSeconds).ready, "1 while the job runs and its targets are fresh."],
-    max_lag_seconds: [maxLagSeconds, "How far a target may be behind while its job is ready."],
+    job_ready: [job.readiness.ready, "1 while the job runs and its targets are fresh."],
+    max_lag_seconds: [job.readiness.maxLagSeconds, "How far a target may be behind while its job is ready."],
     commit_duration_seconds: [job.commitSeconds, "Time from the closing of an epoch to its commit."],
   });
 
@@ -89,7 +78,7 @@ function addJob(labelled: Labeller, job: JobStatus, maxLagSeconds: number): void
 
   for (const state of STATES) {
     labelled({ state }).add({
-      job_state: [job.state === state, "1 for the state that the job is in, and 0 for the others."],
+      job_state: [job.status === state, "1 for the state that the job is in, and 0 for the others."],
     });
   }
   for (const severity of ["error", "warning"]) {

@@ -1,6 +1,5 @@
 import process from "node:process";
 import { type ListenAddress, listen } from "./listener.ts";
-import type { LogFormat } from "./log.ts";
 import { Supervisor } from "./supervisor.ts";
 
 /** The flags of `livejoin serve`. */
@@ -9,7 +8,6 @@ export interface ServerOptions extends ListenAddress {
   readonly jobs: string;
   /** The folder for submitted jobs and their state. */
   readonly state: string;
-  readonly logFormat?: LogFormat;
   /** In seconds. */
   readonly maxLag?: number;
 }
@@ -22,7 +20,7 @@ export async function serve(options: ServerOptions): Promise<void> {
     log.on("error", () => undefined);
   }
 
-  const supervisor = new Supervisor(options, options.logFormat ?? "plain");
+  const supervisor = new Supervisor(options);
   const served = { jobs: supervisor.jobs, supervisor, maxLagSeconds: options.maxLag };
   const listener = await listen(served, options);
   supervisor.resume();

@@ -6,7 +6,7 @@ import { tryLock } from "../state/lock.ts";
 import { inJobProcess } from "./child/job-process.ts";
 import { JobFiles } from "./job-files.ts";
 import type { JobParameter } from "./job-metadata.ts";
-import { JobLog, type LogFormat } from "./log.ts";
+import { JobLog } from "./log.ts";
 import { type Fields, HttpError, JOB_ID, type SUBMIT } from "./requests.ts";
 import { watchSlots } from "./slot-watch.ts";
 import { type Submission, SubmissionFolder } from "./submission-folder.ts";
@@ -21,13 +21,11 @@ export class Supervisor {
   readonly files: JobFiles;
   readonly jobs = new Map<string, SupervisedJob>();
   readonly #folder: string;
-  readonly #logFormat: LogFormat;
   readonly #unlock: () => void;
   readonly #closer = new AbortController();
 
   /** Reads the stored jobs, and starts none of them yet. */
-  constructor(folders: { readonly jobs: string; readonly state: string }, logFormat: LogFormat) {
-    this.#logFormat = logFormat;
+  constructor(folders: { readonly jobs: string; readonly state: string }) {
     this.files = new JobFiles(folders.jobs);
     this.#folder = resolve(folders.state, "jobs");
     try {
@@ -77,7 +75,7 @@ export class Supervisor {
   /** The parameters that a job's file reads. Finding them runs the job's code, so it is done in a separate process. */
   async parametersOf(name: string): Promise<JobParameter[]> {
     const { file, path } = this.files.find(name);
-    const log = new JobLog(file, this.#logFormat);
+    const log = new JobLog(file);
     const signal = AbortSignal.any([AbortSignal.timeout(PARAMETERS_TIMEOUT_MS), this.#closer.signal]);
     const outcome = await inJobProcess({ type: "parameters", path, options: {} }, { log, signal });
 
@@ -104,7 +102,7 @@ export class Supervisor {
     const submission = folder.read();
     if (submission === undefined) {
       const problem = `The job is left out, because job.json in ${folder.path} is damaged.`;
-      new JobLog(id, this.#logFormat).write("error", `${problem} Mend or remove that file.`);
+      new JobLog(id).write("error", `${problem} Mend or remove that file.`);
     } else {
       this.#add(id, folder, submission);
     }
@@ -114,7 +112,7 @@ export class Supervisor {
     const job = new SupervisedJob(id, submission, {
       folder,
       files: this.files,
-      log: new JobLog(id, this.#logFormat),
+      log: new JobLog(id),
       closing: this.#closer.signal,
       onDeleted: () => void this.jobs.delete(id),
     });

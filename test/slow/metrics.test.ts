@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { metricsText } from "../../runtime/http/metrics.ts";
+import { readinessOf } from "../../runtime/http/readiness.ts";
 import { STARTING } from "../../runtime/status/status.ts";
 import { ensureInstalled } from "../../scripts/servers/install/ensure.ts";
 import { append } from "../support/feed.ts";
@@ -15,6 +16,10 @@ function promtool(words, input = "") {
   const { program } = ensureInstalled(PROMTOOL).command("promtool", []);
   const { exitCode, stdout, stderr } = Bun.spawnSync([program, ...words], { stdin: Buffer.from(input) });
   return { exitCode, said: `${stdout}${stderr}` };
+}
+
+function viewOf(id, status, idleSlots = []) {
+  return { ...status, id, status: status.state, readiness: readinessOf(status, 10), idleSlots };
 }
 
 const namesIn = (text, pattern) =>
@@ -44,9 +49,9 @@ test("the metrics pass Prometheus's own check, and the manual lists them all", a
     snapshots: [snapshot, snapshot],
   };
   const text = await metricsText([
-    ["first", status],
-    ["second", { ...status, sources: [source] }],
-    ["third", STARTING, [{ name: "livejoin_a", server: "db:5432", isOwned: true, bytes: 9 }]],
+    viewOf("first", status),
+    viewOf("second", { ...status, sources: [source] }),
+    viewOf("third", STARTING, [{ name: "livejoin_a", server: "db:5432", isOwned: true, bytes: 9 }]),
   ]);
 
   expect(promtool(["check", "metrics"], text)).toEqual({ exitCode: 0, said: "" });

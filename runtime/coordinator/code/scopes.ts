@@ -23,8 +23,7 @@ export interface Fragment {
 export type NameBinding = {
   readonly fragment?: Fragment;
   readonly isVariable?: boolean;
-} & /** Declared by `fragment`, which a function's parameter lacks. `isVariable` is true for `let` and `var`. */
-(
+} /** Declared by `fragment`, which a function's parameter lacks. `isVariable` is true for `let` and `var`. */ & (
   | { readonly is: "local" }
   /** Everything in one of the job's files, as for `import * as`. */
   | { readonly is: "module"; readonly module: Module }

@@ -3,7 +3,8 @@ import process from "node:process";
 import type { Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { messageOf } from "../../failures/errors.ts";
-import type { JobLog, JobLogLevel } from "../log.ts";
+import type { LogLevel } from "../../launch/diagnostics.ts";
+import type { JobLog } from "../log.ts";
 import { Secrets } from "../secrets.ts";
 import { TOKEN_VARIABLE } from "../token.ts";
 import type { ChildMessage, ProcessRequest, ProgressMessage, ServerMessage } from "./protocol.ts";
@@ -27,7 +28,7 @@ export interface ProcessObserver {
   readonly signal: AbortSignal;
   onProgress?(progress: ProgressMessage): void;
   /** Takes the job's log entries in place of `log`. */
-  onLog?(level: JobLogLevel, message: string): void;
+  onLog?(level: LogLevel, message: string): void;
 }
 
 /** Runs a request in a new process, and resolves when that has exited. Secrets are hidden in all text from it. */
