@@ -14,10 +14,10 @@ export interface ArgumentPath {
 }
 
 /** One step in building an object. A later step wins over an earlier one. */
-export type ObjectPart =
-  | { readonly name: string; readonly value: Expression }
+export type ObjectPart<Value = Expression> =
+  | { readonly name: string; readonly value: Value }
   /** All fields of a value, but for those that a rest pattern or a `delete` took out. */
-  | { readonly spread: Expression; readonly except: readonly string[] };
+  | { readonly spread: Value; readonly except: readonly string[] };
 
 /** Where a value comes from. */
 export type Expression =

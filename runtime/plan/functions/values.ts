@@ -2,7 +2,7 @@
 
 import type { Function as FunctionNode } from "acorn";
 import type { ValueKind } from "../../data/schema.ts";
-import type { ArgumentPath, ArgumentRead, Expression } from "./summary.ts";
+import type { ArgumentPath, ArgumentRead, Expression, ObjectPart } from "./summary.ts";
 
 /** An argument, or an object or array that the function made. Its content is in a cell, so aliases see changes. */
 export interface Reference {
@@ -34,9 +34,7 @@ export interface Closure {
 }
 
 /** One step in building an object. A spread holds a copy, which later assignments to the original do not change. */
-export type ObjectField =
-  | { readonly name: string; readonly value: Value }
-  | { readonly spread: Value; readonly except: readonly string[] };
+export type ObjectField = ObjectPart<Value>;
 
 export interface ObjectContent {
   readonly is: "object";

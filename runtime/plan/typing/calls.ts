@@ -3,7 +3,7 @@
 import type { ValueKind } from "../../data/schema.ts";
 import { summarize } from "../functions/summarize.ts";
 import type { Expression, FunctionSummary, ObjectPart } from "../functions/summary.ts";
-import type { ColumnReads } from "./column-reads.ts";
+import type { StepReads } from "./column-reads.ts";
 import { refuseDecimalOperation, refuseHiddenOperations } from "./decimal-operations.ts";
 import { type JobCallback, probe } from "./probe.ts";
 import { spread } from "./spread.ts";
@@ -38,33 +38,25 @@ const KIND_OF_CONSTANT: Readonly<Record<string, ValueKind>> = {
 };
 
 /** Notes the columns that a function reads, and throws if one is missing or misused. */
-export function traceCall(
-  callback: JobCallback,
-  args: readonly Trace[],
-  step: string,
-  reads: ColumnReads,
-): TracedCall {
+export function traceCall(callback: JobCallback, args: readonly Trace[], step: StepReads): TracedCall {
   const summary = summarize(callback);
   let isVolatile = !summary.isPure;
   const consumed: Trace[] = [];
 
   for (const { access, isConsumed } of summary.reads) {
-    const value = access.path.reduce(
-      (trace, name) => reads.name(trace, name, step),
-      args[access.argument] ?? NULL,
-    );
+    const value = access.path.reduce((trace, name) => step.field(trace, name), args[access.argument] ?? NULL);
     isVolatile ||= isConsumed ? hasVolatile(value) : value.isVolatile === true;
     if (isConsumed) {
-      reads.consume(value, step);
+      step.consume(value);
       consumed.push(...(access.path.includes("*") ? [value, value] : [value]));
     }
   }
 
-  const evaluate = evaluatorOf(args, isVolatile, (lost) => reads.consume(lost, step));
+  const evaluate = evaluatorOf(args, isVolatile, step.consume);
   for (const operation of summary.operations) {
-    refuseDecimalOperation(step, operation, evaluate(operation.left), evaluate(operation.right));
+    refuseDecimalOperation(step.name, operation, evaluate(operation.left), evaluate(operation.right));
   }
-  refuseHiddenOperations(step, callback, args, consumed);
+  refuseHiddenOperations(step.name, callback, args, consumed);
 
   let probed: Trace | undefined;
   const result = evaluate(summary.result, () => {

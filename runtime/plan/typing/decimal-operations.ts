@@ -17,12 +17,10 @@ const MOST_SAMPLES = 12;
 /** Throws if an operator would give a wrong answer for these operands. */
 export function refuseDecimalOperation(
   step: string,
-  operation: BinaryOperation,
+  { operator, text, withDecimals }: BinaryOperation,
   left: Trace,
   right: Trace,
 ): void {
-  const { text, withDecimals } = operation;
-  const operator = operation.operator.replace(/(?<=^[-+*/%]+)=$/, "");
   // With most constants an operator gives the right answer even for a decimal, so no function need be run to look
   // for one.
   const isHarmless = (operand: Trace): boolean =>

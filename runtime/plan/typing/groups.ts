@@ -51,7 +51,7 @@ export function typeGroupBy(
   }
 
   return {
-    row: spread(keyRow, rowOf(added), scope.onLost),
+    row: spread(keyRow, rowOf(added), scope.consume),
     rules: { ...rules, orders: results.map(({ orders }) => orders) },
     keys: [traced],
   };
@@ -74,10 +74,10 @@ function typeAggregate(
   const [selector, ...orderBy] = selectors;
   const value = selector === undefined ? { trace: UNKNOWN } : scope.select(selector, row);
   // A group holds its members' values whole, and ranks or sums them.
-  scope.onLost(value.trace);
+  scope.consume(value.trace);
 
   const ruleOf = (term: ComparedValue, use: "extreme" | "sort"): OrderRule => {
-    scope.reads.order(revealed(term.trace));
+    scope.order(revealed(term.trace));
     return ruleOfOrder(scope.name, term, use);
   };
 

@@ -47,7 +47,7 @@ export function typeCoGroup(
   ]);
 
   const { result } = scope.call(apply, ...lists, window);
-  return { ...keyed, row: fieldOf(result, "*", scope.onLost) };
+  return { ...keyed, row: fieldOf(result, "*", scope.consume) };
 }
 
 function typeKeys(scope: StepScope, on: JoinKeys, sides: Sides): { rules: Rules; keys: TracedKey[] } {
@@ -63,7 +63,7 @@ function valueOfKey({ values }: TracedKey): Trace {
 /** The row of a join without `select`. A column that both sides have is an error only for a step that reads it. */
 function merged(scope: StepScope, on: JoinKeys, left: Trace, right: Trace): Trace {
   const row = scope.merge(left, right);
-  scope.reads.watchNames(row);
+  scope.watchNames(row);
 
   const shared = sharedKeyColumns(on);
   const isOn = (side: Trace, name: string): boolean =>
@@ -73,7 +73,7 @@ function merged(scope: StepScope, on: JoinKeys, left: Trace, right: Trace): Trac
     const problem = isClash ? { message: clashingColumn(scope.name, name).message, sql: [] } : field.problem;
     const onLeft = fieldOf(left, name);
     const sharedKey =
-      left.is === "row" && left.isNullable ? either([onLeft, fieldOf(right, name)], scope.onLost) : onLeft;
+      left.is === "row" && left.isNullable ? either([onLeft, fieldOf(right, name)], scope.consume) : onLeft;
     return [name, { ...field, problem, ...(shared.has(name) && { trace: sharedKey }) }];
   });
   return { ...row, fields: new Map(fields) };

@@ -33,12 +33,12 @@ export function typeNode(scope: StepScope, logic: Logic, inputs: readonly Flow[]
     }
     case "flatMap": {
       const { result, isVolatile } = scope.call(logic.function, row);
-      const item = fieldOf(result, "*", scope.onLost);
+      const item = fieldOf(result, "*", scope.consume);
       return { row: item, isVolatile: isVolatile || result.isVolatile === true };
     }
     case "union": {
       const rows = inputs.map((one) => one.row);
-      return { row: either(rows, scope.onLost) };
+      return { row: either(rows, scope.consume) };
     }
     case "eventTime":
       scope.select(logic.time, row);
@@ -53,7 +53,7 @@ export function typeNode(scope: StepScope, logic: Logic, inputs: readonly Flow[]
       return { row, rules: rulesOfGroups(scope.name, scope.key(logic.key ?? [], row, false).parts) };
     case "events":
       // Any column that changes makes an event.
-      scope.reads.pass(row, scope.name);
+      scope.pass(row);
       return { row: eventsOf(scope, logic.view, row) };
   }
 }

@@ -25,7 +25,6 @@ export function typeSink(
   target: TargetDescription | undefined,
   replayers: readonly string[],
 ): SinkTyping {
-  const { name: step, reads } = scope;
   const key = definition.key ?? target?.primaryKey;
   // The sink itself explains a primary key that the rows lack.
   const given = (key ?? []).filter(
@@ -34,7 +33,7 @@ export function typeSink(
   const traits = scope.key(given, row, false);
 
   if (target === undefined || row.is !== "row" || row.isTuple) {
-    reads.pass(row, step);
+    scope.pass(row);
     return { key, traits, carried: new Map(), leftOut: [] };
   }
 
@@ -51,12 +50,12 @@ export function typeSink(
   const known = new Set(target.columns.map((name) => name.toLowerCase()));
   const leftOut = [...carried.keys()].filter((name) => !known.has(name.toLowerCase()));
 
-  reads.watchNames(row);
+  scope.watchNames(row);
   for (const name of target.columns) {
-    reads.seek(row, name, step);
+    scope.seek(row, name);
   }
   for (const name of row.fields.keys().filter((one) => !leftOut.includes(one))) {
-    reads.pass(reads.name(row, name, step), step);
+    scope.pass(scope.field(row, name));
   }
   return { key, traits, carried, leftOut };
 }

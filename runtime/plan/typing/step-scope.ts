@@ -3,7 +3,7 @@ import { columnOf, decimalColumnOf, isSelector, type Selector } from "../../oper
 import type { Rules } from "../../operators/context.ts";
 import { type KeySelector, partsOf } from "../../operators/keys.ts";
 import { type TracedCall, traceCall } from "./calls.ts";
-import type { ColumnReads } from "./column-reads.ts";
+import { StepReads } from "./column-reads.ts";
 import type { ComparedValue } from "./comparisons.ts";
 import type { JobCallback } from "./probe.ts";
 import { spread } from "./spread.ts";
@@ -18,25 +18,14 @@ export interface TracedKey extends KeyTraits {
 }
 
 /** Traces what one step or operator reads from its inputs. */
-export class StepScope {
-  readonly name: string;
-  readonly reads: ColumnReads;
-
-  constructor(name: string, reads: ColumnReads) {
-    this.name = name;
-    this.reads = reads;
-  }
-
-  /** For a value whose later use cannot be followed. */
-  readonly onLost = (trace: Trace): void => this.reads.consume(trace, this.name);
-
+export class StepScope extends StepReads {
   /** The object `{ ...first, ...second }`, and so on. */
   merge(...parts: Trace[]): RowTrace {
-    return parts.reduce((row: RowTrace, part) => spread(row, part, this.onLost), rowOf([]));
+    return parts.reduce((row: RowTrace, part) => spread(row, part, this.consume), rowOf([]));
   }
 
   call(callback: JobCallback, ...args: Trace[]): TracedCall {
-    return traceCall(callback, args, this.name, this.reads);
+    return traceCall(callback, args, this);
   }
 
   /**
@@ -65,13 +54,13 @@ export class StepScope {
     }
     if (typeof selector !== "function") {
       const column = columnOf(selector) as string;
-      const trace = this.reads.name(row, column, this.name);
+      const trace = this.field(row, column);
       return { trace, column, isExact: typeof selector !== "string" };
     }
 
     const column = decimalColumnOf(selector);
     if (column !== undefined) {
-      const isVolatile = hasVolatile(this.reads.name(row, column, this.name));
+      const isVolatile = hasVolatile(this.field(row, column));
       return { trace: { ...scalar({ kind: "decimal" }), isVolatile }, column };
     }
     return { trace: (isTableKey ? this.decide("key", selector, row) : this.call(selector, row)).result };
@@ -81,7 +70,7 @@ export class StepScope {
   key(key: KeySelector, row: Trace, isTable: boolean): TracedKey {
     const values = partsOf(key).map((part) => this.select(part, row, isTable));
     for (const { trace } of values) {
-      this.reads.consume(trace, this.name);
+      this.consume(trace);
     }
 
     const [only] = values;

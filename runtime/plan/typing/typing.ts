@@ -79,7 +79,7 @@ export function typePlan(plan: Plan, catalog: ServerSchemas): Typing {
       const rows = streams.map((input) => flowOf(input).row);
       flows.set(node, {
         ...flowOf(node),
-        row: either(rows, new StepScope(name, columns).onLost),
+        row: either(rows, new StepScope(name, columns).consume),
       });
     } else {
       visitLogic(node, name);
@@ -112,7 +112,8 @@ export function typePlan(plan: Plan, catalog: ServerSchemas): Typing {
   function visitLogic(node: StepNode | OperatorNode, name: string): void {
     const { logic } = node.definition;
     const inputs = node.inputs.map((input) => flowOf(input));
-    const typed = typeNode(new StepScope(name, columns), logic, inputs);
+    const scope = new StepScope(name, columns);
+    const typed = typeNode(scope, logic, inputs);
 
     const isOuter =
       logic.is === "join" && logic.type !== "inner" && logic.type !== "semi" && logic.type !== "anti";
@@ -130,7 +131,7 @@ export function typePlan(plan: Plan, catalog: ServerSchemas): Typing {
     if (node.role === "operator") {
       rules[name] = typed.rules ?? NO_RULES;
       noteEdges(node, typed.keys ?? []);
-      noteStored(node);
+      noteStored(scope, node);
     }
   }
 
@@ -165,11 +166,11 @@ export function typePlan(plan: Plan, catalog: ServerSchemas): Typing {
    * Notes the columns that an operator stores for good. A group stores only what it computes from a row, and a
    * lookup stores no event.
    */
-  function noteStored({ inputs, definition }: OperatorNode): void {
+  function noteStored(scope: StepScope, { inputs, definition }: OperatorNode): void {
     const keepsEvents = definition.logic.is !== "groupBy" && definition.awaits === undefined;
     for (const [side, input] of inputs.entries()) {
       if ((input.kind === "stream" && keepsEvents) || definition.historical === side) {
-        columns.store(flowOf(input).row);
+        scope.store(flowOf(input).row);
       }
     }
   }

@@ -22,14 +22,14 @@ const numbers: Comparison = (left, right) =>
     : undefined;
 
 /** MySQL's BOOLEAN is a TINYINT, and its TRUE is 1. */
-const booleans: Comparison = eitherWay((left, right) =>
+const booleans = eitherWay((left, right) =>
   isOf(left, "boolean") && isOf(right, "boolean", "integer", "bits")
     ? each(left, right, (side) => (isOf(side, "boolean") || side.type.isMixed ? { form: "flag" } : BY_VALUE))
     : undefined,
 );
 
 /** Text against any type that a job receives as text. As in standard SQL, a CHAR side ignores trailing spaces. */
-const texts: Comparison = eitherWay((left, right) => {
+const texts = eitherWay((left, right) => {
   const isString = ({ kind }: TypedOperand): boolean => kind === "text" || kind === "json";
   if (!isOf(left, ...TEXTS, "other") || !isString(left) || !isString(right)) {
     return undefined;

@@ -37,7 +37,7 @@ import {
 } from "./standard.ts";
 
 /** A FLOAT(M,D) or DOUBLE(M,D) equals a number that is within half a unit of the last digit that either declares. */
-const numbers: Comparison = within([...NUMBERS, "bits"], (left, right) => {
+const numbers = within([...NUMBERS, "bits"], (left, right) => {
   const floats = [left, right].filter((side) => isOf(side, "float"));
   if (floats.length > 0 && [left, right].some((side) => isOf(side, "bits") && side.type.bits === 64)) {
     // MariaDB then takes the highest bit for a sign.
@@ -64,7 +64,7 @@ const texts: Comparison = (left, right) => {
 };
 
 /** Text is not converted first, so its bytes are those of its own character set. */
-const textsAndBytes: Comparison = eitherWay((left, right) => {
+const textsAndBytes = eitherWay((left, right) => {
   const { collation } = left.type;
   return isText(left) && collation && isUtf8(collation) && isOf(right, "binary")
     ? [{ form: "utf8" }, BY_VALUE]
@@ -72,7 +72,7 @@ const textsAndBytes: Comparison = eitherWay((left, right) => {
 });
 
 /** Text is read as the number that it starts with, or 0. Both become doubles, except an integer on MariaDB. */
-const textsAndNumbers: Comparison = eitherWay((left, right) => {
+const textsAndNumbers = eitherWay((left, right) => {
   if (!isText(left) || isOf(left, "enum", "set") || !isNumber(right)) {
     return undefined;
   }
@@ -83,7 +83,7 @@ const textsAndNumbers: Comparison = eitherWay((left, right) => {
 });
 
 /** An ENUM is compared as its label's index and a SET as its bits, even if the labels look like numbers. */
-const labelsAndNumbers: Comparison = eitherWay((left, right) => {
+const labelsAndNumbers = eitherWay((left, right) => {
   const { family, labels } = left.type;
   return (family === "enum" || family === "set") && labels && isNumber(right)
     ? [{ form: family, labels }, coercedNumbers(right, right)[0]]

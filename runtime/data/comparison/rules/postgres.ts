@@ -30,10 +30,10 @@ import { bytes, coercedNumbers, documents, durations, standardOrder, timestamps,
 const EQUAL_BY_TEXT =
   /^(char|macaddr8?|pg_lsn|tid|xid8?|tsvector|reg(class|type|role|namespace)|hstore|ltree)$/;
 
-const numbers: Comparison = within(NUMBERS, coercedNumbers);
+const numbers = within(NUMBERS, coercedNumbers);
 
 /** `char(n)` ignores trailing spaces. A `varchar` compared with it is cast to `char` and does too. `text` does not. */
-const texts: Comparison = within(["text"], (left, right) => {
+const texts = within(["text"], (left, right) => {
   if (left.type.name === "citext" && right.type.name === "citext") {
     return both(foldedCase(left.type.collation, right.type.collation));
   }
@@ -46,7 +46,7 @@ const texts: Comparison = within(["text"], (left, right) => {
 });
 
 /** Bit strings of different lengths are unequal, even if the job receives the same number for both. */
-const bitStrings: Comparison = within(["bits"], (left, right) => {
+const bitStrings = within(["bits"], (left, right) => {
   const lengthOf = ({ kind, type }: TypedOperand): number | undefined =>
     kind === "text" ? undefined : type.bits;
   return each(left, right, (side) => {
@@ -61,7 +61,7 @@ const jsonb: Comparison = (left, right) =>
 const uuidsAndText: Comparison = (left, right) =>
   isOf(left, "binary") || isOf(right, "binary") ? undefined : uuids(left, right);
 
-const oids: Comparison = eitherWay((left, right) =>
+const oids = eitherWay((left, right) =>
   left.type.name === "oid" && (right.type.name === "oid" || isOf(right, "integer"))
     ? both({ form: "oid" })
     : undefined,
