@@ -1119,15 +1119,20 @@ interface SessionWindows {
 }
 /** How events are cut into windows. Made by `tumbling`, `sliding` and `session`. */
 export type Windows = FixedWindows | SessionWindows;
+/** What a table and a stream have in common. */
+declare class Rows<T> {
+  /** Its place in the plan. */
+  readonly node: DataNode;
+  constructor(node: DataNode);
+  /** Keeps a sink equal to this table, or sends it every event of this stream. */
+  to(sink: Destination<T>): Output;
+}
 /**
  * Rows that are inserted, updated and deleted. All that is computed from a table stays equal to the same
  * SQL over its current rows.
  */
-export declare class Table<T> {
+export declare class Table<T> extends Rows<T> {
   #private;
-  /** Its place in the plan. */
-  readonly node: DataNode;
-  constructor(node: DataNode);
   /** Transforms each row. */
   map<Result>(transform: (row: T) => Result, options?: Named): Table<Settled<Result>>;
   /** The rows that pass a test. It runs when a row changes, so it cannot depend on the clock. */
@@ -1162,8 +1167,6 @@ export declare class Table<T> {
   changes(): Stream<FlatEvent<T>>;
   /** Each change in Debezium's envelope, with the row before and after. `ts_ms` is its event time. */
   envelopes(): Stream<Envelope<T>>;
-  /** Keeps a sink equal to this table. */
-  to(sink: Destination<T>): Output;
 }
 /** How far behind the watermark a row is still accepted. Later rows are counted, kept, and sent to `late()`. */
 interface Lateness extends Named {
@@ -1180,11 +1183,8 @@ interface IntervalBounds extends Lateness {
   readonly upperExclusive?: boolean;
 }
 /** Events that happened once. Joins of streams give the results of Flink's DataStream API. */
-export declare class Stream<T> {
+export declare class Stream<T> extends Rows<T> {
   #private;
-  /** Its place in the plan. */
-  readonly node: DataNode;
-  constructor(node: DataNode);
   /** Transforms each event. Call `reject` in the function to set an unreadable one aside. */
   map<Result>(transform: (event: T) => Result, options?: Named): Stream<Settled<Result>>;
   /** The events that pass a test. */
@@ -1252,8 +1252,6 @@ export declare class Stream<T> {
   }): Table<T>;
   /** Flink's name for a window join. It exists only to say what to call instead. */
   join(_useWindowJoinOrIntervalJoin: never): never;
-  /** Sends every event to a sink. */
-  to(sink: Destination<T>): Output;
 }
 /** The results of an operator that waits for the watermark. */
 export declare class TimedStream<T, Late> extends Stream<T> {

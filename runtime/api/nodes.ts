@@ -11,17 +11,17 @@ import { OPTIONS } from "./options.ts";
 /** The node for a step that takes a function of one row. */
 export function functionNode(
   create: (callback: RowFunction) => StepDefinition,
-  call: "map" | "filter" | "flatMap",
   input: DataNode,
   callback: unknown,
   options: unknown,
 ): StepNode {
+  const definition = create(callback as RowFunction);
   if (typeof callback !== "function") {
-    throw new JobError("settings", `${call} needs a function of one row.`);
+    throw new JobError("settings", `${definition.label} needs a function of one row.`);
   }
   return {
-    ...stepNode(create(callback as RowFunction), input),
-    ...parseOptions(call, OPTIONS.named, options),
+    ...stepNode(definition, input),
+    ...parseOptions(definition.label, OPTIONS.named, options),
   };
 }
 

@@ -29,11 +29,8 @@ import { OPTIONS, parseGrouping } from "./options.ts";
 import { type Destination, Output } from "./output.ts";
 import type { JoinOptions, KeyColumns, KeyOf, Merged, Named, On, Picked, ValueOf } from "./types.ts";
 
-/**
- * Rows that are inserted, updated and deleted. All that is computed from a table stays equal to the same
- * SQL over its current rows.
- */
-export class Table<T> {
+/** What a table and a stream have in common. */
+class Rows<T> {
   /** Its place in the plan. */
   readonly node: DataNode;
 
@@ -41,21 +38,32 @@ export class Table<T> {
     this.node = node;
   }
 
+  /** Keeps a sink equal to this table, or sends it every event of this stream. */
+  to(sink: Destination<T>): Output {
+    return new Output(this.node, sink);
+  }
+}
+
+/**
+ * Rows that are inserted, updated and deleted. All that is computed from a table stays equal to the same
+ * SQL over its current rows.
+ */
+export class Table<T> extends Rows<T> {
   /** Transforms each row. */
   map<Result>(transform: (row: T) => Result, options?: Named): Table<Settled<Result>> {
-    return new Table(functionNode(mapStep, "map", this.node, transform, options));
+    return new Table(functionNode(mapStep, this.node, transform, options));
   }
 
   /** The rows that pass a test. It runs when a row changes, so it cannot depend on the clock. */
   filter<Kept extends T>(test: (row: T) => row is Kept, options?: Named): Table<Kept>;
   filter(test: (row: T) => unknown, options?: Named): Table<T>;
   filter(test: (row: T) => unknown, options?: Named): Table<T> {
-    return new Table(functionNode(filterStep, "filter", this.node, test, options));
+    return new Table(functionNode(filterStep, this.node, test, options));
   }
 
   /** Any number of rows for each row. */
   flatMap<Result>(expand: (row: T) => Iterable<Result>, options?: Named): Table<Settled<Result>> {
-    return new Table(functionNode(flatMapStep, "flatMap", this.node, expand, options));
+    return new Table(functionNode(flatMapStep, this.node, expand, options));
   }
 
   /** The rows of all these tables, like SQL's UNION ALL. */
@@ -117,11 +125,6 @@ export class Table<T> {
     return this.#events("envelopes");
   }
 
-  /** Keeps a sink equal to this table. */
-  to(sink: Destination<T>): Output {
-    return new Output(this.node, sink);
-  }
-
   #events<Event>(view: EventView): Stream<Event> {
     const { node } = this;
     if (node.role === "source") {
@@ -149,29 +152,22 @@ interface IntervalBounds extends Lateness {
 }
 
 /** Events that happened once. Joins of streams give the results of Flink's DataStream API. */
-export class Stream<T> {
-  /** Its place in the plan. */
-  readonly node: DataNode;
-
-  constructor(node: DataNode) {
-    this.node = node;
-  }
-
+export class Stream<T> extends Rows<T> {
   /** Transforms each event. Call `reject` in the function to set an unreadable one aside. */
   map<Result>(transform: (event: T) => Result, options?: Named): Stream<Settled<Result>> {
-    return new Stream(functionNode(mapStep, "map", this.node, transform, options));
+    return new Stream(functionNode(mapStep, this.node, transform, options));
   }
 
   /** The events that pass a test. */
   filter<Kept extends T>(test: (event: T) => event is Kept, options?: Named): Stream<Kept>;
   filter(test: (event: T) => unknown, options?: Named): Stream<T>;
   filter(test: (event: T) => unknown, options?: Named): Stream<T> {
-    return new Stream(functionNode(filterStep, "filter", this.node, test, options));
+    return new Stream(functionNode(filterStep, this.node, test, options));
   }
 
   /** Any number of events for each event. */
   flatMap<Result>(expand: (event: T) => Iterable<Result>, options?: Named): Stream<Settled<Result>> {
-    return new Stream(functionNode(flatMapStep, "flatMap", this.node, expand, options));
+    return new Stream(functionNode(flatMapStep, this.node, expand, options));
   }
 
   /** The events of all these streams. The watermark is the least of theirs. */
@@ -316,11 +312,6 @@ export class Stream<T> {
       "settings",
       `A stream has no plain join, since it would have to be kept for ever. Use ${ways}.`,
     );
-  }
-
-  /** Sends every event to a sink. */
-  to(sink: Destination<T>): Output {
-    return new Output(this.node, sink);
   }
 
   #timed<Result, Late>(
