@@ -100,8 +100,8 @@ export class Analysis {
   readonly source: string;
   readonly interpreter: Interpreter;
   state: State = { cells: new Map(), isReachable: true };
-  /** The calls of inner functions that are under way, outermost first. */
-  readonly calls: { readonly at: Node; readonly closure: Closure }[] = [];
+  /** The inner functions that are being followed, outermost first, each with the place of its call. */
+  readonly calls = new Map<Node, Node>();
   /** For each `try` that is under way, all that was written in it. */
   readonly writeLogs: [cell: string, value: Value][][] = [];
   /** The inner functions that nothing has called yet. */
@@ -139,7 +139,7 @@ export class Analysis {
 
   /** Names a place in the text together with the calls that led there, so each call has cells of its own. */
   site(node: Node): string {
-    return [...this.calls.map((call) => call.at), node].map(({ start, end }) => `${start}-${end}`).join("/");
+    return [...this.calls.values(), node].map(({ start, end }) => `${start}-${end}`).join("/");
   }
 
   /** Notes that the function mentions `access`. */

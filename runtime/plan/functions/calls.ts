@@ -25,7 +25,7 @@ export function callValue(call: Call, target: Value): Value {
 
 function callOption(call: Call, target: Option): Value {
   if (target.is === "closure") {
-    return callClosure(call.analysis, target, call.given, call.node);
+    return callClosure(call, target);
   }
   if (target.is === "global" && isDeterministic(target.name)) {
     return callStandard(call, target.name);

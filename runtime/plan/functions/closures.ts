@@ -35,9 +35,9 @@ export function argumentAt({ values, others }: Arguments, position: number): Val
 }
 
 /** Follows a call of an inner function, and gives its result. */
-export function callClosure(analysis: Analysis, closure: Closure, given: Arguments, at: Node): Value {
+export function callClosure({ analysis, node: at, given }: Call, closure: Closure): Value {
   const { node, scope, hasOuterThis } = closure;
-  if (node.generator || analysis.calls.some((call) => call.closure.node === node)) {
+  if (node.generator || analysis.calls.has(node)) {
     throw new Unsupported("an inner generator, or recursion");
   }
 
@@ -45,9 +45,9 @@ export function callClosure(analysis: Analysis, closure: Closure, given: Argumen
   const frame: Frame = { hasOuterThis, ends: [], onReturn: (value) => results.push(value) };
 
   analysis.uncalled.delete(node);
-  analysis.calls.push({ at, closure });
+  analysis.calls.set(node, at);
   enter({ ...scope, analysis, frame, targets: [] }, closure, given);
-  analysis.calls.pop();
+  analysis.calls.delete(node);
 
   analysis.merge(frame.ends);
   return either(results);
@@ -55,9 +55,10 @@ export function callClosure(analysis: Analysis, closure: Closure, given: Argumen
 
 /** A function that is already being followed is not entered again. */
 export const callRepeatedly: Interpreter["callRepeatedly"] = (analysis, closure, onResult) => {
+  const { node } = closure;
   const given: Arguments = { values: [], others: UNKNOWN };
-  if (!analysis.calls.some((call) => call.closure.node === closure.node)) {
-    analysis.repeat(() => onResult(callClosure(analysis, closure, given, closure.node)));
+  if (!analysis.calls.has(node)) {
+    analysis.repeat(() => onResult(callClosure({ analysis, node, given }, closure)));
   }
 };
 

@@ -50,8 +50,8 @@ export function typePlan(plan: Plan, catalog: ServerSchemas): Typing {
   const sinks: Record<string, SinkTyping> = {};
   const decisions: Record<string, string[]> = {};
   const volatileEdges: string[] = [];
-  const problems = new Problems();
 
+  const problems = new Problems();
   for (const node of plan.nodes) {
     try {
       visit(node);
@@ -69,7 +69,7 @@ export function typePlan(plan: Plan, catalog: ServerSchemas): Typing {
   function visit(node: PlanNode): void {
     const name = plan.nameOf(node);
     if (node.role === "sink") {
-      visitSink(node);
+      visitSink(node, name);
     } else if (node.role === "source") {
       const row = traceOfSource(name, catalog.schemaOf(node) ?? UNKNOWN_SCHEMA);
       const events = node.view && eventsOf(new StepScope(node.label, columns), node.view, row);
@@ -77,10 +77,7 @@ export function typePlan(plan: Plan, catalog: ServerSchemas): Typing {
     } else if (node.role === "late") {
       const streams = node.inputs[0].inputs.filter(({ kind }) => kind === "stream");
       const rows = streams.map((input) => flowOf(input).row);
-      flows.set(node, {
-        ...flowOf(node),
-        row: either(rows, new StepScope(name, columns).consume),
-      });
+      flows.set(node, { ...flowOf(node), row: either(rows, new StepScope(name, columns).consume) });
     } else {
       visitLogic(node, name);
     }
@@ -111,12 +108,11 @@ export function typePlan(plan: Plan, catalog: ServerSchemas): Typing {
 
   function visitLogic(node: StepNode | OperatorNode, name: string): void {
     const { logic } = node.definition;
-    const inputs = node.inputs.map((input) => flowOf(input));
+    const inputs = node.inputs.map(flowOf);
     const scope = new StepScope(name, columns);
     const typed = typeNode(scope, logic, inputs);
 
-    const isOuter =
-      logic.is === "join" && logic.type !== "inner" && logic.type !== "semi" && logic.type !== "anti";
+    const isOuter = logic.is === "join" && ["left", "right", "full"].includes(logic.type);
     flows.set(node, {
       row: typed.row,
       isTable: node.kind === "table",
@@ -135,12 +131,12 @@ export function typePlan(plan: Plan, catalog: ServerSchemas): Typing {
     }
   }
 
-  function visitSink(node: SinkNode): void {
+  function visitSink(node: SinkNode, name: string): void {
     const scope = new StepScope(node.definition.name, columns);
     const replayers = replayersOf(node).map((source) => plan.nameOf(source));
     const sink = typeSink(scope, node, flowOf(node.inputs[0]), catalog.targetOf(node), replayers);
 
-    sinks[plan.nameOf(node)] = sink;
+    sinks[name] = sink;
     noteEdges(node, [sink.traits]);
   }
 
