@@ -3,7 +3,7 @@ import { JobError } from "../failures/errors.ts";
 import { withoutPasswords } from "../failures/redaction.ts";
 import { type CheckResult, checkJob } from "../launch/check.ts";
 import type { RunOptions } from "../launch/options.ts";
-import { writeResult } from "./output.ts";
+import { writeResult } from "./program.ts";
 
 const INDENT = " ".repeat("FAIL  ".length);
 

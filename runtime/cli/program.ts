@@ -1,6 +1,6 @@
 import process from "node:process";
 import { Command, CommanderError, Option } from "commander";
-import { toFailure } from "../failures/errors.ts";
+import { JobError, toFailure } from "../failures/errors.ts";
 import { diagnostics, LOG_FORMATS } from "../launch/diagnostics.ts";
 
 const EXIT = { done: 0, failed: 1, usage: 2 } as const;
@@ -43,4 +43,15 @@ export async function execute(program: Command): Promise<never> {
     diagnostics.fail(message);
     return process.exit(kind === "settings" ? EXIT.usage : EXIT.failed);
   }
+}
+
+/** Writes to standard output, and waits for the write to finish, so that exiting does not cut it short. */
+export function writeResult(text: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const settle = (cause?: Error | null): void =>
+      cause
+        ? reject(new JobError("fatal", `Standard output cannot be written: ${cause.message}.`))
+        : resolve();
+    process.stdout.once("error", settle).write(text, settle);
+  });
 }

@@ -22,7 +22,6 @@ export class SnapshotBar {
     },
     cliProgress.Presets.shades_classic,
   );
-  #isDrawn = false;
 
   /** Draws, updates or erases the bar. */
   show({ state, sources }: JobStatus): void {
@@ -43,19 +42,17 @@ export class SnapshotBar {
       left > 0 ? `${Math.floor((100 * value) / total)}% of about ${COUNT.format(total)}` : COUNT.format(rows);
     const summary = `${count} rows: ${loading.map(({ table }) => printable(table)).join(", ")}`;
 
-    if (this.#isDrawn) {
+    if (this.#bar.isActive) {
       this.#bar.setTotal(total);
       this.#bar.update(value, { summary });
     } else {
       this.#bar.start(total, value, { summary });
-      this.#isDrawn = true;
     }
   }
 
   /** Leaves the line empty, until the next `show`. */
   erase(): void {
     this.#bar.stop();
-    this.#isDrawn = false;
   }
 }
 

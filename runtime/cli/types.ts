@@ -2,7 +2,7 @@ import { type DescribeRows, declareRows } from "../connectors/cdc/row-types.ts";
 import { type Dialect, parseSettings, type ValueOptions } from "../connectors/connection/settings.ts";
 import { dialectOf } from "../connectors/connection/url.ts";
 import { isTransient, JobError } from "../failures/errors.ts";
-import { writeResult } from "./output.ts";
+import { writeResult } from "./program.ts";
 
 const CATALOGS: Record<Dialect, () => Promise<{ describeRows: DescribeRows }>> = {
   mysql: () => import("../connectors/mysql/catalog/row-types.ts"),

@@ -12,7 +12,7 @@ import { Plan } from "../plan/plan.ts";
 import { defaultMemory, memoryOption } from "./memory.ts";
 
 /** The limit on partitions. Each is a thread, with a channel to every other. */
-export const MOST_PARTITIONS = 64;
+const MOST_PARTITIONS = 64;
 const MOST_PARTITIONS_BY_DEFAULT = 8;
 /** A cluster's default is fixed, since all processes must agree on it. Two, three or six can share it evenly. */
 const CLUSTER_PARTITIONS = 6;

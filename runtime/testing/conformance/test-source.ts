@@ -40,9 +40,9 @@ const EARLY_COMMIT = 3;
 export async function testSource(options: SourceTestOptions): Promise<ConformanceReport> {
   const trial: Trial = new Trial(sourceSettings(options), {
     write: (changes) => options.write(changes),
-    observe: () => output.observe(),
+    observe: () => readEpochs(),
   });
-  const output = new RecordedOutput(trial.folder, trial.verifier);
+  const readEpochs = epochReader(trial.folder, trial.verifier);
   const { kind, finite, fenced } = trial.settings;
 
   return await trial.run(async () => {
@@ -64,25 +64,18 @@ export async function testSource(options: SourceTestOptions): Promise<Conformanc
   });
 }
 
-/** Reads the epochs that a source's job has recorded, and shows the verifier the output as it was after each. */
-class RecordedOutput {
-  readonly verifier: Verifier;
-  readonly #folder: JobFolder;
-  #changes: RowChange<ConformanceRow>[] = [];
-  #epoch = 0;
+/** Makes a function that reads the epochs that a source's job has recorded, and shows the verifier the output after each. */
+function epochReader(folder: JobFolder, verifier: Verifier): () => void {
+  let changes: RowChange<ConformanceRow>[] = [];
+  let last = 0;
 
-  constructor(folder: JobFolder, verifier: Verifier) {
-    this.#folder = folder;
-    this.verifier = verifier;
-  }
-
-  observe(): void {
-    for (const epoch of this.#folder.numbersAfter(this.#epoch)) {
-      this.#changes = this.#changes.concat(this.#folder.get<RowChange<ConformanceRow>[]>(epoch) ?? []);
-      this.#epoch = epoch;
-      this.verifier.observe(this.#changes);
+  return () => {
+    for (const epoch of folder.numbersAfter(last)) {
+      changes = changes.concat(folder.get<RowChange<ConformanceRow>[]>(epoch) ?? []);
+      last = epoch;
+      verifier.observe(changes);
     }
-  }
+  };
 }
 
 /**
@@ -103,16 +96,17 @@ async function runStaleCopies(trial: Trial): Promise<void> {
   await trial.catchUpAndStop(successor.hasExited ? await trial.start() : successor);
 
   trial.note("started a copy from an old state folder alone");
-  const output = new RecordedOutput(alone, new Verifier(trial.workload, trial.settings));
+  const verifier = new Verifier(trial.workload, trial.settings);
+  const readEpochs = epochReader(alone, verifier);
   const restored = trial.launch({}, alone);
   const isOver = (): boolean => {
     const { hasExited } = restored;
-    output.observe();
-    return hasExited || output.verifier.difference() === undefined;
+    readEpochs();
+    return hasExited || verifier.difference() === undefined;
   };
   await trial.poll(isOver);
 
-  const difference = output.verifier.difference();
+  const difference = verifier.difference();
   if (difference !== undefined && (restored.status ?? 0) === 0) {
     throw new Error(`A copy from an old state folder was not refused, and in its output ${difference}.`);
   }
