@@ -21,7 +21,8 @@ const CHOSEN = new RegExp(
 
 test("each collation of the server is either reproduced or refused", async () => {
   const database = await (await sharedServer()).createDatabase();
-  const { connection } = await Server.open(parseSettings("mysql", database.url, {}));
+  const server = await Server.open(parseSettings("mysql", database.url, {}));
+  const { connection } = server;
   const pairs = await textPairs(2000);
   const wrong = [];
   const refused = [];
@@ -31,7 +32,7 @@ test("each collation of the server is either reproduced or refused", async () =>
     expect(names).not.toBeEmpty();
 
     for (const name of names) {
-      const weights = await learnCollation(connection, name);
+      const weights = await learnCollation(server, name);
       if (weights === undefined) {
         refused.push(name);
       } else {

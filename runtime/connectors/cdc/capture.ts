@@ -14,7 +14,7 @@ import type {
 } from "./reader.ts";
 import { tableIdOf } from "./reader.ts";
 import { Repair } from "./repair.ts";
-import { SnapshotReporter } from "./snapshot-reporter.ts";
+import { progressOf, SnapshotReporter } from "./snapshot-reporter.ts";
 
 /** How a job reads one request's tables, and what its plan takes for granted about them. */
 export interface RequestUse extends TableUse {
@@ -118,7 +118,7 @@ export class DatabaseCapture implements Capture {
       earlier.index.drop();
     }
     if (context.started) {
-      const repair = this.#repairs.getOrInsertComputed(id, () => new Repair(context, earlier, copy));
+      const repair = this.#repairs.getOrInsertComputed(id, () => new Repair(earlier, copy));
       repair.begin(copy, reason, isLogUnbroken);
     }
     return copy;
@@ -186,20 +186,12 @@ export class DatabaseCapture implements Capture {
     this.#lag.measured(bytes, time);
   }
 
-  estimate(table: CapturedTable, rows: number): void {
-    this.#progress.estimate(table, rows);
-  }
-
-  loaded(table: CapturedTable): void {
-    this.#progress.loaded(table);
-  }
-
   /** The lag, and the snapshots that are under way. */
   progress(): SourceProgress {
     const loading = [...this.#copies.values()].filter(({ copy }) => !copy.published);
     return {
       ...(this.#context.started && this.#lag.of(this.#context.watermark)),
-      snapshots: loading.map((copy) => this.#progress.describe(copy)),
+      snapshots: loading.map(progressOf),
     };
   }
 

@@ -60,7 +60,9 @@ export class DatabaseTable implements CapturedTable, RowFormat<Values> {
   /** Unpublished while its snapshot loads. Then it emits nothing, and accepts a change that the snapshot already has. */
   readonly copy: TableCopy<Values>;
 
-  readonly #context: SourceContext;
+  readonly context: SourceContext;
+  estimatedRows = 0;
+  isLoaded = false;
   readonly #cursor: LogCursor;
   /** The indexes of the values that the job reads. */
   readonly #projected: readonly number[];
@@ -71,7 +73,7 @@ export class DatabaseTable implements CapturedTable, RowFormat<Values> {
     this.name = record.schema.table;
     this.build = rowBuilderOf(record.schema, use, record.origin ?? this.name);
     this.#projected = projectedColumns(record.schema, use).map(([place]) => place);
-    this.#context = context;
+    this.context = context;
     this.#cursor = cursor;
     this.use = use;
     this.index = new RowIndex(context.store, String(record.generation), record.schema);
@@ -92,13 +94,13 @@ export class DatabaseTable implements CapturedTable, RowFormat<Values> {
    * watermark.
    */
   get time(): number {
-    return Math.max(this.#cursor.time, this.#context.watermark + 1);
+    return Math.max(this.#cursor.time, this.context.watermark + 1);
   }
 
   /** An unpublished copy of the same table, with no rows. */
   blank(schema: TableSchema = this.schema): DatabaseTable {
-    const record = { ...this.record, schema, generation: this.#context.store.nextId() };
-    return new DatabaseTable(this.#context, this.#cursor, this.use, record);
+    const record = { ...this.record, schema, generation: this.context.store.nextId() };
+    return new DatabaseTable(this.context, this.#cursor, this.use, record);
   }
 
   /** Stores the rows of another copy of the table, in their versions, with null in the columns that it lacks. */
@@ -107,7 +109,7 @@ export class DatabaseTable implements CapturedTable, RowFormat<Values> {
     for (const [, [version, values]] of other.index.rows.entries()) {
       const converted = convert(values);
       this.index.rows.set(this.index.add(converted), [version, converted]);
-      if (this.#context.scheduler.shouldYield()) {
+      if (this.context.scheduler.shouldYield()) {
         yield;
       }
     }
@@ -122,7 +124,7 @@ export class DatabaseTable implements CapturedTable, RowFormat<Values> {
   }
 
   insert(values: Values): void {
-    this.#context.begin();
+    this.context.begin();
     requireRowSize(this.schema, values);
     if (this.copy.published && this.schema.key.length > 0 && this.#find(values) !== undefined) {
       throw this.#mismatch("inserts a row that is already there", values);
@@ -132,7 +134,7 @@ export class DatabaseTable implements CapturedTable, RowFormat<Values> {
   }
 
   update(before: Values | null, after: Values): void {
-    this.#context.begin();
+    this.context.begin();
     const old = this.#find(before ?? after);
     if (old === undefined) {
       this.#updateUnknown(before, after);
@@ -157,7 +159,7 @@ export class DatabaseTable implements CapturedTable, RowFormat<Values> {
   }
 
   delete(before: Values): void {
-    this.#context.begin();
+    this.context.begin();
     const old = this.#find(before);
     if (old === undefined) {
       this.#allowUnknown("deletes", before);
@@ -173,7 +175,7 @@ export class DatabaseTable implements CapturedTable, RowFormat<Values> {
       while (this.#find(values) !== undefined) {
         this.delete(values);
       }
-      await this.#context.ready();
+      await this.context.ready();
     }
   }
 

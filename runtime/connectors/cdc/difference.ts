@@ -1,32 +1,26 @@
 // Compares a table's new snapshot with the rows that the job has seen, and emits the changes between them. The
 // snapshot's rows take over the versions of the old ones, so that a row which has not changed costs the job nothing.
 
-import type { Coroutine, Row, Scheduler, TableOutput, VersionedRow } from "../../connector.ts";
+import type { Coroutine, Row, VersionedRow } from "../../connector.ts";
 import { emitChange, nextRevision, sameValue, toKey } from "../../connector.ts";
 import type { DatabaseTable } from "./database-table.ts";
 import { converterOf } from "./narrowing.ts";
 import type { Values } from "./reader.ts";
 import { projectedColumns } from "./row-builder.ts";
 
-/** Where the changes go, and the time that they have. */
-export interface DifferenceOptions {
-  readonly outputs: readonly TableOutput[];
-  readonly scheduler: Scheduler;
-  readonly time: number;
-  /** Called before each insert and delete, and with the changed columns before each update. It may throw. */
-  notice(columns?: readonly string[]): void;
-}
+/** Called before each insert and delete, and with the changed columns before each update. It may throw. */
+export type DifferenceListener = (columns?: readonly string[]) => void;
 
 /** Emits the changes that turn the rows of `earlier` into those of `later`, and gives the latter their versions. */
 export function* emitDifference(
   earlier: DatabaseTable | undefined,
   later: DatabaseTable,
-  options: DifferenceOptions,
+  notice: DifferenceListener,
 ): Coroutine {
   if (earlier !== undefined && [earlier, later].every(isKeyless) && [earlier, later].some(hasUnreadColumns)) {
-    yield* compareReadColumns(earlier, later, options);
+    yield* compareReadColumns(earlier, later, notice);
   } else {
-    yield* compareByKey(earlier, later, options);
+    yield* compareByKey(earlier, later, notice);
   }
 }
 
@@ -45,18 +39,18 @@ function hasUnreadColumns({ schema, use }: DatabaseTable): boolean {
 function* compareReadColumns(
   earlier: DatabaseTable,
   later: DatabaseTable,
-  options: DifferenceOptions,
+  notice: DifferenceListener,
 ): Coroutine {
   const before = yield* withReadColumns(earlier);
   const after = yield* withReadColumns(later);
-  yield* compareByKey(before, after, options);
+  yield* compareByKey(before, after, notice);
 
   const narrow = converterOf(later.schema, after.schema);
   for (const [key, [, values]] of later.index.rows.entries()) {
     const [version, read] = after.index.rows.get(after.index.locate(narrow(values))) as VersionedRow<Values>;
     after.index.rows.delete(after.index.remove(read));
     later.index.rows.set(key, [version, values]);
-    if (options.scheduler.shouldYield()) {
+    if (later.context.scheduler.shouldYield()) {
       yield;
     }
   }
@@ -76,16 +70,16 @@ function* withReadColumns(copy: DatabaseTable): Generator<void, DatabaseTable> {
 function* compareByKey(
   earlier: DatabaseTable | undefined,
   later: DatabaseTable,
-  options: DifferenceOptions,
+  notice: DifferenceListener,
 ): Coroutine {
-  const { outputs, scheduler, time } = options;
+  const { use, context, time } = later;
 
   for (const [key, old] of earlier?.index.rows.entries() ?? []) {
     if (later.index.rows.get(key) === undefined) {
-      options.notice();
-      emitChange(outputs, later, "d", time, old, undefined, earlier);
+      notice();
+      emitChange(use.outputs, later, "d", time, old, undefined, earlier);
     }
-    if (scheduler.shouldYield()) {
+    if (context.scheduler.shouldYield()) {
       yield;
     }
   }
@@ -93,12 +87,12 @@ function* compareByKey(
   for (const [key, row] of later.index.rows.entries()) {
     const old = earlier?.index.rows.get(key);
     if (earlier === undefined || old === undefined) {
-      options.notice();
-      emitChange(outputs, later, "c", time, undefined, row);
+      notice();
+      emitChange(use.outputs, later, "c", time, undefined, row);
     } else {
-      later.index.rows.set(key, revise(earlier, old, later, row, options));
+      later.index.rows.set(key, revise(earlier, old, later, row, notice));
     }
-    if (scheduler.shouldYield()) {
+    if (context.scheduler.shouldYield()) {
       yield;
     }
   }
@@ -110,7 +104,7 @@ function revise(
   old: VersionedRow<Values>,
   later: DatabaseTable,
   row: VersionedRow<Values>,
-  options: DifferenceOptions,
+  notice: DifferenceListener,
 ): VersionedRow<Values> {
   const before = earlier.build(old[1]);
   const after = later.build(row[1]);
@@ -119,13 +113,13 @@ function revise(
   }
 
   const columns = changedColumns(before, after);
-  options.notice(columns);
+  notice(columns);
 
   // If a column was only dropped, or added with null, the reads of the table need the row's new form, but the reads
   // of its events get no event.
-  const outputs = options.outputs.filter(({ view }) => view === undefined || columns.length > 0);
+  const outputs = later.use.outputs.filter(({ view }) => view === undefined || columns.length > 0);
   const revised: VersionedRow<Values> = [nextRevision(old[0]), row[1]];
-  emitChange(outputs, later, "u", options.time, old, revised, earlier);
+  emitChange(outputs, later, "u", later.time, old, revised, earlier);
   return revised;
 }
 

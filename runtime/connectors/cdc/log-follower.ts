@@ -7,7 +7,6 @@
  * seen everything up to that time.
  */
 
-import type { Capture } from "./reader.ts";
 import type { TableStateMachine } from "./table-state-machine.ts";
 
 /** Just under the second between a quiet log's heartbeats, so that each of them is followed by a poll. */
@@ -25,7 +24,6 @@ export interface LogEnd<Offset> {
 
 /** Follows one log. Its methods return a promise only when they have to wait, so that a row costs none. */
 export abstract class LogFollower<Offset, Message> {
-  readonly #capture: Capture;
   readonly #tables: TableStateMachine<Offset, unknown>;
   #checkpointed: Offset;
   /** The oldest polled end that the follower has yet to reach. */
@@ -35,13 +33,7 @@ export abstract class LogFollower<Offset, Message> {
   #polledAt = Number.NEGATIVE_INFINITY;
 
   /** The log is read from `start`. The source has caught up at `backlogEnd`, by default the first polled end. */
-  constructor(
-    capture: Capture,
-    tables: TableStateMachine<Offset, unknown>,
-    start: Offset,
-    backlogEnd?: Offset,
-  ) {
-    this.#capture = capture;
+  constructor(tables: TableStateMachine<Offset, unknown>, start: Offset, backlogEnd?: Offset) {
     this.#tables = tables;
     this.#checkpointed = start;
     this.#backlogEnd = backlogEnd;
@@ -60,7 +52,7 @@ export abstract class LogFollower<Offset, Message> {
 
   /** Runs until the log fails or the signal aborts. */
   async run(): Promise<void> {
-    const capture = this.#capture;
+    const { capture } = this.#tables;
     await this.#poll();
 
     for await (const messages of this.messages()) {
@@ -87,7 +79,7 @@ export abstract class LogFollower<Offset, Message> {
   /** Ends the job's transaction. A restart resumes from `offset`. */
   protected checkpoint(offset: Offset): void {
     this.#checkpointed = offset;
-    this.#capture.checkpoint(this.positionAt(offset));
+    this.#tables.capture.checkpoint(this.positionAt(offset));
   }
 
   /** As `checkpoint`, but a log that has not moved costs the job no commit. */
@@ -122,13 +114,13 @@ export abstract class LogFollower<Offset, Message> {
 
     if (this.#awaited !== undefined && !isBefore(offset, this.#awaited.offset)) {
       this.checkpointIfMoved(offset);
-      this.#capture.quiet(this.#awaited.time);
+      this.#tables.capture.quiet(this.#awaited.time);
       this.#awaited = undefined;
     }
     if (!this.#isCaughtUp && this.#backlogEnd !== undefined && !isBefore(offset, this.#backlogEnd)) {
       this.checkpointIfMoved(offset);
       this.#isCaughtUp = true;
-      this.#capture.caughtUp();
+      this.#tables.capture.caughtUp();
     }
   }
 
@@ -142,7 +134,7 @@ export abstract class LogFollower<Offset, Message> {
 
   async #measure(isAwaited: boolean): Promise<LogEnd<Offset>> {
     const end = await this.findEnd(isAwaited);
-    this.#capture.behind(end.bytesBehind, end.time);
+    this.#tables.capture.behind(end.bytesBehind, end.time);
     return end;
   }
 

@@ -6,14 +6,7 @@
  * `LogFollower` with its log.
  */
 
-import type {
-  CollationWeights,
-  Column,
-  JobIdentity,
-  Key,
-  RetainedLog,
-  SchemaColumn,
-} from "../../connector.ts";
+import type { Column, JobIdentity, Key, SchemaColumn, Source } from "../../connector.ts";
 import type { DatabaseSettings } from "../connection/settings.ts";
 
 /** One `table(...)` call of a job. Several requests may name the same table. */
@@ -82,6 +75,10 @@ export type RowGrouping = (values: Values) => Key;
  */
 export interface CapturedTable<Definition = unknown> {
   readonly schema: TableSchema<Definition>;
+  /** For the status, while its snapshot loads: how many rows the server's statistics give it. */
+  estimatedRows?: number;
+  /** For the status: set once its snapshot has been read to its end. */
+  isLoaded?: boolean;
   /** The stored row with the key of `values`. Do not change it. */
   find(values: Values): Values | undefined;
   /** The stored rows in a group, without a scan as long as `grouping` is the same function. */
@@ -177,36 +174,28 @@ export interface Capture<Position = unknown, Definition = unknown> {
 
   /** For the status: the log ends `bytes` after what has been read, and the server's clock says `time`. */
   behind(bytes: number, time: number): void;
-  /** For the status: the server's statistics give a table that is being loaded about this many rows. */
-  estimate(table: CapturedTable<Definition>, rows: number): void;
-  /** For the status: a table's snapshot has been read to its end. */
-  loaded(table: CapturedTable<Definition>): void;
 }
 
-/** Reads one database: snapshots, then its log. Failures are `JobError`s, as for any `Source`. */
-export interface DatabaseReader<Position = unknown, Definition = unknown> {
-  /** Tests settings, grants and tables, changes nothing, and leaves no connection open. One list a request. */
+/**
+ * Reads one database: snapshots, then its log. Failures are `JobError`s, as for any `Source`. Only `run` keeps a
+ * connection open. The last `acknowledge` comes just before the abort, and should still reach the server.
+ */
+export interface DatabaseReader<Position = unknown, Definition = unknown>
+  extends Pick<Source<Position>, "collation" | "acknowledge" | "drop" | "retainedLogs"> {
+  /** Tests settings, grants and tables, and changes nothing. One list a request. */
   check(position: Position | undefined): Promise<TableDescription<Definition>[][]>;
   /**
    * The tables that a sink with these settings means by these names, whether or not they exist yet. None if this reader
    * cannot read there. Addresses do not tell, since one server has many.
    */
   locate(target: DatabaseSettings, tables: readonly string[]): Promise<QualifiedName[]>;
-  /** As `Source.collation`. It leaves no connection open. */
-  collation(id: string): Promise<CollationWeights | undefined>;
   /**
-   * Reads until the signal aborts, then closes its connections and returns. With no position it starts
-   * afresh, and replaces whatever an earlier history of this job left on the server.
+   * Reads until the signal aborts. It then closes its connections, and what it throws is ignored. With no position it
+   * starts afresh, and replaces whatever an earlier history of this job left on the server.
    */
   run(capture: Capture<Position, Definition>, position: Position | undefined): Promise<void>;
-  /** The position is durable. The last call comes just before the abort, and should still reach the server. */
-  acknowledge?(position: Position): void;
   /** A position as the server's own tools write it, if it is a place in the log. */
   describe(position: Position): string | undefined;
-  /** Removes what the reader keeps on the server for this job. */
-  drop?(): Promise<void>;
-  /** As `Source.retainedLogs`. It leaves no connection open. */
-  retainedLogs?(): Promise<RetainedLog[]>;
 }
 
 /** What `mysql/reader.ts` and `postgres/reader.ts` export as `createReader`. */

@@ -6,16 +6,15 @@
  * is published. If the two then agree in the columns that the job reads, the repair has lost nothing.
  */
 import { isDeepStrictEqual } from "node:util";
-import type { Coroutine, SourceContext } from "../../connector.ts";
+import type { Coroutine } from "../../connector.ts";
 import { JobError } from "../../connector.ts";
 import type { DatabaseTable } from "./database-table.ts";
-import { type DifferenceOptions, emitDifference } from "./difference.ts";
+import { type DifferenceListener, emitDifference } from "./difference.ts";
 import type { CapturedTable, PreviousCopy, TableSchema } from "./reader.ts";
 import { projectedColumns } from "./row-builder.ts";
 
 /** One table's repair, from its snapshot to its publication. */
 export class Repair implements PreviousCopy {
-  readonly #context: SourceContext;
   /** The copy that the job has seen. A table that is new to it has none. */
   #earlier: DatabaseTable | undefined;
   #later: DatabaseTable;
@@ -26,8 +25,7 @@ export class Repair implements PreviousCopy {
   #reason = "";
   #isUnbroken = true;
 
-  constructor(context: SourceContext, earlier: DatabaseTable | undefined, later: DatabaseTable) {
-    this.#context = context;
+  constructor(earlier: DatabaseTable | undefined, later: DatabaseTable) {
     this.#earlier = earlier;
     this.#later = later;
     this.#columns = new Set((earlier ?? later).schema.columns.map(({ name }) => name));
@@ -48,7 +46,7 @@ export class Repair implements PreviousCopy {
       this.#earlier = later.blank();
       this.#earlier.copy.published = true;
     }
-    this.#context.log(`${this.#reason} Taking a new snapshot.`);
+    later.context.log(`${this.#reason} Taking a new snapshot.`);
   }
 
   /** This repair as the table's previous copy, until it is abandoned. */
@@ -77,7 +75,7 @@ export class Repair implements PreviousCopy {
     }
 
     for (const _ of this.#reshape(earlier, schema)) {
-      await this.#context.ready();
+      await earlier.context.ready();
     }
   }
 
@@ -105,11 +103,8 @@ export class Repair implements PreviousCopy {
     yield* this.#replaceBy(reshaped, () => undefined);
   }
 
-  *#replaceBy(table: DatabaseTable, notice: DifferenceOptions["notice"]): Coroutine {
-    const { scheduler } = this.#context;
-    const { use, time } = table;
-    yield* emitDifference(this.#earlier, table, { outputs: use.outputs, scheduler, time, notice });
-
+  *#replaceBy(table: DatabaseTable, notice: DifferenceListener): Coroutine {
+    yield* emitDifference(this.#earlier, table, notice);
     this.#earlier?.index.drop();
     this.#earlier = table;
     table.copy.published = true;
@@ -121,11 +116,9 @@ export class Repair implements PreviousCopy {
    */
   *#keepGathered(): Coroutine {
     const earlier = this.#earlier;
-    const { schema, index, name } = this.#later;
+    const { schema, index, name, context } = this.#later;
     if (earlier === undefined || !this.#isUnbroken || !shareKey(earlier.schema, schema)) {
-      this.#context.log(
-        `${name}: the log does not say which rows changed, so all of them are read from now on.`,
-      );
+      context.log(`${name}: the log does not say which rows changed, so all of them are read from now on.`);
       return;
     }
 
@@ -133,7 +126,7 @@ export class Repair implements PreviousCopy {
       if (earlier.index.rows.get(key) === undefined) {
         index.rows.delete(key);
       }
-      if (this.#context.scheduler.shouldYield()) {
+      if (context.scheduler.shouldYield()) {
         yield;
       }
     }

@@ -1,19 +1,16 @@
 import type { SnapshotProgress } from "../../connector.ts";
 import type { DatabaseTable } from "./database-table.ts";
-import type { CapturedTable } from "./reader.ts";
 
 /** The wait between reports doubles from the first to the longest. */
 const FIRST_WAIT_MS = 1000;
 const LONGEST_WAIT_MS = 16_000;
 
-/** Tracks how far snapshots have got, for the status and the job's log. A snapshot that is quick is not logged. */
+/** Writes to the job's log how far snapshots have got. A snapshot that is quick is not logged. */
 export class SnapshotReporter {
   readonly #log: (message: string) => void;
   /** The copies that are loading, with their sizes at the last report. */
   readonly #sizes = new Map<DatabaseTable, number>();
   readonly #mentioned = new Set<DatabaseTable>();
-  readonly #estimates = new WeakMap<CapturedTable, number>();
-  readonly #loaded = new WeakSet<CapturedTable>();
   #wait = FIRST_WAIT_MS;
   #dueAt = Number.POSITIVE_INFINITY;
 
@@ -25,25 +22,6 @@ export class SnapshotReporter {
   watch(copy: DatabaseTable): void {
     this.#sizes.set(copy, copy.index.rows.size);
     this.#dueAt = Math.min(this.#dueAt, Date.now() + this.#wait);
-  }
-
-  estimate(table: CapturedTable, rows: number): void {
-    this.#estimates.set(table, rows);
-  }
-
-  loaded(table: CapturedTable): void {
-    this.#loaded.add(table);
-  }
-
-  describe(copy: DatabaseTable): SnapshotProgress {
-    const { database, schema, table } = copy.schema;
-    return {
-      table: `${schema ?? database}.${table}`,
-      rows: copy.index.rows.size,
-      // Statistics that were never gathered say zero.
-      estimatedRows: this.#estimates.get(copy) || undefined,
-      done: this.#loaded.has(copy),
-    };
   }
 
   /** Reports the copies that have grown, if it is time to. */
@@ -67,7 +45,7 @@ export class SnapshotReporter {
   /** Logs the completion of each copy whose progress was logged, and stops tracking all copies. */
   finish(complete: Iterable<DatabaseTable>): void {
     for (const copy of complete) {
-      this.loaded(copy);
+      copy.isLoaded = true;
       if (this.#mentioned.has(copy)) {
         this.#log(`${copy.name}: the snapshot is complete, with ${copy.index.rows.size} rows.`);
       }
@@ -78,4 +56,15 @@ export class SnapshotReporter {
     this.#wait = FIRST_WAIT_MS;
     this.#dueAt = Number.POSITIVE_INFINITY;
   }
+}
+
+/** How far a table's snapshot has got, for the status. */
+export function progressOf({ schema, index, estimatedRows, isLoaded }: DatabaseTable): SnapshotProgress {
+  return {
+    table: `${schema.schema ?? schema.database}.${schema.table}`,
+    rows: index.rows.size,
+    // Statistics that were never gathered say zero.
+    estimatedRows: estimatedRows || undefined,
+    done: isLoaded,
+  };
 }

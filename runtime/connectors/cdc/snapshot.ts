@@ -21,9 +21,9 @@ export interface DatabaseSnapshot<Offset, Definition> {
   readonly tables: readonly SnapshotTable<Offset, Definition>[];
 
   /** About how many rows a table has, for the job's status. */
-  estimate(request: number, schema: TableSchema<Definition>): Promise<number>;
-  /** Reads a table's rows in any order: all of them, or those that were unread at an earlier batch's `cursor`. */
-  scan(request: number, schema: TableSchema<Definition>, cursor: unknown): AsyncIterable<SnapshotBatch>;
+  estimate(table: TableState<Offset, Definition>): Promise<number>;
+  /** Reads a table's rows in any order: all of them, or those that were unread at the table's `cursor`. */
+  scan(table: TableState<Offset, Definition>): AsyncIterable<SnapshotBatch>;
 }
 
 /** A table as a snapshot finds it. */
@@ -70,13 +70,13 @@ export function beginTable<Offset, Definition>(
   const { request, schema, stale, reason, isEmpty, isLogUnbroken } = table;
   const kept = keptRowsOf(table);
   const rows = (kept && stale?.rows) ?? capture.snapshot(request, schema, source, reason, isLogUnbroken);
-  const isLoaded = kept === undefined ? isEmpty : kept.isLoaded;
+  rows.isLoaded = kept === undefined ? isEmpty : kept.isLoaded === true;
   const isKeyless = rows.schema.key.length === 0;
 
   return {
     request,
     rows,
-    phase: isLoaded ? "ahead" : "loading",
+    phase: rows.isLoaded ? "ahead" : "loading",
     window: { ...window, low: kept?.low ?? (isEmpty ? window.high : window.low) },
     cursor: kept?.cursor,
     recount: isKeyless
@@ -92,17 +92,14 @@ export async function loadTables<Offset, Definition>(
   tables: readonly TableState<Offset, Definition>[],
   checkpoint: () => void,
 ): Promise<void> {
-  for (const { request, rows, phase } of tables) {
-    if (phase === "loading") {
-      capture.estimate(rows, await snapshot.estimate(request, rows.schema));
-    } else {
-      capture.loaded(rows);
-    }
+  const loading = tables.filter(({ phase }) => phase === "loading");
+  for (const table of loading) {
+    table.rows.estimatedRows = await snapshot.estimate(table);
   }
 
-  for (const table of tables.filter(({ phase }) => phase === "loading")) {
-    const { request, rows, recount } = table;
-    for await (const batch of snapshot.scan(request, rows.schema, table.cursor)) {
+  for (const table of loading) {
+    const { rows, recount } = table;
+    for await (const batch of snapshot.scan(table)) {
       for (const row of batch.rows) {
         if (recount?.wants(row) ?? true) {
           rows.insert(row);
@@ -116,7 +113,7 @@ export async function loadTables<Offset, Definition>(
     }
 
     table.phase = "ahead";
-    capture.loaded(rows);
+    rows.isLoaded = true;
     checkpoint();
   }
 }

@@ -1,19 +1,17 @@
 import type { Endpoint, JobIdentity, Schema, Source, SourceContext, SourceRead } from "../../connector.ts";
 import { consumersOf } from "../../connector.ts";
-import type { DatabaseSettings, ValueOptions } from "../connection/settings.ts";
+import type { DatabaseSettings } from "../connection/settings.ts";
 import { DatabaseCapture, type RequestUse } from "./capture.ts";
 import { findOwnTargets } from "./own-targets.ts";
 import { PlannedTables } from "./planned-tables.ts";
 import type { CreateReader, QualifiedName, TableRequest } from "./reader.ts";
+import type { RowForm } from "./row-builder.ts";
 
 /** One `table(...)` call. */
-export interface DatabaseRequest extends TableRequest {
+export interface DatabaseRequest extends TableRequest, RowForm {
   /** Equal for calls that give the same rows. They share one copy of the table. */
   readonly identity: string;
-  readonly values: ValueOptions;
   readonly onGap: "stop" | "repair";
-  /** The name of a column to add, which holds the name of each row's table. */
-  readonly origin?: string | undefined;
 }
 
 type DatabaseRead = SourceRead<DatabaseRequest>;
@@ -60,6 +58,7 @@ export function databaseSource(
   }
 
   return {
+    ...reader,
     async check(position): Promise<Schema[]> {
       if (requests.some(({ table }) => table instanceof RegExp)) {
         ownTargets = await findOwnTargets(reader, settings.dialect, sinks);
@@ -69,16 +68,22 @@ export function databaseSource(
       planned = requests.map((request, index) => new PlannedTables(tables[index] ?? [], request));
       return reads.map((read) => (planned[indexOf(read)] as PlannedTables).schema);
     },
-    collation: (id) => reader.collation(id),
+
     replay: (context) => captureOn(context).replay(),
-    run: (context, position) => reader.run(captureOn(context), position),
-    acknowledge: (position) => reader.acknowledge?.(position),
+    async run(context, position) {
+      try {
+        await reader.run(captureOn(context), position);
+      } catch (error) {
+        // An abort interrupts whatever the reader was waiting for.
+        if (!context.signal.aborted) {
+          throw error;
+        }
+      }
+    },
     progress: (position) => ({
       ...capture?.progress(),
       position: position === undefined ? undefined : reader.describe(position),
     }),
-    drop: async () => await reader.drop?.(),
-    retainedLogs: async () => (await reader.retainedLogs?.()) ?? [],
   };
 }
 

@@ -9,7 +9,7 @@
  * and `write` for each transaction, and `invalidate` when it meets a change that it cannot turn into rows.
  */
 
-import type { Capture, TableSchema, Values } from "./reader.ts";
+import type { Capture, TableRequest, TableSchema, Values } from "./reader.ts";
 import { tableIdOf } from "./reader.ts";
 import { beginTable, type DatabaseSnapshot, loadTables } from "./snapshot.ts";
 import {
@@ -22,25 +22,18 @@ import {
   type TableState,
 } from "./table-state.ts";
 
-/** What the state machine must know of a database's offsets and stored definitions. */
-export interface CaptureDialect<Offset, Definition> {
-  readonly isBefore: IsBefore<Offset>;
-  /** Whether a snapshot has marked this definition as that of a table which is gone. */
-  isDropped(definition: Definition): boolean;
-}
-
 /** The states of a source's tables during one run of its reader, and every transition between them. */
 export abstract class TableStateMachine<Offset, Definition> {
   /** Grows whenever the tables that take a change, or their schemas, may differ. Readers cache their decoders by it. */
   generation = 0;
+  readonly capture: Capture<unknown, Definition>;
+  readonly requests: readonly TableRequest[];
   readonly isBefore: IsBefore<Offset>;
   /** Why the next snapshot must look for tables that are new to the job, if it must. */
   protected newTablesReason: string | undefined;
   /** Whether this run has published once, after which every snapshot is a repair. */
   protected hasPublished = false;
 
-  readonly #capture: Capture<unknown, Definition>;
-  readonly #dialect: CaptureDialect<Offset, Definition>;
   readonly #tables = new Map<string, TableState<Offset, Definition>>();
   #isSnapshotDue = false;
   /** Every run begins with a publication, even if it takes no snapshot. */
@@ -52,14 +45,14 @@ export abstract class TableStateMachine<Offset, Definition> {
   /** Takes over the stored tables. Call `startOver` or `resumeAt` next. */
   constructor(
     capture: Capture<unknown, Definition>,
-    requestCount: number,
-    dialect: CaptureDialect<Offset, Definition>,
+    requests: readonly TableRequest[],
+    isBefore: IsBefore<Offset>,
   ) {
-    this.isBefore = dialect.isBefore;
-    this.#capture = capture;
-    this.#dialect = dialect;
+    this.capture = capture;
+    this.requests = requests;
+    this.isBefore = isBefore;
 
-    for (let request = 0; request < requestCount; request++) {
+    for (const request of requests.keys()) {
       for (const rows of capture.tables(request)) {
         this.#add({ request, rows, phase: "live" });
       }
@@ -70,7 +63,10 @@ export abstract class TableStateMachine<Offset, Definition> {
    * Opens a snapshot of the stale tables, passes it to `load`, and closes it. If there is a `newTablesReason`, the
    * snapshot also takes the tables that a request means and that are not followed yet.
    */
-  protected abstract snapshot(): Promise<void>;
+  protected abstract snapshot(): Promise<unknown>;
+
+  /** Whether a snapshot has marked this definition as that of a table which is gone. */
+  protected abstract isDropped(definition: Definition): boolean;
 
   /** The present copy of each table, including those that are dropped. */
   get stored(): TableState<Offset, Definition>[] {
@@ -191,7 +187,7 @@ export abstract class TableStateMachine<Offset, Definition> {
   /** Gives a previous copy another schema, by default the new snapshot's. Where it cannot take that, it is abandoned. */
   async reshape(previous: TableState<Offset, Definition>, schema?: TableSchema<Definition>): Promise<void> {
     await previous.previousCopy?.reshape(schema);
-    const copy = this.#capture.previousCopy(previous.request, previous.rows.schema);
+    const copy = this.capture.previousCopy(previous.request, previous.rows.schema);
     if (copy === undefined) {
       return this.abandon(previous);
     }
@@ -287,9 +283,9 @@ export abstract class TableStateMachine<Offset, Definition> {
     }
 
     const tables = snapshot.tables.map((found) => {
-      const table = this.#add(beginTable(this.#capture, snapshot, found, this.isBefore));
+      const table = this.#add(beginTable(this.capture, snapshot, found, this.isBefore));
       const { request, schema, stale } = found;
-      const previousCopy = this.#capture.previousCopy(request, schema);
+      const previousCopy = this.capture.previousCopy(request, schema);
       if (previousCopy !== undefined) {
         table.previous = stale?.previous ?? { request, rows: previousCopy.rows, phase: "live", previousCopy };
       }
@@ -303,7 +299,7 @@ export abstract class TableStateMachine<Offset, Definition> {
       this.#delayPublication(snapshot.publishAt);
     }
 
-    await loadTables(this.#capture, snapshot, tables, checkpoint);
+    await loadTables(this.capture, snapshot, tables, checkpoint);
     if (this.#transaction !== undefined) {
       this.#advance(tables, this.#transaction.offset, this.#transaction.id);
     }
@@ -311,7 +307,7 @@ export abstract class TableStateMachine<Offset, Definition> {
 
   #add(table: TableState<Offset, Definition>): TableState<Offset, Definition> {
     const { request, rows } = table;
-    if (this.#dialect.isDropped(rows.schema.definition)) {
+    if (this.isDropped(rows.schema.definition)) {
       table.phase = "dropped";
     }
     this.#tables.set(tableIdOf({ request, schema: rows.schema }), table);
@@ -323,7 +319,7 @@ export abstract class TableStateMachine<Offset, Definition> {
     const transaction = this.#transaction as LogTransaction<Offset>;
     if (!this.#hasWritten) {
       this.#hasWritten = true;
-      this.#capture.begin(transaction.describe());
+      this.capture.begin(transaction.describe());
     }
     table.changedBy = transaction;
     return transaction;
@@ -372,8 +368,8 @@ export abstract class TableStateMachine<Offset, Definition> {
     this.#isPublishDue = false;
     this.generation++;
 
-    this.#capture.checkpoint(position());
-    await this.#capture.publish();
+    this.capture.checkpoint(position());
+    await this.capture.publish();
     this.hasPublished = true;
   }
 }

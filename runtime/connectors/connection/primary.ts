@@ -2,12 +2,8 @@ import { isTransient, JobError } from "../../connector.ts";
 import { formatHost } from "./hosts.ts";
 import type { DatabaseSettings } from "./settings.ts";
 
-/** The operations that `connectToPrimary` needs from a database's client. */
-export interface HostClient<Connection> {
-  connect(settings: DatabaseSettings, timeoutSeconds: number): Promise<Connection>;
-  isPrimary(connection: Connection): Promise<boolean>;
-  close(connection: Connection): Promise<void> | void;
-}
+/** What `connectToPrimary` needs of a database's connection. */
+type HostConnection = (Disposable | AsyncDisposable) & { isPrimary(): Promise<boolean> };
 
 /** Shared by all of a URL's hosts, so that a sink tries the last host before its own timeout expires. */
 const CONNECT_TIMEOUT_SECONDS = 10;
@@ -18,20 +14,28 @@ const CONNECT_TIMEOUT_SECONDS = 10;
  * The connection's settings list only the host that it reached, so further connections opened from them reach
  * the same server. That matters because a position in one server's log means nothing on another.
  */
-export async function connectToPrimary<Connection>(
+export async function connectToPrimary<Connection extends HostConnection>(
   settings: DatabaseSettings,
-  client: HostClient<Connection>,
-  signal?: AbortSignal,
+  signal: AbortSignal | undefined,
+  connect: (settings: DatabaseSettings, timeoutSeconds: number) => Promise<Connection>,
 ): Promise<Connection> {
   if (settings.hosts.length === 1) {
-    return await client.connect(settings, CONNECT_TIMEOUT_SECONDS);
+    return await connect(settings, CONNECT_TIMEOUT_SECONDS);
   }
 
   const reasons: string[] = [];
   for (const host of settings.hosts) {
     try {
       const narrowed: DatabaseSettings = { ...settings, hosts: [host], server: formatHost(host) };
-      return await connectIfPrimary(narrowed, client, CONNECT_TIMEOUT_SECONDS / settings.hosts.length);
+      await using attempt = new AsyncDisposableStack();
+      const connection = attempt.use(
+        await connect(narrowed, CONNECT_TIMEOUT_SECONDS / settings.hosts.length),
+      );
+      if (await connection.isPrimary()) {
+        attempt.move();
+        return connection;
+      }
+      reasons.push(`${narrowed.server} is read-only.`);
     } catch (error) {
       if (!isTransient(error) || signal?.aborted) {
         throw error;
@@ -40,21 +44,4 @@ export async function connectToPrimary<Connection>(
     }
   }
   throw new JobError("transient", `None of the URL's hosts answers as the primary. ${reasons.join(" ")}`);
-}
-
-async function connectIfPrimary<Connection>(
-  settings: DatabaseSettings,
-  client: HostClient<Connection>,
-  timeoutSeconds: number,
-): Promise<Connection> {
-  const connection = await client.connect(settings, timeoutSeconds);
-  try {
-    if (!(await client.isPrimary(connection))) {
-      throw new JobError("transient", `${settings.server} is read-only.`);
-    }
-    return connection;
-  } catch (error) {
-    await client.close(connection);
-    throw error;
-  }
 }

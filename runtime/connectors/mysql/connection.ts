@@ -12,7 +12,7 @@ import {
 import { LARGE_BYTES, makeRoomFor } from "../../connector.ts";
 import { keepBackPressure, LACKS_TLS_BACK_PRESSURE } from "../connection/back-pressure.ts";
 import { isLocal } from "../connection/hosts.ts";
-import { connectToPrimary, type HostClient } from "../connection/primary.ts";
+import { connectToPrimary } from "../connection/primary.ts";
 import type { DatabaseSettings } from "../connection/settings.ts";
 import type { Cursor } from "./cursor.ts";
 import { encryptIfOffered, type RawCommand, requireIdentity, sendRaw, socketOf } from "./driver.ts";
@@ -36,11 +36,11 @@ export interface MySqlConnectionOptions {
 }
 
 /** One connection to MySQL or MariaDB. Every failure is a `JobError`. */
-export class MySqlConnection {
+export class MySqlConnection implements Disposable {
   readonly settings: DatabaseSettings;
   readonly #socket: Socket;
   readonly #driver: Driver;
-  readonly #signal: AbortSignal | undefined;
+  readonly signal: AbortSignal | undefined;
   /** The reject functions of pending operations, which are called if the connection ends. */
   readonly #waiting = new Set<(error: unknown) => void>();
   #failure: unknown;
@@ -51,12 +51,9 @@ export class MySqlConnection {
     signal?: AbortSignal,
     options: MySqlConnectionOptions = {},
   ): Promise<MySqlConnection> {
-    const client: HostClient<MySqlConnection> = {
-      connect: (one, timeoutSeconds) => MySqlConnection.#openHost(one, options, timeoutSeconds, signal),
-      isPrimary: async (connection) => (await connection.query(IS_WRITABLE)).length > 0,
-      close: (connection) => connection.close(),
-    };
-    return connectToPrimary(settings, client, signal);
+    return connectToPrimary(settings, signal, (one, seconds) =>
+      MySqlConnection.#openHost(one, options, seconds, signal),
+    );
   }
 
   static async #openHost(
@@ -107,7 +104,7 @@ export class MySqlConnection {
       requireIdentity(this.#driver, config.host ?? host);
     }
     this.#driver.on("error", (error) => this.#end(error));
-    this.#signal = signal;
+    this.signal = signal;
     signal?.addEventListener("abort", this.close);
   }
 
@@ -123,6 +120,10 @@ export class MySqlConnection {
     return this.#wait(readTimeoutOf(this.settings), (resolve, reject) =>
       this.query<Row>(sql).then(resolve, reject),
     );
+  }
+
+  async isPrimary(): Promise<boolean> {
+    return (await this.query(IS_WRITABLE)).length > 0;
   }
 
   /** The account that the login matched, as GRANT names it. Its host may be any pattern. */
@@ -215,9 +216,13 @@ export class MySqlConnection {
     this.#end(new Error("the connection was closed"));
   };
 
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
   #end(failure: unknown): void {
     this.#failure ??= failure;
-    this.#signal?.removeEventListener("abort", this.close);
+    this.signal?.removeEventListener("abort", this.close);
     socketOf(this.#driver).destroy();
     this.#socket.destroy();
 

@@ -5,7 +5,7 @@
  * exactly the transactions that it has read. If there is none, the servers' histories differ.
  */
 
-import { EVENT, EventReader } from "./binlog/event.ts";
+import { EVENT } from "./binlog/event.ts";
 import { peekAtLog } from "./binlog/stream.ts";
 import { readTransactionStart, STARTS_TRANSACTION } from "./binlog/transaction-start.ts";
 import { PositionTracker } from "./follow/position-tracker.ts";
@@ -25,11 +25,7 @@ export async function sharesHistory(server: Server, gtids: string): Promise<bool
 }
 
 /** The offset before which the server's log has exactly these transactions, if there is one. */
-export async function findByGtids(
-  server: Server,
-  gtids: string,
-  signal?: AbortSignal,
-): Promise<BinlogOffset | undefined> {
+export async function findByGtids(server: Server, gtids: string): Promise<BinlogOffset | undefined> {
   const read = parseGtids(server, gtids);
 
   for (const { file } of (await server.logFiles()).reverse()) {
@@ -39,7 +35,6 @@ export async function findByGtids(
         server,
         new PositionTracker(server.identity, { file, offset: FIRST_OFFSET }, earlier),
         read,
-        signal,
       );
     }
   }
@@ -61,40 +56,29 @@ async function scan(
   server: Server,
   tracker: PositionTracker,
   read: GtidSet,
-  signal?: AbortSignal,
 ): Promise<BinlogOffset | undefined> {
   const end = await server.logEnd();
-  const events = new EventReader();
+
   const match = (): BinlogOffset | undefined =>
-    tracker.gtids.covers(read) && read.covers(tracker.gtids)
-      ? { file: tracker.file, offset: tracker.offset }
-      : undefined;
+    tracker.gtids.covers(read) && read.covers(tracker.gtids) ? tracker.current : undefined;
   let inTransaction = false;
 
-  for await (const packets of peekAtLog(
-    server.settings,
-    { file: tracker.file, offset: tracker.offset },
-    signal,
-  )) {
-    for (const packet of packets) {
-      const event = events.read(packet);
-
-      if (STARTS_TRANSACTION.has(event.type)) {
-        const { gtid } = readTransactionStart(event);
-        if (gtid === undefined) {
-          return undefined;
-        }
-        if (!read.has(gtid)) {
-          return match();
-        }
-        tracker.gtids.add(gtid);
+  for await (const event of peekAtLog(server, tracker.current)) {
+    if (STARTS_TRANSACTION.has(event.type)) {
+      const { gtid } = readTransactionStart(event);
+      if (gtid === undefined) {
+        return undefined;
       }
-
-      inTransaction = STARTS_TRANSACTION.has(event.type) || (inTransaction && event.type !== EVENT.rotate);
-      tracker.advance(event, inTransaction);
-      if (!isBefore(tracker, end)) {
+      if (!read.has(gtid)) {
         return match();
       }
+      tracker.gtids.add(gtid);
+    }
+
+    inTransaction = STARTS_TRANSACTION.has(event.type) || (inTransaction && event.type !== EVENT.rotate);
+    tracker.advance(event, inTransaction);
+    if (!isBefore(tracker, end)) {
+      return match();
     }
   }
   return undefined;

@@ -3,7 +3,6 @@
  */
 
 import { isTransient } from "../../connector.ts";
-import { EventReader } from "./binlog/event.ts";
 import { peekAtLog, readFileCreated } from "./binlog/stream.ts";
 import {
   type BinlogHistory,
@@ -22,11 +21,7 @@ const REMEMBERED_ROTATIONS = 4;
 /**
  * The earlier files that a run from `file` remembers at first: the server's oldest, since every later backup has it.
  */
-export async function firstFiles(
-  server: Server,
-  file: string,
-  signal: AbortSignal,
-): Promise<BinlogHistory["earlierFiles"]> {
+export async function firstFiles(server: Server, file: string): Promise<BinlogHistory["earlierFiles"]> {
   if (!server.isMariaDb) {
     return undefined;
   }
@@ -35,9 +30,7 @@ export async function firstFiles(
   if (oldest === undefined || oldest.file === file) {
     return [];
   }
-  return [
-    { file: oldest.file, fileCreated: (await readFileCreated(server.settings, oldest.file, signal)) ?? 0 },
-  ];
+  return [{ file: oldest.file, fileCreated: await readFileCreated(server, oldest.file) }];
 }
 
 /** Adds a file that has ended. It keeps the first and the latest files, and ever fewer of those between. */
@@ -50,15 +43,11 @@ export function withFile(files: readonly LogFile[], ended: LogFile): LogFile[] {
 }
 
 /** Whether the server has any of the files that the job has seen. */
-export async function sharesFiles(
-  server: Server,
-  position: LogPosition,
-  signal?: AbortSignal,
-): Promise<boolean> {
+export async function sharesFiles(server: Server, position: LogPosition): Promise<boolean> {
   const present = new Set((await server.logFiles()).map(({ file }) => file));
 
   for (const { file, fileCreated } of [position, ...(position.earlierFiles ?? [])]) {
-    if (present.has(file) && (await readFileCreated(server.settings, file, signal)) === fileCreated) {
+    if (present.has(file) && (await readFileCreated(server, file)) === fileCreated) {
       return true;
     }
   }
@@ -66,25 +55,21 @@ export async function sharesFiles(
 }
 
 /** Whether the binlog still has this event at its offset. The event's file must exist. */
-export async function holdsEvent(server: Server, known: LoggedEvent, signal?: AbortSignal): Promise<boolean> {
+export async function holdsEvent(server: Server, known: LoggedEvent): Promise<boolean> {
   if (known.offset + known.size >= OFFSET_LIMIT) {
     return true;
   }
 
-  const reader = new EventReader();
   try {
-    for await (const packets of peekAtLog(server.settings, known, signal)) {
-      for (const packet of packets) {
-        // A dump begins with events from elsewhere in the file.
-        const { nextOffset, size, timestamp } = reader.read(packet);
-        if (nextOffset > known.offset) {
-          return nextOffset === known.offset + size && size === known.size && timestamp === known.timestamp;
-        }
+    for await (const { nextOffset, size, timestamp } of peekAtLog(server, known)) {
+      // A dump begins with events from elsewhere in the file.
+      if (nextOffset > known.offset) {
+        return nextOffset === known.offset + size && size === known.size && timestamp === known.timestamp;
       }
     }
   } catch (error) {
     // Any other failure means that no event starts there.
-    if (isTransient(error) || signal?.aborted) {
+    if (isTransient(error) || server.connection.signal?.aborted) {
       throw error;
     }
   }

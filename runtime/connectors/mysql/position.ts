@@ -86,3 +86,12 @@ export function formatOffset({ file, offset }: BinlogOffset): string {
 export function fileNumber(file: string): number {
   return Number(file.slice(file.lastIndexOf(".") + 1));
 }
+
+/** Debezium's `source` fields for an offset in the binlog. `LogCursor` adds those of the table. */
+export function sourceFields(
+  at: BinlogOffset,
+  serverId: number,
+  gtid: string | null,
+): Record<string, unknown> {
+  return { connector: "mysql", server_id: serverId, gtid, file: at.file, pos: at.offset };
+}

@@ -16,6 +16,7 @@ import { learnCollationById } from "./catalog/sql-types.ts";
 import { MySqlConnection } from "./connection.ts";
 import { ERRNO, errnoOf } from "./errors.ts";
 import { follow } from "./follow/follower.ts";
+import { MySqlTables } from "./follow/tables.ts";
 import type { MySqlPosition } from "./position.ts";
 import { type BinlogOffset, formatOffset } from "./position.ts";
 import { requireLogged, requireRowLog, requireVersion } from "./requirements.ts";
@@ -43,24 +44,18 @@ export function createReader(
 
     async collation(id) {
       using server = await Server.open(settings);
-      return await learnCollationById(server.connection, id);
+      return await learnCollationById(server, id);
     },
 
     async run(capture, position) {
-      try {
-        using server = await Server.open(settings, capture.signal);
-        requireVersion(server);
-        await requireRowLog(server);
+      using server = await Server.open(settings, capture.signal);
+      requireVersion(server);
+      await requireRowLog(server);
 
-        if (backlog?.server !== server.identity) {
-          backlog = { server: server.identity, end: await server.logEnd() };
-        }
-        await follow({ server, capture, requests }, position, { serverId, backlogEnd: backlog.end });
-      } catch (error) {
-        if (!capture.signal.aborted) {
-          throw error;
-        }
+      if (backlog?.server !== server.identity) {
+        backlog = { server: server.identity, end: await server.logEnd() };
       }
+      await follow(new MySqlTables(server, capture, requests), position, serverId, backlog.end);
     },
   };
 }
@@ -108,7 +103,7 @@ async function requireLogAccess(server: Server, position: MySqlPosition | undefi
     return;
   }
 
-  await readFileCreated(server.settings, file);
+  await readFileCreated(server, file);
   if (position?.phase === "log") {
     await requireRelated(server, position);
   }
@@ -123,7 +118,7 @@ async function describeRequest(
   if (names.length === 0) {
     problems.add(noMatch(server, request));
   }
-  await problems.attempt(() => requireLogged(server, [...new Set(names.map(({ database }) => database))]));
+  await problems.attempt(() => requireLogged(server, names));
 
   const tables: Description[] = [];
   for (const name of names) {
@@ -151,15 +146,11 @@ async function locateTables(
  * identifiers would not do, because a clone has the same ones.
  */
 async function shareServer(source: DatabaseSettings, target: DatabaseSettings): Promise<boolean> {
-  using connections = new DisposableStack();
-  const open = async (settings: DatabaseSettings): Promise<MySqlConnection> =>
-    connections.adopt(
-      await MySqlConnection.open(settings, undefined, { withoutDatabase: true }),
-      ({ close }) => close(),
-    );
   const name = `livejoin ${randomUUID()}`;
+  using locker = await MySqlConnection.open(target, undefined, { withoutDatabase: true });
+  await locker.query("SELECT GET_LOCK(?, 0)", [name]);
 
-  await (await open(target)).query("SELECT GET_LOCK(?, 0)", [name]);
-  const [row] = await (await open(source)).query("SELECT IS_USED_LOCK(?) AS holder", [name]);
+  using observer = await MySqlConnection.open(source, undefined, { withoutDatabase: true });
+  const [row] = await observer.query("SELECT IS_USED_LOCK(?) AS holder", [name]);
   return typeof row?.holder === "string";
 }

@@ -1,4 +1,5 @@
 import { JobError, Problems } from "../../connector.ts";
+import type { MySqlTableName } from "./catalog/names.ts";
 import { failure } from "./errors.ts";
 import { type Server, show } from "./server.ts";
 
@@ -60,11 +61,11 @@ export async function requireRowLog(server: Server): Promise<void> {
   problems.throwIfAny();
 }
 
-/** Refuses databases that the server keeps out of its log. */
-export async function requireLogged(server: Server, databases: readonly string[]): Promise<void> {
+/** Refuses tables whose databases the server keeps out of its log. */
+export async function requireLogged(server: Server, tables: readonly MySqlTableName[]): Promise<void> {
   const { only, ignored } = await server.logStatus();
 
-  for (const database of databases) {
+  for (const { database } of tables) {
     const isIn = (names: readonly string[]): boolean => names.some((name) => server.sameName(name, database));
     if (only.length > 0 ? isIn(only) : !isIn(ignored)) {
       continue;

@@ -18,28 +18,23 @@ export type ResumePoint =
 /**
  * Finds a stored position in the server's binlog. Throws if the server is unrelated to the one that the job has read.
  */
-export async function findResumePoint(
-  server: Server,
-  position: LogPosition,
-  signal?: AbortSignal,
-): Promise<ResumePoint> {
-  await requireRelated(server, position, signal);
+export async function findResumePoint(server: Server, position: LogPosition): Promise<ResumePoint> {
+  await requireRelated(server, position);
 
   if (server.identity !== position.server) {
-    const at = await findByGtids(server, position.gtids, signal);
+    const at = await findByGtids(server, position.gtids);
     const gap = `${server.identity} has taken over, and its binlog does not go on from what the job has read`;
     return at === undefined ? { gap } : { at, from: at };
   }
 
-  const fate = await checkOffset(server, position, signal);
+  const fate = await checkOffset(server, position);
   if (fate === "purged") {
     return { gap: `${position.file} has been purged` };
   }
 
   const { lastEvent } = position;
   const hasForked =
-    fate === "replaced" ||
-    (lastEvent?.file === position.file && !(await holdsEvent(server, lastEvent, signal)));
+    fate === "replaced" || (lastEvent?.file === position.file && !(await holdsEvent(server, lastEvent)));
   if (hasForked) {
     return { gap: "the binlog has been reset or restored from a backup" };
   }
@@ -51,11 +46,7 @@ export async function findResumePoint(
 }
 
 /** Refuses a server that is neither the one that was read before, nor has replicated from it by GTID. */
-export async function requireRelated(
-  server: Server,
-  position: LogPosition,
-  signal?: AbortSignal,
-): Promise<void> {
+export async function requireRelated(server: Server, position: LogPosition): Promise<void> {
   if (server.identity !== position.server) {
     if (await sharesHistory(server, position.gtids)) {
       return;
@@ -64,8 +55,8 @@ export async function requireRelated(
   }
 
   // Many MariaDB servers share a server_id, so only its log tells one from another.
-  const isReplaced = server.isMariaDb && (await checkOffset(server, position, signal)) === "replaced";
-  if (isReplaced && !(await sharesFiles(server, position, signal))) {
+  const isReplaced = server.isMariaDb && (await checkOffset(server, position)) === "replaced";
+  if (isReplaced && !(await sharesFiles(server, position))) {
     throw differentServer(server, `its binlog is not the one that was read up to ${formatOffset(position)}`);
   }
 }
@@ -74,7 +65,6 @@ export async function requireRelated(
 export async function checkOffset(
   server: Server,
   known: IdentifiedOffset,
-  signal?: AbortSignal,
 ): Promise<"present" | "purged" | "replaced"> {
   if (server.identity !== known.server) {
     return "replaced";
@@ -86,7 +76,7 @@ export async function checkOffset(
     return files.every((later) => isBefore(known, later)) ? "purged" : "replaced";
   }
 
-  const created = await readFileCreated(server.settings, known.file, signal);
+  const created = await readFileCreated(server, known.file);
   return end.offset >= known.offset && created === known.fileCreated ? "present" : "replaced";
 }
 
@@ -94,9 +84,8 @@ export async function checkOffset(
 export async function identifyOffset(
   server: Server,
   { file, offset }: BinlogOffset,
-  signal?: AbortSignal,
 ): Promise<IdentifiedOffset> {
-  const fileCreated = (await readFileCreated(server.settings, file, signal)) ?? 0;
+  const fileCreated = await readFileCreated(server, file);
   return { server: server.identity, file, offset, fileCreated };
 }
 

@@ -20,14 +20,10 @@ const AS_TEXT = parserOf({ form: "text", delimiters: [] });
 export class ChangeApplier {
   readonly relations: RelationCache;
   readonly #tables: PostgresTables;
-  readonly #connection: PostgresConnection;
-  readonly #signal: AbortSignal;
 
-  constructor(tables: PostgresTables, connection: PostgresConnection, signal: AbortSignal) {
+  constructor(tables: PostgresTables) {
     this.relations = new RelationCache(tables);
     this.#tables = tables;
-    this.#connection = connection;
-    this.#signal = signal;
   }
 
   /** Applies a changed row to each target of its relation, and then repairs those that it did not fit. */
@@ -112,11 +108,13 @@ export class ChangeApplier {
       }
 
       const columns = unknownColumns(change, target);
-      const key = keyTextOf(message, target);
-      let found = await selectRow(this.#connection, target.plan, key, columns, this.#signal);
+      const { source, capture } = this.#tables;
+      const select = (): Promise<Values | undefined> =>
+        selectRow(source.connection, target.plan, keyTextOf(message, target), columns, capture.signal);
+      let found = await select();
       if (found === undefined) {
-        await untilVisible(this.#connection, xid, this.#signal);
-        found = await selectRow(this.#connection, target.plan, key, columns, this.#signal);
+        await untilVisible(source.connection, xid, capture.signal);
+        found = await select();
       }
       for (const [place, index] of columns.entries()) {
         change.after[index] = found?.[place] ?? null;

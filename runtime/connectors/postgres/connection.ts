@@ -1,7 +1,6 @@
 import type { Duplex } from "node:stream";
 import type postgres from "postgres";
-import type { JobError } from "../../connector.ts";
-import { connectToPrimary, type HostClient } from "../connection/primary.ts";
+import { connectToPrimary } from "../connection/primary.ts";
 import type { DatabaseSettings } from "../connection/settings.ts";
 import { explainConnectFailure, explainFailure } from "./errors.ts";
 import { awaitWhileAlive, IS_WORKING } from "./liveness.ts";
@@ -46,12 +45,9 @@ export class PostgresConnection implements AsyncDisposable {
     settings: DatabaseSettings,
     options: PostgresConnectionOptions = {},
   ): Promise<PostgresConnection> {
-    const client: HostClient<PostgresConnection> = {
-      connect: (one, timeoutSeconds) => PostgresConnection.#openHost(one, options, timeoutSeconds),
-      isPrimary: (connection) => connection.#isPrimary(),
-      close: (connection) => connection[Symbol.asyncDispose](),
-    };
-    return connectToPrimary(settings, client, options.signal);
+    return connectToPrimary(settings, options.signal, (one, seconds) =>
+      PostgresConnection.#openHost(one, options, seconds),
+    );
   }
 
   static async #openHost(
@@ -85,11 +81,8 @@ export class PostgresConnection implements AsyncDisposable {
 
     try {
       const other = await awaitWhileAlive(unknown, opening);
-      const { watched } = await awaitWhileAlive(
-        unknown,
-        other.queryRow<{ watched: number }>("SELECT pg_backend_pid() AS watched"),
-      );
-      other.#monitor = { connection: this, pid: watched };
+      const pid = await awaitWhileAlive(unknown, other.queryValue<number>("SELECT pg_backend_pid()"));
+      other.#monitor = { connection: this, pid };
       return other;
     } catch (error) {
       abandoned.abort();
@@ -109,29 +102,30 @@ export class PostgresConnection implements AsyncDisposable {
     return Number.parseInt(String(this.#client.parameters.server_version), 10);
   }
 
-  /** Runs SQL. A statement with parameters is prepared once. */
-  async query<Row extends object>(text: string, parameters: readonly QueryParameter[] = []): Promise<Row[]> {
-    try {
-      const statement = this.#session.unsafe<Row[]>(text, [...parameters], { prepare: true });
-      return [...(await this.#answer(statement.signal(this.#options.signal)))];
-    } catch (error) {
-      throw this.explain(error);
-    }
-  }
-
-  /** Like `query`, but also returns the number of rows changed. Calls that are not awaited are pipelined. */
+  /** Runs SQL, and gives its rows and how many it changed. Calls that are not awaited are pipelined. */
   async execute<Row extends object>(
     text: string,
     parameters: readonly QueryParameter[] = [],
   ): Promise<{ rows: Row[]; count: number }> {
-    try {
-      const result = await this.#session.unsafe<Row[]>(text, [...parameters], {
-        prepare: parameters.length > 0,
-      });
-      return { rows: [...result], count: result.count ?? 0 };
-    } catch (error) {
-      throw this.explain(error);
-    }
+    // A statement with parameters is prepared once.
+    const statement = this.#session.unsafe<Row[]>(text, [...parameters], { prepare: parameters.length > 0 });
+    const result = await this.#answer(statement.signal(this.#options.signal));
+    return { rows: [...result], count: result.count ?? 0 };
+  }
+
+  /** The rows of a statement. */
+  async query<Row extends object>(text: string, parameters?: readonly QueryParameter[]): Promise<Row[]> {
+    return (await this.execute<Row>(text, parameters)).rows;
+  }
+
+  /** The first column of each row. */
+  async queryColumn<Value>(text: string, parameters?: readonly QueryParameter[]): Promise<Value[]> {
+    return (await this.query(text, parameters)).map((row) => Object.values(row)[0]);
+  }
+
+  /** The first column of a statement that always returns one row. */
+  async queryValue<Value>(text: string, parameters?: readonly QueryParameter[]): Promise<Value> {
+    return Object.values(await this.queryRow(text, parameters))[0];
   }
 
   /** Runs a statement that always returns one row. */
@@ -145,22 +139,15 @@ export class PostgresConnection implements AsyncDisposable {
 
   /** Starts `COPY` or `START_REPLICATION`. The stream is readable, writable or both, with one message per chunk. */
   async copy(text: string): Promise<Duplex> {
+    return (await this.#answer(this.#session.unsafe(text).signal(this.#options.signal).writable())) as Duplex;
+  }
+
+  async #answer<T>(answer: PromiseLike<T>): Promise<T> {
     try {
-      return (await this.#answer(
-        this.#session.unsafe(text).signal(this.#options.signal).writable(),
-      )) as Duplex;
+      return await (this.#monitor === undefined ? answer : awaitWhileAlive(this, answer));
     } catch (error) {
-      throw this.explain(error);
+      throw explainFailure(error, this.settings);
     }
-  }
-
-  #answer<T>(answer: PromiseLike<T>): PromiseLike<T> {
-    return this.#monitor === undefined ? answer : awaitWhileAlive(this, answer);
-  }
-
-  /** Converts an error from one of this connection's streams to a `JobError`. */
-  explain(error: unknown): JobError {
-    return explainFailure(error, this.settings);
   }
 
   /** Closes the connection, even in the middle of a statement. */
@@ -169,9 +156,9 @@ export class PostgresConnection implements AsyncDisposable {
     await this.#client.end({ timeout: 0 });
   }
 
-  async #isPrimary(): Promise<boolean> {
+  async isPrimary(): Promise<boolean> {
     const needsWrites = this.settings.parameters.get("target_session_attrs") === "read-write";
     const test = needsWrites ? "current_setting('transaction_read_only')::bool" : "pg_is_in_recovery()";
-    return (await this.queryRow<{ primary: boolean }>(`SELECT NOT ${test} AS primary`)).primary;
+    return await this.queryValue(`SELECT NOT ${test}`);
   }
 }

@@ -37,80 +37,79 @@ export function sqlState(error: unknown): string | undefined {
 
 /** Turns a failure to connect into a message with the fix. */
 export function explainConnectFailure(cause: unknown, settings: DatabaseSettings): JobError {
-  const { server, user, database } = settings;
-  const fail = (kind: ErrorKind, message: string): JobError => new JobError(kind, message, { cause });
+  const state = sqlState(cause);
+  if (state === undefined && cause instanceof JobError) {
+    return cause;
+  }
 
+  const refusal = state === undefined ? driverRefusal(cause, settings) : serverRefusal(cause, settings);
+  if (refusal !== undefined) {
+    return new JobError("settings", refusal, { cause });
+  }
+  if (state !== undefined) {
+    return explainFailure(cause, settings);
+  }
+  return new JobError(
+    "transient",
+    `PostgreSQL on ${settings.server} cannot be reached (${codeOf(cause) || messageOf(cause)}). ` +
+      "Check the host and port, and that the server is running.",
+    { cause },
+  );
+}
+
+/** The message for a login that the server or a pooler has refused, unless a retry may help. */
+function serverRefusal(cause: unknown, { server, user, database }: DatabaseSettings): string | undefined {
   switch (sqlState(cause)) {
     case SQL_STATE.invalidPassword:
-      return fail(
-        "settings",
-        `PostgreSQL on ${server} refused the password of "${user}". Check the user and the password.`,
-      );
+      return `PostgreSQL on ${server} refused the password of "${user}". Check the user and the password.`;
     case SQL_STATE.invalidAuthorization:
-      return fail(
-        "settings",
+      return (
         `PostgreSQL on ${server} refused "${user}": ${messageOf(cause)}. ` +
-          "Check the role, the server's pg_hba.conf, and whether it wants sslmode=verify-full.",
+        "Check the role, the server's pg_hba.conf, and whether it wants sslmode=verify-full."
       );
     case SQL_STATE.unknownDatabase:
-      return fail("settings", `There is no database "${database}" on ${server}. Check the name in the URL.`);
+      return `There is no database "${database}" on ${server}. Check the name in the URL.`;
     case SQL_STATE.insufficientPrivilege:
-      return fail("settings", `PostgreSQL on ${server} refused "${user}": ${describe(cause)}`);
+      return `PostgreSQL on ${server} refused "${user}": ${describe(cause)}`;
     case SQL_STATE.undefinedObject:
     case SQL_STATE.invalidParameterValue:
     case SQL_STATE.cannotChangeSetting:
-      return fail(
-        "settings",
-        `PostgreSQL on ${server} refused a setting: ${describe(cause)} Check the URL's options, and PGOPTIONS.`,
-      );
+      return `PostgreSQL on ${server} refused a setting: ${describe(cause)} Check the URL's options, and PGOPTIONS.`;
     case SQL_STATE.protocolViolation:
       return POOLER_REFUSAL.test(messageOf(cause))
-        ? fail(
-            "settings",
-            `The pooler on ${server} refused "${user}": ${describe(cause)} ` +
-              "Check the URL. A source needs the server's own address, since poolers do not carry replication.",
-          )
-        : explainFailure(cause, settings);
-    case undefined:
-      return cause instanceof JobError ? cause : fail(...explainDriver(cause, settings));
+        ? `The pooler on ${server} refused "${user}": ${describe(cause)} ` +
+            "Check the URL. A source needs the server's own address, since poolers do not carry replication."
+        : undefined;
     default:
-      return explainFailure(cause, settings);
+      return undefined;
   }
 }
 
-/** Explains a failure to connect that the driver or the network reported, and not the server. */
-function explainDriver(
+/** The message for a login or a TLS handshake that the driver has given up, unless a retry may help. */
+function driverRefusal(
   cause: unknown,
   { server, user, tls, parameters }: DatabaseSettings,
-): [ErrorKind, string] {
+): string | undefined {
   const [code, said] = [codeOf(cause), messageOf(cause)];
-
   if (code === "AUTH_METHOD_REFUSED" && parameters.get("require_auth") === undefined) {
-    return [
-      "settings",
+    return (
       `PostgreSQL on ${server} asks for the password of "${user}" in the clear, without TLS, so it was not sent. ` +
-        "Use TLS or scram-sha-256 there. On a network that you trust, add require_auth=password to the URL.",
-    ];
+      "Use TLS or scram-sha-256 there. On a network that you trust, add require_auth=password to the URL."
+    );
   }
   if (code === "AUTH_METHOD_REFUSED" || code === "CHANNEL_BINDING_REQUIRED") {
-    return [
-      "settings",
+    return (
       `PostgreSQL on ${server} does not offer "${user}" the login that is required (${said}). ` +
-        "Check the server's ssl and pg_hba.conf, and the URL's require_auth and channel_binding.",
-    ];
+      "Check the server's ssl and pg_hba.conf, and the URL's require_auth and channel_binding."
+    );
   }
-  if (TLS_FAILURE.test(code)) {
-    const advice = tls.mode.startsWith("verify")
-      ? `No verified TLS connection to PostgreSQL on ${server}: ${said}. Check that the server has ssl = on and a ` +
+  if (!TLS_FAILURE.test(code)) {
+    return undefined;
+  }
+  return tls.mode.startsWith("verify")
+    ? `No verified TLS connection to PostgreSQL on ${server}: ${said}. Check that the server has ssl = on and a ` +
         "certificate for that name. Give a private CA as sslrootcert=FILE, or only encrypt, with sslmode=no-verify."
-      : `No TLS connection to PostgreSQL on ${server}: ${said}. Check its ssl settings, or use sslmode=disable.`;
-    return ["settings", advice];
-  }
-  return [
-    "transient",
-    `PostgreSQL on ${server} cannot be reached (${code || said}). ` +
-      "Check the host and port, and that the server is running.",
-  ];
+    : `No TLS connection to PostgreSQL on ${server}: ${said}. Check its ssl settings, or use sslmode=disable.`;
 }
 
 /** Converts a statement's error to a `JobError` with the server's reason, marked transient if a retry may help. */

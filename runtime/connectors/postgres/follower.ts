@@ -1,9 +1,8 @@
 import { type LogEnd, LogFollower } from "../cdc/log-follower.ts";
 import { ChangeApplier } from "./applier.ts";
 import type { LogStream } from "./log-stream.ts";
-import type { PostgresCapture, PostgresPosition } from "./position.ts";
+import type { PostgresPosition } from "./position.ts";
 import { readWalEnd } from "./server.ts";
-import type { SourceDatabase } from "./source-database.ts";
 import type { PostgresTables } from "./tables.ts";
 import type { Lsn } from "./wire/lsn.ts";
 import { malformed } from "./wire/message-reader.ts";
@@ -20,19 +19,19 @@ interface WalTransaction {
 /** Applies the messages of a `pgoutput` stream to the tables, one transaction at a time. */
 export class WalFollower extends LogFollower<Lsn, Buffer> {
   readonly #stream: LogStream;
-  readonly #source: SourceDatabase;
+
   readonly #tables: PostgresTables;
   readonly #applier: ChangeApplier;
   #transaction: WalTransaction | undefined;
   /** The transactions that had ended when the log's end was last read. */
   #visibility = "";
 
-  constructor(stream: LogStream, source: SourceDatabase, tables: PostgresTables, capture: PostgresCapture) {
-    super(capture, tables, stream.received);
+  constructor(stream: LogStream, tables: PostgresTables) {
+    super(tables, stream.received);
     this.#stream = stream;
-    this.#source = source;
+
     this.#tables = tables;
-    this.#applier = new ChangeApplier(tables, source.connection, capture.signal);
+    this.#applier = new ChangeApplier(tables);
   }
 
   protected async *messages(): AsyncGenerator<Buffer[]> {
@@ -65,7 +64,7 @@ export class WalFollower extends LogFollower<Lsn, Buffer> {
   }
 
   protected async findEnd(isAwaited: boolean): Promise<LogEnd<Lsn>> {
-    const { lsn, time, visibility } = await readWalEnd(this.#source.connection, isAwaited);
+    const { lsn, time, visibility } = await readWalEnd(this.#tables.source.connection, isAwaited);
     this.#visibility = visibility;
     return { offset: lsn, time, bytesBehind: lsn - this.#stream.received };
   }
@@ -75,7 +74,7 @@ export class WalFollower extends LogFollower<Lsn, Buffer> {
    * for everything up to its time, whether it was logged or not.
    */
   protected async polled(): Promise<void> {
-    this.#source.invisible.forgetVisible(this.#visibility);
+    this.#tables.source.invisible.forgetVisible(this.#visibility);
     await this.#tables.reviewAt(this.#visibility);
 
     // Writes to other tables move the position too. Storing that lets the server discard their log.
@@ -91,7 +90,7 @@ export class WalFollower extends LogFollower<Lsn, Buffer> {
 
   #begin(message: Begin): Promise<void> | undefined {
     this.#stream.throttle.begin(message.sentAt - message.time);
-    this.#source.invisible.add(message.xid);
+    this.#tables.source.invisible.add(message.xid);
 
     // Commits come in order, so all before this one have been read. That may complete a repair.
     const settling = this.#tables.isSettled ? undefined : this.reach(this.#receive(message.commitLsn));

@@ -3,7 +3,8 @@ import type { QualifiedName } from "../cdc/reader.ts";
 import { matchTables } from "./catalog/matching.ts";
 import { describeTables, listTables } from "./catalog/tables.ts";
 import type { PostgresConnection } from "./connection.ts";
-import { locateTable, type TableLocation } from "./sink/catalog.ts";
+import type { TableLocation } from "./quoting.ts";
+import { locateTable } from "./sink/catalog.ts";
 
 const LOCK_KEYS = 2 ** 48 - 1;
 
@@ -36,10 +37,7 @@ export async function locateTables(
 async function shareDatabase(source: PostgresConnection, target: PostgresConnection): Promise<boolean> {
   const key = String(randomInt(LOCK_KEYS));
   await target.query("SELECT pg_advisory_lock($1::text::int8)", [key]);
-  const { free } = await source.queryRow<{ free: boolean }>(
-    "SELECT pg_try_advisory_xact_lock($1::text::int8) AS free",
-    [key],
-  );
+  const isFree = await source.queryValue<boolean>("SELECT pg_try_advisory_xact_lock($1::text::int8)", [key]);
   await target.query("SELECT pg_advisory_unlock($1::text::int8)", [key]);
-  return !free;
+  return !isFree;
 }

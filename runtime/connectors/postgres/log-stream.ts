@@ -23,9 +23,8 @@ const CAP_TIMEOUT = `
   FROM pg_settings, least(nullif(setting::int, 0), ${READ_TIMEOUT_MS}) timeout WHERE name = 'wal_sender_timeout'`;
 
 /** Keeps the server's `wal_sender_timeout` unless it is over our own limit, and gives it in milliseconds. */
-export async function agreeOnTimeout(sender: PostgresConnection): Promise<number> {
-  const { timeout } = await sender.queryRow<{ timeout: number }>(CAP_TIMEOUT);
-  return timeout;
+export function agreeOnTimeout(sender: PostgresConnection): Promise<number> {
+  return sender.queryValue(CAP_TIMEOUT);
 }
 
 /**

@@ -2,6 +2,7 @@ import { addAbortListener } from "node:events";
 import type { Readable } from "node:stream";
 import type { JobError } from "../../connector.ts";
 import type { PostgresConnection } from "./connection.ts";
+import { explainFailure } from "./errors.ts";
 import { watchLiveness } from "./liveness.ts";
 
 /** Past this much unread data the socket is paused, and the server waits. */
@@ -28,7 +29,7 @@ export class MessageQueue {
     this.#signal = signal;
 
     stream.on("data", this.#receive);
-    stream.on("error", (error) => this.#fail(connection.explain(error)));
+    stream.on("error", (error) => this.#fail(explainFailure(error, connection.settings)));
     stream.on("end", () => {
       this.#ended = true;
       this.#wake?.();

@@ -52,17 +52,6 @@ export interface StoredSnapshot {
 /** `Capture` with this reader's types. */
 export type PostgresCapture = Capture<PostgresPosition, PostgresDefinition>;
 
-/** How a run begins: it follows the log from a position, or takes a snapshot of every table first. */
-export type StartPoint =
-  { readonly from: PostgresPosition } | { readonly reason: string; readonly slot: "keep" | "replace" };
-
-/** What the server holds for the job now. */
-export interface ReplicationState {
-  readonly server: ServerIdentity;
-  readonly slot: SlotState | undefined;
-  readonly publication: string | undefined;
-}
-
 /** Throws if the position comes from an unrelated server, whose rows would replace the job's. */
 export function refuseOtherServer(
   position: PostgresPosition | undefined,
@@ -78,35 +67,27 @@ export function refuseOtherServer(
   }
 }
 
-/** Decides whether the slot can still deliver exactly what follows the position. */
-export function chooseStart(
+/** Why the slot cannot deliver what follows the position, and so must be replaced. Undefined if it may be able to. */
+export function findSlotProblem(
   position: PostgresPosition | undefined,
-  { server, slot, publication }: ReplicationState,
+  { server, publication }: { server: ServerIdentity; publication: string | undefined },
+  slot: SlotState | undefined,
   [formerDatabase]: readonly string[],
-): StartPoint {
+): string | undefined {
   if (position === undefined || position.system !== server.system) {
-    return { reason: "no snapshot has been finished", slot: "replace" };
+    return "no snapshot has been finished";
   }
   if (formerDatabase !== undefined) {
-    return { reason: `the job has been reading the database "${formerDatabase}"`, slot: "replace" };
+    return `the job has been reading the database "${formerDatabase}"`;
   }
   if (position.timeline !== server.timeline || position.lsn > server.end) {
-    return { reason: "the server was promoted, or restored from a backup", slot: "replace" };
+    return "the server was promoted, or restored from a backup";
   }
   if (slot === undefined) {
-    return { reason: "the replication slot is gone", slot: "replace" };
+    return "the replication slot is gone";
   }
   if (slot.invalidated) {
-    return { reason: "the server invalidated the replication slot", slot: "replace" };
+    return "the server invalidated the replication slot";
   }
-  if (position.publication !== publication) {
-    return { reason: "the publication was dropped or altered", slot: "replace" };
-  }
-
-  // The server would silently start at the slot's position. The slot is kept, so that a job which refuses
-  // the repair can still resume from the newer state.
-  if (slot.confirmed > position.lsn) {
-    return { reason: "the replication slot is ahead of the job's state, as after a restore", slot: "keep" };
-  }
-  return { from: position };
+  return position.publication === publication ? undefined : "the publication was dropped or altered";
 }

@@ -3,20 +3,18 @@
  * ALTER TABLE. This file finds the schema that the copy needs for the rows of one relation message.
  */
 import { narrowSchema } from "../cdc/narrowing.ts";
-import type { PreviousCopy, TableSchema } from "../cdc/reader.ts";
-import type { PostgresDefinition, TablePlan } from "./catalog/plan.ts";
+import type { PreviousCopy } from "../cdc/reader.ts";
+import type { PostgresDefinition, PostgresSchema, TablePlan } from "./catalog/plan.ts";
 import { type ColumnEntry, GENERATED } from "./catalog/tables.ts";
 import { definitionOf, logsAllOf } from "./relation-layout.ts";
 import type { Relation } from "./wire/pgoutput.ts";
-
-type StoredSchema = TableSchema<PostgresDefinition>;
 
 /** The schema that the previous copy needs, which may be the one it has. Undefined if none can take the rows. */
 export function previousSchemaFor(
   { rows: { schema }, readColumns }: PreviousCopy<PostgresDefinition>,
   plan: TablePlan,
   relation: Relation,
-): StoredSchema | undefined {
+): PostgresSchema | undefined {
   if (readColumns !== undefined) {
     return narrowSchemaFor(schema, plan.schema, relation, readColumns);
   }
@@ -34,7 +32,11 @@ export function previousSchemaFor(
  * Such a column has the same name and number in the previous copy and in the catalog, so it has existed all along.
  * Columns never move, so if all others are in their places, it is the column that the log has in its place.
  */
-export function withPresentNames(relation: Relation, previous: StoredSchema, { entry }: TablePlan): Relation {
+export function withPresentNames(
+  relation: Relation,
+  previous: PostgresSchema,
+  { entry }: TablePlan,
+): Relation {
   const present = entry.columns.filter(
     ({ name, generated }) =>
       generated === GENERATED.never || relation.columns.some((column) => column.name === name),
@@ -57,11 +59,11 @@ export function withPresentNames(relation: Relation, previous: StoredSchema, { e
 
 /** A schema of only the key and the columns that the job reads, so that the others may change freely. */
 function narrowSchemaFor(
-  previous: StoredSchema,
-  latest: StoredSchema,
+  previous: PostgresSchema,
+  latest: PostgresSchema,
   relation: Relation,
   read: ReadonlySet<string>,
-): StoredSchema | undefined {
+): PostgresSchema | undefined {
   const key = previous.key.map((place) => previous.columns[place]?.name);
   const needed = relation.columns.filter(({ name }) => read.has(name) || key.includes(name));
   const names = new Set(needed.map(({ name }) => name));
@@ -76,6 +78,6 @@ function narrowSchemaFor(
   return wide && narrowSchema(wide, names);
 }
 
-function holdsAll(schema: StoredSchema, columns: Relation["columns"]): boolean {
+function holdsAll(schema: PostgresSchema, columns: Relation["columns"]): boolean {
   return columns.every(({ name, type }) => definitionOf(schema, name)?.type === type);
 }

@@ -1,4 +1,4 @@
-import { fixableError, JobError, Problems } from "../../connector.ts";
+import { fixableError, Problems } from "../../connector.ts";
 import { GENERATED_COLUMNS_SINCE } from "./catalog/column-problems.ts";
 import { fullName } from "./catalog/matching.ts";
 import type { TablePlan } from "./catalog/plan.ts";
@@ -12,6 +12,8 @@ import {
 import type { PostgresConnection } from "./connection.ts";
 import type { ReplicationNames } from "./names.ts";
 import { quoteName, quoteTable, quoteText } from "./quoting.ts";
+
+const MAY_CREATE = "SELECT has_database_privilege(current_database(), 'CREATE')";
 
 /** The job's publication. One that the job made is kept in step with its tables; any other is only checked. */
 export class Publication {
@@ -33,11 +35,8 @@ export class Publication {
     }
 
     const problems = new Problems();
-    for (const plan of plans) {
-      for (const { problem, sql } of findGaps(entry, plan)) {
-        const message = `${this.#place(plan)}: the publication ${this.#name} ${problem}.`;
-        problems.add(sql.length > 0 ? fixableError(message, ...sql) : new JobError("settings", message));
-      }
+    for (const gap of plans.flatMap((plan) => findGaps(entry, plan, this.#place(plan)))) {
+      problems.add(gap);
     }
     problems.throwIfAny();
     return entry;
@@ -59,7 +58,7 @@ export class Publication {
     }
 
     const [first] = unlisted;
-    if (first !== undefined && entry === undefined && !(await this.#mayCreate())) {
+    if (first !== undefined && entry === undefined && !(await this.#connection.queryValue(MAY_CREATE))) {
       throw fixableError(
         `${this.#place(first)}: ${quoteName(user)} may not create a publication.`,
         `GRANT CREATE ON DATABASE ${quoteName(database)} TO ${quoteName(user)}`,
@@ -103,13 +102,6 @@ export class Publication {
 
   #isOurs({ name, comment }: PublicationEntry): boolean {
     return comment === this.#names.ownerMark || name !== this.#names.sharedPublication;
-  }
-
-  async #mayCreate(): Promise<boolean> {
-    const { allowed } = await this.#connection.queryRow<{ allowed: boolean }>(
-      "SELECT has_database_privilege(current_database(), 'CREATE') AS allowed",
-    );
-    return allowed;
   }
 
   #creation(name: string, plans: readonly TablePlan[]): string {

@@ -1,10 +1,16 @@
+/** Where a table is, or would be. */
+export interface TableLocation {
+  readonly schema: string;
+  readonly table: string;
+}
+
 /** Quotes an identifier for SQL. */
 export function quoteName(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
 }
 
 /** Quotes a schema-qualified table name for SQL. */
-export function quoteTable({ schema, table }: { readonly schema: string; readonly table: string }): string {
+export function quoteTable({ schema, table }: TableLocation): string {
   return `${quoteName(schema)}.${quoteName(table)}`;
 }
 

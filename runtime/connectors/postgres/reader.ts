@@ -16,7 +16,7 @@ import { locateTables } from "./locate.ts";
 import { LogStream } from "./log-stream.ts";
 import type { PostgresConnectionOptions } from "./login.ts";
 import { namesOf } from "./names.ts";
-import { chooseStart, type PostgresCapture, type PostgresPosition, type StartPoint } from "./position.ts";
+import { findSlotProblem, type PostgresCapture, type PostgresPosition } from "./position.ts";
 import { withPublicationFound } from "./publication.ts";
 import { openSender } from "./server.ts";
 import { ReplicationSlot } from "./slot.ts";
@@ -27,10 +27,8 @@ import { formatLsn, type Lsn } from "./wire/lsn.ts";
 /** Catalog queries are quick. One that is not has lost its server, or waits for a lock and can be retried. */
 const CONTROL_OPTIONS: PostgresConnectionOptions = { timeoutSeconds: 30, session: CATALOG_SESSION };
 
-const AFTER_FORK: StartPoint = {
-  reason: "the server was restored from a backup, and its log is not the one that the job has read",
-  slot: "replace",
-};
+const FORKED = "the server was restored from a backup, and its log is not the one that the job has read";
+const SLOT_AHEAD = "the replication slot is ahead of the job's state, as after a restore";
 
 /** Makes the reader of one PostgreSQL database. It opens nothing until it is used. */
 export function createReader(
@@ -50,12 +48,8 @@ export function createReader(
     return new SourceDatabase(connection, await withPublicationFound(connection, names), requests);
   }
 
-  async function follow(
-    source: SourceDatabase,
-    tables: PostgresTables,
-    capture: PostgresCapture,
-    from: Lsn,
-  ): Promise<void> {
+  async function follow(tables: PostgresTables, from: Lsn): Promise<void> {
+    const { source, capture } = tables;
     await using sender = await openSender(source.connection, capture.signal);
     await using stream = await LogStream.start(sender, source.names, from, capture.signal);
 
@@ -76,7 +70,7 @@ export function createReader(
     await source.invisible.addEarlier(source.connection);
     followed = stream;
     try {
-      await new WalFollower(stream, source, tables, capture).run();
+      await new WalFollower(stream, tables).run();
     } finally {
       followed = undefined;
     }
@@ -107,17 +101,9 @@ export function createReader(
     },
 
     async run(capture, position) {
-      try {
-        await using connection = await connect(capture.signal);
-        const source = await sourceOn(connection);
-        const { tables, from } = await start(source, capture, position, job);
-        await follow(source, tables, capture, from);
-      } catch (error) {
-        // An abort interrupts whatever was being waited for.
-        if (!capture.signal.aborted) {
-          throw error;
-        }
-      }
+      await using connection = await connect(capture.signal);
+      const { tables, from } = await start(await sourceOn(connection), capture, position, job);
+      await follow(tables, from);
     },
 
     async drop() {
@@ -146,21 +132,26 @@ async function start(
   const slot = await source.slot.readIdle();
   const tables = new PostgresTables(source, capture, found.server, position);
   const { formerDatabases } = tables;
-  const chosen = chooseStart(position, { ...found, slot }, formerDatabases);
-  const isForked = "from" in chosen && slot && (await hasForked(source, chosen.from, slot, capture.signal));
-  const point = isForked ? AFTER_FORK : chosen;
 
   if (position === undefined) {
     for (const warning of await source.slot.findAbandoned()) {
       capture.log(warning);
     }
   }
-  if ("from" in point) {
-    await tables.resume(point.from);
-    return { tables, from: point.from.lsn };
+  const problem = findSlotProblem(position, found, slot, formerDatabases);
+  if (problem === undefined && position && slot) {
+    // The server would silently start at the slot's position. The slot is kept, so that a job which refuses the repair
+    // can still resume from the newer state.
+    if (slot.confirmed > position.lsn) {
+      return { tables, from: await tables.reload("keep", SLOT_AHEAD) };
+    }
+    if (!(await hasForked(source, position, slot, capture.signal))) {
+      await tables.resume(position);
+      return { tables, from: position.lsn };
+    }
   }
 
-  const from = await tables.reload(point.slot, point.reason);
+  const from = await tables.reload("replace", problem ?? FORKED);
   for (const database of formerDatabases) {
     await source.release(namesOf({ ...source.connection.settings, database }, job), database, capture);
   }

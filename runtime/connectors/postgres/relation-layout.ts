@@ -1,14 +1,8 @@
-/**
- * Checks that the log's description of a table agrees with the stored schema, and maps its columns to the stored ones.
- */
-import type { TableSchema } from "../cdc/reader.ts";
-import type { PostgresDefinition, TablePlan } from "./catalog/plan.ts";
+import type { PostgresDefinition, PostgresSchema, TablePlan } from "./catalog/plan.ts";
 import { KIND, type TableOrPartition } from "./catalog/tables.ts";
 import { parserOf } from "./values/parsers.ts";
 import type { Relation } from "./wire/pgoutput.ts";
 import type { TupleLayout } from "./wire/tuples.ts";
-
-type TableColumns = TableSchema<PostgresDefinition>;
 
 /**
  * Why the log's rows cannot be applied to the table, if they cannot. The catalog may show no trace of a change that was
@@ -67,7 +61,7 @@ function mayBeBornIn({ bornAttached, attachedBy }: TableOrPartition, xid: number
 }
 
 /** Whether the relation has each of the schema's columns. */
-export function logsAllOf({ columns, definition }: TableColumns, relation: Relation): boolean {
+export function logsAllOf({ columns, definition }: PostgresSchema, relation: Relation): boolean {
   return columns.every(({ name }, index) =>
     relation.columns.some(
       (column) => column.name === name && column.type === definition.columns[index]?.type,
@@ -76,14 +70,14 @@ export function logsAllOf({ columns, definition }: TableColumns, relation: Relat
 }
 
 /** Whether the table or partition that wrote a row logs enough of old rows to find them. */
-export function logsKey({ key, columns }: TableColumns, writer: Relation | undefined): boolean {
+export function logsKey({ key, columns }: PostgresSchema, writer: Relation | undefined): boolean {
   const isLogged = (index: number): boolean | undefined =>
     writer?.columns.some(({ name, identity }) => identity && name === columns[index]?.name);
   return writer === undefined || writer.fullIdentity || (key.length > 0 && key.every(isLogged));
 }
 
 /** Where the relation's columns go in the schema's rows. A column that it does not have yet is null. */
-export function layoutOf(schema: TableColumns, relation: Relation): TupleLayout {
+export function layoutOf(schema: PostgresSchema, relation: Relation): TupleLayout {
   const fields = relation.columns.map(({ name }) => {
     const index = indexOf(schema, name);
     const column = schema.definition.columns[index];
@@ -99,12 +93,12 @@ export function layoutOf(schema: TableColumns, relation: Relation): TupleLayout 
 
 /** What the schema's definition holds for a column, if it has one of that name. */
 export function definitionOf(
-  schema: TableColumns,
+  schema: PostgresSchema,
   name: string,
 ): PostgresDefinition["columns"][number] | undefined {
   return schema.definition.columns[indexOf(schema, name)];
 }
 
-function indexOf({ columns }: TableColumns, name: string): number {
+function indexOf({ columns }: PostgresSchema, name: string): number {
   return columns.findIndex((column) => column.name === name);
 }

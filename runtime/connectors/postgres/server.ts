@@ -97,9 +97,8 @@ export async function openSender(
 
 /** Reads the end of the WAL. With `flush`, the server is made to stream up to there soon. */
 export async function readWalEnd(connection: PostgresConnection, flush: boolean): Promise<WalEnd> {
-  type Row = { lsn: string; time: number; visibility: string };
-  const { lsn, time, visibility } = await connection.queryRow<Row>(READ_WAL_END, [flush]);
-  return { lsn: parseLsn(lsn), time, visibility };
+  const end = await connection.queryRow<Omit<WalEnd, "lsn"> & { lsn: string }>(READ_WAL_END, [flush]);
+  return { ...end, lsn: parseLsn(end.lsn) };
 }
 
 async function readSettings(connection: PostgresConnection): Promise<ServerSettings> {

@@ -4,7 +4,7 @@ import { JobError } from "../../connector.ts";
 import type { PostgresConnection } from "./connection.ts";
 import type { ReplicationNames } from "./names.ts";
 import { quoteText } from "./quoting.ts";
-import { type Lsn, parseLsn } from "./wire/lsn.ts";
+import type { Lsn } from "./wire/lsn.ts";
 
 /** A slot as the server describes it now. */
 export interface SlotState {
@@ -25,7 +25,7 @@ const RELEASE_POLL_MS = 50;
 
 const DESCRIBE_SLOT = `
   SELECT coalesce(plugin = '${PLUGIN}' AND database = current_database(), false) AS fitting,
-    coalesce(confirmed_flush_lsn, '0/0')::text AS confirmed, active_pid AS holder,
+    coalesce(confirmed_flush_lsn - '0/0', 0)::float8 AS confirmed, active_pid AS holder,
     coalesce(wal_status = 'lost', false) OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL AS invalidated
   FROM pg_replication_slots s WHERE slot_name = $1::text`;
 
@@ -56,7 +56,7 @@ export class ReplicationSlot {
 
   /** Reads it, and throws if the name belongs to a slot that cannot be ours. */
   async read(): Promise<SlotState | undefined> {
-    type Row = { fitting: boolean; confirmed: string; invalidated: boolean; holder: number | null };
+    type Row = SlotState & { fitting: boolean };
     const [row] = await this.#connection.query<Row>(DESCRIBE_SLOT, [this.name]);
 
     if (row?.fitting === false) {
@@ -65,16 +65,16 @@ export class ReplicationSlot {
         `${this.#label} serves another database, another plugin or a standby. Give this job another \`slot\`.`,
       );
     }
-    return row && { confirmed: parseLsn(row.confirmed), invalidated: row.invalidated, holder: row.holder };
+    return row;
   }
 
   /** The present name of the database that it serves, if it exists. */
   async readDatabase(): Promise<string | undefined> {
-    const [row] = await this.#connection.query<{ database: string }>(
+    const [database] = await this.#connection.queryColumn<string>(
       "SELECT database FROM pg_replication_slots WHERE slot_name = $1::text AND database IS NOT NULL",
       [this.name],
     );
-    return row?.database;
+    return database;
   }
 
   /** Reads it, and throws if another process is using it. */

@@ -14,13 +14,6 @@ import { CURRENT_SNAPSHOT } from "./visibility.ts";
 import { readCopyRow } from "./wire/copy-row.ts";
 import { type Lsn, parseLsn } from "./wire/lsn.ts";
 
-type SnapshotContext = Pick<PostgresCapture, "signal" | "log">;
-
-interface ExportedSnapshot {
-  readonly consistent_point: string;
-  readonly snapshot_name: string;
-}
-
 const BEGIN_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 const EXPLAIN_WAIT_AFTER_MS = 5000;
 /** 4 MB, at the usual page size. */
@@ -44,7 +37,7 @@ const ESTIMATE_ROWS = `
  * Only the creation of a slot gives exactly such a pair. Commits are logged before they become visible, and not in the
  * same order, so an ordinary snapshot may lack some of those before `lsn`. Its `visibility` says which.
  */
-export class PostgresSnapshot implements AsyncDisposable {
+export class PostgresSnapshot {
   readonly lsn: Lsn;
   /** Present for an ordinary snapshot, as the server prints it. */
   readonly visibility: string | undefined;
@@ -58,49 +51,49 @@ export class PostgresSnapshot implements AsyncDisposable {
     this.#signal = signal;
   }
 
-  /** Creates the slot of this name and takes its snapshot. With no name, it uses a temporary slot. */
+  /** Creates the slot of this name, or else a temporary one, and takes its snapshot. It lasts as long as `scope`. */
   static async take(
     control: PostgresConnection,
     slot: string | undefined,
-    context: SnapshotContext,
+    capture: PostgresCapture,
+    scope: AsyncDisposableStack,
   ): Promise<PostgresSnapshot> {
-    const { signal } = context;
+    const { signal } = capture;
     const name = quoteName(slot ?? `livejoin_temporary_${randomBytes(8).toString("hex")}`);
-
     await using sender = await openSender(control, signal);
-    const exported = await createSlot(sender, slot === undefined ? `${name} TEMPORARY` : name, context);
 
-    const connection = await control.openMonitored({ signal });
-    try {
-      // The export lasts until the sender's next command.
-      await connection.query(
-        `${BEGIN_SNAPSHOT}; SET TRANSACTION SNAPSHOT ${quoteText(exported.snapshot_name)}`,
-      );
-      if (slot === undefined) {
-        await sender.query(`DROP_REPLICATION_SLOT ${name}`);
-      }
-      return new PostgresSnapshot(parseLsn(exported.consistent_point), connection, signal);
-    } catch (error) {
-      await connection[Symbol.asyncDispose]();
-      throw error;
+    const explanation =
+      `The snapshot is waiting for transactions that were already open on ${sender.settings.server} to end. ` +
+      "pg_stat_activity and pg_prepared_xacts list them.";
+    const timer = setTimeout(() => capture.log(explanation), EXPLAIN_WAIT_AFTER_MS);
+    const exported = await sender
+      .queryRow<{ consistent_point: string; snapshot_name: string }>(
+        `CREATE_REPLICATION_SLOT ${name} ${slot === undefined ? "TEMPORARY " : ""}LOGICAL ${PLUGIN} EXPORT_SNAPSHOT`,
+      )
+      .finally(() => clearTimeout(timer));
+
+    // The export lasts until the sender's next command.
+    const connection = scope.use(await control.openMonitored({ signal }));
+    await connection.query(
+      `${BEGIN_SNAPSHOT}; SET TRANSACTION SNAPSHOT ${quoteText(exported.snapshot_name)}`,
+    );
+    if (slot === undefined) {
+      await sender.query(`DROP_REPLICATION_SLOT ${name}`);
     }
+    return new PostgresSnapshot(parseLsn(exported.consistent_point), connection, signal);
   }
 
   /** Takes an ordinary snapshot. Unlike a slot's, it does not wait for the transactions that are open. */
   static async takeOrdinary(
     control: PostgresConnection,
-    { signal }: SnapshotContext,
+    signal: AbortSignal,
+    scope: AsyncDisposableStack,
   ): Promise<PostgresSnapshot> {
-    const connection = await control.openMonitored({ signal });
-    try {
-      await connection.query(BEGIN_SNAPSHOT);
-      const { snapshot } = await connection.queryRow<{ snapshot: string }>(CURRENT_SNAPSHOT);
-      const { lsn } = await readWalEnd(control, true);
-      return new PostgresSnapshot(lsn, connection, signal, snapshot);
-    } catch (error) {
-      await connection[Symbol.asyncDispose]();
-      throw error;
-    }
+    const connection = scope.use(await control.openMonitored({ signal }));
+    await connection.query(BEGIN_SNAPSHOT);
+    const visibility = await connection.queryValue<string>(CURRENT_SNAPSHOT);
+    const { lsn } = await readWalEnd(control, true);
+    return new PostgresSnapshot(lsn, connection, signal, visibility);
   }
 
   /**
@@ -124,7 +117,7 @@ export class PostgresSnapshot implements AsyncDisposable {
   /** About how many rows a table has, by the server's statistics. */
   async estimate({ entry }: TablePlan): Promise<number> {
     const members = entry.members.map((member) => member.oid);
-    return (await this.#connection.queryRow<{ rows: number }>(ESTIMATE_ROWS, [members])).rows;
+    return await this.#connection.queryValue(ESTIMATE_ROWS, [members]);
   }
 
   /**
@@ -134,7 +127,7 @@ export class PostgresSnapshot implements AsyncDisposable {
   async *scan(plan: TablePlan, firstPage: number): AsyncGenerator<SnapshotBatch> {
     const { oid, members } = plan.entry;
     const columns = [...plan.schema.columns.keys()];
-    const { pages } = await this.#connection.queryRow<{ pages: number }>(COUNT_PAGES, [
+    const pages = await this.#connection.queryValue<number>(COUNT_PAGES, [
       oid,
       members.map((member) => member.oid),
     ]);
@@ -152,10 +145,6 @@ export class PostgresSnapshot implements AsyncDisposable {
       }
       page = nextPage;
     }
-  }
-
-  async [Symbol.asyncDispose](): Promise<void> {
-    await this.#connection[Symbol.asyncDispose]();
   }
 }
 
@@ -179,19 +168,4 @@ export async function* copyRows(
   for (let messages = await queue.take(); messages.length > 0; messages = await queue.take()) {
     yield messages.map((message) => readCopyRow(message, parsers));
   }
-}
-
-async function createSlot(
-  sender: PostgresConnection,
-  slot: string,
-  context: SnapshotContext,
-): Promise<ExportedSnapshot> {
-  const explanation =
-    `The snapshot is waiting for transactions that were already open on ${sender.settings.server} to end. ` +
-    "pg_stat_activity and pg_prepared_xacts list them.";
-  using _timer = setTimeout(() => context.log(explanation), EXPLAIN_WAIT_AFTER_MS);
-
-  return await sender.queryRow<ExportedSnapshot>(
-    `CREATE_REPLICATION_SLOT ${slot} LOGICAL ${PLUGIN} EXPORT_SNAPSHOT`,
-  );
 }

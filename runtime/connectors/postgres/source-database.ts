@@ -6,12 +6,7 @@ import { fingerprintOf, type TableFingerprint } from "./catalog/drift.ts";
 import type { TablePlan } from "./catalog/plan.ts";
 import type { PostgresConnection } from "./connection.ts";
 import type { ReplicationNames } from "./names.ts";
-import {
-  type PostgresCapture,
-  type PostgresPosition,
-  type ReplicationState,
-  refuseOtherServer,
-} from "./position.ts";
+import { type PostgresCapture, type PostgresPosition, refuseOtherServer } from "./position.ts";
 import { Publication } from "./publication.ts";
 import { quoteText } from "./quoting.ts";
 import { checkServer, type ServerIdentity } from "./server.ts";
@@ -53,7 +48,7 @@ export class SourceDatabase {
   async check(
     position: PostgresPosition | undefined,
     signal?: AbortSignal,
-  ): Promise<ReplicationState & CatalogState> {
+  ): Promise<CatalogState & { server: ServerIdentity }> {
     const { connection } = this;
     const problems = new Problems();
 
@@ -71,7 +66,7 @@ export class SourceDatabase {
     }
 
     problems.throwIfAny();
-    return { ...(await this.#withFingerprints(plans)), server: server as ServerIdentity, slot };
+    return { ...(await this.#withFingerprints(plans)), server: server as ServerIdentity };
   }
 
   /**
@@ -79,11 +74,7 @@ export class SourceDatabase {
    * database, since renamed, they are dropped. Otherwise the user is told of the slot, which only a connection to its
    * own database should drop.
    */
-  async release(
-    former: ReplicationNames,
-    database: string,
-    capture: Pick<PostgresCapture, "log">,
-  ): Promise<void> {
+  async release(former: ReplicationNames, database: string, capture: PostgresCapture): Promise<void> {
     const slot = new ReplicationSlot(this.connection, former);
     const home = former.slot === this.names.slot ? undefined : await slot.readDatabase();
 
@@ -125,39 +116,34 @@ export class SourceDatabase {
     isChosen: (table: TablePlan) => boolean,
     capture: PostgresCapture,
     mayBeOrdinary?: (table: FingerprintedTable) => boolean,
-  ): Promise<{ snapshot: PostgresSnapshot; catalog: CatalogState }> {
+  ): Promise<AsyncDisposable & { snapshot: PostgresSnapshot; catalog: CatalogState }> {
+    const { connection } = this;
     for (let attempt = 0; attempt < SNAPSHOT_ATTEMPTS; attempt++) {
       const catalog = await this.#prepare(slot, isChosen);
-      const snapshot =
-        mayBeOrdinary !== undefined && catalog.tables.every(mayBeOrdinary)
-          ? await this.#takeOrdinary(capture)
-          : await PostgresSnapshot.take(
-              this.connection,
-              slot === "keep" ? undefined : this.slot.name,
-              capture,
-            );
-
-      try {
-        if (await this.#holds(snapshot, catalog, isChosen)) {
-          return { snapshot, catalog };
-        }
-      } catch (error) {
-        await snapshot[Symbol.asyncDispose]();
-        throw error;
+      const isOrdinary = mayBeOrdinary !== undefined && catalog.tables.every(mayBeOrdinary);
+      if (isOrdinary) {
+        await this.invisible.untilVisible(connection, capture.signal);
       }
-      await snapshot[Symbol.asyncDispose]();
+
+      await using scope = new AsyncDisposableStack();
+      const snapshot = isOrdinary
+        ? await PostgresSnapshot.takeOrdinary(connection, capture.signal, scope)
+        : await PostgresSnapshot.take(
+            connection,
+            slot === "keep" ? undefined : this.slot.name,
+            capture,
+            scope,
+          );
+      if (await this.#holds(snapshot, catalog, isChosen)) {
+        return Object.assign(scope.move(), { snapshot, catalog });
+      }
     }
 
-    const { server } = this.connection.settings;
+    const { server } = connection.settings;
     throw new JobError(
       "transient",
       `Tables on ${server} were altered or truncated each time a snapshot began.`,
     );
-  }
-
-  async #takeOrdinary(capture: PostgresCapture): Promise<PostgresSnapshot> {
-    await this.invisible.untilVisible(this.connection, capture.signal);
-    return await PostgresSnapshot.takeOrdinary(this.connection, capture);
   }
 
   /**

@@ -9,16 +9,15 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { JobError } from "../../connector.ts";
-import type { TableSchema } from "../cdc/reader.ts";
 import { keptRowsOf, type SnapshotTable } from "../cdc/snapshot.ts";
 import type { TableState } from "../cdc/table-state.ts";
-import { type CaptureDialect, TableStateMachine } from "../cdc/table-state-machine.ts";
+import { TableStateMachine } from "../cdc/table-state-machine.ts";
 import { findDrift, keepsTypes } from "./catalog/drift.ts";
 import { type PostgresDefinition, storedTableId, type TablePlan } from "./catalog/plan.ts";
 import type { LastTransaction, PostgresCapture, PostgresPosition, StoredSnapshot } from "./position.ts";
 import { readWalEnd, type ServerIdentity } from "./server.ts";
 import type { FingerprintedTable, SourceDatabase } from "./source-database.ts";
-import { sees, untilVisible } from "./visibility.ts";
+import { seenBy, untilVisible } from "./visibility.ts";
 import type { Lsn } from "./wire/lsn.ts";
 
 /** The state of one PostgreSQL table. */
@@ -29,22 +28,16 @@ type LogStart = Lsn | "snapshot" | "stream";
 
 const NEW_TABLE = "it is new to the job";
 
-const DIALECT: CaptureDialect<Lsn, PostgresDefinition> = {
-  isBefore: (first, second) => first < second,
-  isDropped: ({ oid }) => oid === null,
-};
-
 /** The tables of one PostgreSQL source. */
 export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
   /** The follower sets it at each commit that changed a published table. */
   lastTransaction: LastTransaction | undefined;
 
-  readonly #source: SourceDatabase;
-  readonly #capture: PostgresCapture;
+  readonly source: SourceDatabase;
   /** The tables as the catalog last described them, by table id. */
   #plans: ReadonlyMap<string, TablePlan> = new Map();
   #known: Omit<PostgresPosition, "lsn" | "loads" | "landmark">;
-  /** The transactions that had ended before the last review, as `sees` takes them. */
+  /** The transactions that had ended before the last review, as `seenBy` takes them. */
   #reviewed: string | undefined;
 
   constructor(
@@ -53,11 +46,11 @@ export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
     server: ServerIdentity,
     position: PostgresPosition | undefined,
   ) {
-    super(capture, source.requests.length, DIALECT);
+    super(capture, source.requests, (first, second) => first < second);
 
     const { publication = "", fingerprints = {}, slotStart } = position ?? {};
-    this.#source = source;
-    this.#capture = capture;
+    this.source = source;
+
     this.#known = { system: server.system, timeline: server.timeline, publication, fingerprints, slotStart };
     this.lastTransaction = position && (position.landmark ?? { commitLsn: position.lsn });
   }
@@ -65,11 +58,11 @@ export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
   /** The other databases that stored rows come from, because the URL has changed since they were read. */
   get formerDatabases(): string[] {
     const names = new Set(this.all.map(({ rows }) => rows.schema.database));
-    return [...names].filter((name) => name !== this.#source.connection.settings.database);
+    return [...names].filter((name) => name !== this.source.connection.settings.database);
   }
 
-  planOf({ request, rows }: PostgresTable): TablePlan | undefined {
-    return this.#plans.get(this.#idOf(request, rows.schema));
+  planOf(table: PostgresTable): TablePlan | undefined {
+    return this.#plans.get(this.#idOf(table));
   }
 
   positionAt(lsn: Lsn): PostgresPosition {
@@ -79,10 +72,11 @@ export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
     }
 
     const loads: Record<string, StoredSnapshot> = {};
-    for (const { request, rows, window, phase, cursor } of this.stored) {
+    for (const table of this.stored) {
+      const { window, phase, cursor } = table;
       if (window !== undefined) {
         const page = phase === "loading" ? Number(cursor ?? 0) : null;
-        loads[this.#idOf(request, rows.schema)] = { first: window.low, last: window.high, page };
+        loads[this.#idOf(table)] = { first: window.low, last: window.high, page };
       }
     }
     return { ...position, loads };
@@ -91,7 +85,7 @@ export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
   /** Takes and publishes a snapshot of every table, and gives the LSN from which to follow the log. */
   async reload(slot: "keep" | "replace", reason: string): Promise<Lsn> {
     this.startOver(reason);
-    const lsn = await this.#snapshot(slot, "snapshot");
+    const lsn = await this.snapshot(slot, "snapshot");
     await this.reach(lsn, () => this.positionAt(lsn));
     return lsn;
   }
@@ -101,7 +95,7 @@ export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
     this.resumeAt(lsn);
 
     for (const table of this.stored) {
-      const load = loads?.[this.#idOf(table.request, table.rows.schema)];
+      const load = loads?.[this.#idOf(table)];
       if (load?.page === null) {
         this.restoreLoaded(table, { low: load.first, high: load.last });
       } else if (load !== undefined) {
@@ -112,15 +106,15 @@ export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
     if (loads === undefined) {
       await this.reach(lsn, () => this.positionAt(lsn));
     } else if (this.needsSnapshot) {
-      await this.#snapshot("keep", lsn);
+      await this.snapshot("keep", lsn);
     }
   }
 
   /** Compares the catalog with what is stored, and takes a snapshot of each table that has drifted or is stale. */
   async review(): Promise<void> {
-    const { tables, publication } = await this.#source.readCatalog();
+    const { tables, publication } = await this.source.readCatalog();
     if (publication !== this.#known.publication) {
-      const { server } = this.#source.connection.settings;
+      const { server } = this.source.connection.settings;
       throw new JobError("transient", `The job's publication on ${server} was dropped or altered.`);
     }
     this.#report(tables);
@@ -150,36 +144,36 @@ export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
 
   /** Reviews the catalog, unless the last review saw what the transaction `xid` did to it. */
   async reviewAfter(xid: number): Promise<void> {
-    const { connection } = this.#source;
-    if (this.#reviewed === undefined || !sees(this.#reviewed, xid)) {
-      await untilVisible(connection, xid, this.#capture.signal);
+    const { connection } = this.source;
+    if (this.#reviewed === undefined || !seenBy(this.#reviewed)(xid)) {
+      await untilVisible(connection, xid, this.capture.signal);
       const { visibility } = await readWalEnd(connection, false);
       await this.review();
       this.#reviewed = visibility;
     }
   }
 
-  protected async snapshot(): Promise<void> {
-    await this.#snapshot("keep", "stream");
+  protected isDropped({ oid }: PostgresDefinition): boolean {
+    return oid === null;
   }
 
-  /** Gives the snapshot's LSN. */
-  async #snapshot(slot: "keep" | "replace", logStart: LogStart): Promise<Lsn> {
+  /** Gives the snapshot's LSN. The defaults are those of a repair. */
+  protected async snapshot(slot: "keep" | "replace" = "keep", logStart: LogStart = "stream"): Promise<Lsn> {
     const isRepair = logStart === "stream" && this.hasPublished;
-    const taken = await this.#source.snapshot(
+    await using taken = await this.source.snapshot(
       slot,
       (table) => this.#reasonFor(table) !== undefined,
-      this.#capture,
+      this.capture,
       isRepair ? (table) => this.#logsOpenTransactions(table) : undefined,
     );
-    await using snapshot = taken.snapshot;
+    const { snapshot } = taken;
     const { lsn, visibility } = snapshot;
     const { tables, publication = "" } = taken.catalog;
     this.#report(tables);
 
     const found = [...this.#findDropped(tables), ...tables.map((table) => this.#describe(table))];
     for (const { schema } of found.filter(keptRowsOf)) {
-      this.#capture.log(`${schema.table}: the snapshot goes on from where it was cut off.`);
+      this.capture.log(`${schema.table}: the snapshot goes on from where it was cut off.`);
     }
 
     if (slot === "replace") {
@@ -191,24 +185,22 @@ export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
     this.#remember(tables);
     this.#plans = new Map([...this.#plans, ...tables.map((table) => [table.id, table] as const)]);
 
-    const planOf = (request: number, schema: TableSchema<PostgresDefinition>): TablePlan =>
-      this.#plans.get(this.#idOf(request, schema)) as TablePlan;
     await this.load(
       {
         window: {
           low: lsn,
           high: lsn,
-          misses: visibility === undefined ? undefined : (xid) => !sees(visibility, xid),
+          misses: visibility === undefined ? undefined : (xid) => !seenBy(visibility)(xid),
         },
         publishAt: lsn,
         source: { txId: null, lsn },
         tables: found,
-        estimate: (request, schema) => snapshot.estimate(planOf(request, schema)),
-        scan: (request, schema, page) => snapshot.scan(planOf(request, schema), Number(page ?? 0)),
+        estimate: (table) => snapshot.estimate(this.planOf(table) as TablePlan),
+        scan: (table) => snapshot.scan(this.planOf(table) as TablePlan, Number(table.cursor ?? 0)),
       },
       () => {
         if (logStart !== "stream") {
-          this.#capture.checkpoint(this.positionAt(logStart === "snapshot" ? lsn : logStart));
+          this.capture.checkpoint(this.positionAt(logStart === "snapshot" ? lsn : logStart));
         }
       },
     );
@@ -260,8 +252,7 @@ export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
   #findDropped(present: readonly TablePlan[]): SnapshotTable<Lsn, PostgresDefinition>[] {
     return this.stored.flatMap((stale) => {
       const { request, rows, staleness } = stale;
-      const id = this.#idOf(request, rows.schema);
-      if (staleness === undefined || present.some((table) => table.id === id)) {
+      if (staleness === undefined || present.some(({ id }) => id === this.#idOf(stale))) {
         return [];
       }
 
@@ -288,7 +279,7 @@ export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
   /** Throws if the job must be planned again for these tables. */
   #report(tables: readonly TablePlan[]): void {
     for (const { requestIndex, description } of tables) {
-      this.#capture.described(requestIndex, description);
+      this.capture.described(requestIndex, description);
     }
   }
 
@@ -298,7 +289,7 @@ export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
     this.#known = { ...this.#known, fingerprints: { ...this.#known.fingerprints, ...fresh } };
   }
 
-  #idOf(request: number, schema: TableSchema<PostgresDefinition>): string {
-    return storedTableId(request, schema, this.#source.connection.settings.database);
+  #idOf({ request, rows }: PostgresTable): string {
+    return storedTableId(request, rows.schema, this.source.connection.settings.database);
   }
 }

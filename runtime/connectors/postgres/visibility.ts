@@ -6,8 +6,8 @@ import type { PostgresConnection } from "./connection.ts";
 
 const POLL_MS = 10;
 
-/** Gives the statement's `snapshot`, as `sees` takes it. */
-export const CURRENT_SNAPSHOT = "SELECT pg_current_snapshot()::text AS snapshot";
+/** Gives the statement's snapshot, as `seenBy` takes it. */
+export const CURRENT_SNAPSHOT = "SELECT pg_current_snapshot()::text";
 
 const IS_RUNNING = "SELECT FROM pg_locks WHERE locktype = 'transactionid' AND transactionid = $1::text::xid";
 
@@ -22,8 +22,7 @@ export class InvisibleCommits {
 
   /** Adds every running transaction that an earlier run may have read. Call it before the log is read. */
   async addEarlier(connection: PostgresConnection): Promise<void> {
-    const rows = await connection.query<{ xid: number }>(MAY_AWAIT_STANDBY);
-    this.#xids.push(...rows.map(({ xid }) => xid));
+    this.#xids.push(...(await connection.queryColumn<number>(MAY_AWAIT_STANDBY)));
   }
 
   add(xid: number): void {
@@ -38,8 +37,7 @@ export class InvisibleCommits {
 
   /** Waits until queries see them all. */
   async untilVisible(connection: PostgresConnection, signal: AbortSignal): Promise<void> {
-    const { snapshot } = await connection.queryRow<{ snapshot: string }>(CURRENT_SNAPSHOT);
-    this.forgetVisible(snapshot);
+    this.forgetVisible(await connection.queryValue(CURRENT_SNAPSHOT));
 
     for (const xid of this.#xids.splice(0)) {
       await untilVisible(connection, xid, signal);
@@ -58,12 +56,8 @@ export async function untilVisible(
   }
 }
 
-/** Whether a snapshot, as the server prints it, sees the commit of `xid`. The log's ids have only 32 bits. */
-export function sees(snapshot: string, xid: number): boolean {
-  return seenBy(snapshot)(xid);
-}
-
-function seenBy(snapshot: string): (xid: number) => boolean {
+/** Tests whether a snapshot, as the server prints it, sees a transaction's commit. The log's ids have only 32 bits. */
+export function seenBy(snapshot: string): (xid: number) => boolean {
   const [, next = 0, ...running] = (snapshot.match(/\d+/g) ?? []).map((id) =>
     Number(BigInt.asUintN(32, BigInt(id))),
   );

@@ -1,7 +1,7 @@
 // The interface between the database sink and a dialect. A dialect implements `TargetConnection`: one connection, the
 // queries that describe a table, and the SQL that differs between servers.
 
-import type { SqlType, TargetDescription } from "../../connector.ts";
+import type { JobError, SqlType, TargetDescription } from "../../connector.ts";
 import type { DatabaseSettings } from "../connection/settings.ts";
 import type { TargetType } from "./values/types.ts";
 
@@ -129,12 +129,6 @@ export interface SessionActivity {
   readonly isWorking: boolean;
 }
 
-/** Something that keeps the job from writing, and the statements that remove it, if SQL can. */
-export interface AccessProblem {
-  readonly problem: string;
-  readonly sql: readonly string[];
-}
-
 /**
  * Why the server failed a statement: a unique value or a name exists already, a grant is missing, the table is missing,
  * the server takes no writes for now, or anything else, such as a value that breaks a constraint.
@@ -148,7 +142,7 @@ export interface ServerSessions {
   holderOf(name: string): Promise<string | undefined>;
   /** Undefined if the session has ended, or if this user may not see it. */
   activityOf(id: string): Promise<SessionActivity | undefined>;
-  terminate(id: string): Promise<void>;
+  terminate(id: string): Promise<unknown>;
 }
 
 /** A column for a suggested CREATE TABLE or ALTER TABLE. */
@@ -193,7 +187,7 @@ export interface TargetConnection {
   /** Reads only the names, cheaply enough to poll. Undefined for a view, and for a table that is missing or forbidden. */
   describeColumns(): Promise<TargetDescription | undefined>;
   /** What would stop writes, apart from the grants on the table itself. `defaulted` are the columns that rows leave out. */
-  accessProblems(defaulted: readonly string[]): Promise<AccessProblem[]>;
+  accessProblems(defaulted: readonly string[]): Promise<JobError[]>;
   /** Whether the user may run this CREATE TABLE in the table's schema. It creates nothing. */
   mayCreate(statement: string): Promise<boolean>;
   /** Statements that keep the table's definition from changing until the transaction ends, and read it. */

@@ -35,10 +35,8 @@ export async function validateTable(validation: Validation): Promise<SinkTable |
 
   if (isStrict || denial !== undefined) {
     const found = await session.watch(() => target.accessProblems(defaultedColumns(validation, table)));
-    for (const { problem, sql } of found) {
-      problems.add(
-        session.failure("settings", sql.length > 0 ? `${problem} Run ${sql.join("; ")}.` : problem, sql),
-      );
+    for (const { message, sql } of found) {
+      problems.add(session.failure("settings", message, sql));
     }
   }
 

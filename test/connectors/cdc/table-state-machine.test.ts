@@ -14,7 +14,6 @@ const SCHEMAS = [[0], [0], []].map((key, index) => ({
   key,
   definition: {},
 }));
-const DIALECT = { isBefore: (first, second) => first < second, isDropped: () => false };
 
 class Crash extends Error {}
 
@@ -53,8 +52,12 @@ class ModelDatabase {
 
 class ModelTables extends TableStateMachine {
   constructor(database, job, counts) {
-    super(job, SCHEMAS.length, DIALECT);
+    super(job, SCHEMAS, (first, second) => first < second);
     Object.assign(this, { database, job, counts });
+  }
+
+  isDropped() {
+    return false;
   }
 
   /** Resumes from the job's position, and gives the offset from which to read the log. */
@@ -97,7 +100,8 @@ class ModelTables extends TableStateMachine {
         ? [{ request, schema, stale, isUnchanged: true }]
         : [];
     });
-    async function* scan(request, { key }, after) {
+    async function* scan({ request, cursor: after }) {
+      const { key } = SCHEMAS[request];
       counts.resumedScans += after === undefined ? 0 : 1;
       for (const row of seen[request].toSorted(([first], [second]) => first - second)) {
         if (after === undefined || row[0] > after) {

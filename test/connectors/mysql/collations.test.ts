@@ -39,7 +39,8 @@ const REFUSED = [
 ];
 
 const database = await (await sharedServer()).createDatabase();
-const { connection } = await Server.open(parseSettings("mysql", database.url, {}));
+const catalog = await Server.open(parseSettings("mysql", database.url, {}));
+const { connection } = catalog;
 const pairs = await textPairs(3000);
 
 afterAll(async () => {
@@ -48,14 +49,14 @@ afterAll(async () => {
 });
 
 test.each(REPRODUCED)("the stored weights of %s compare random texts as the server does", async (name) => {
-  const stored = pack(structuredClone(await learnCollation(connection, name)));
+  const stored = pack(structuredClone(await learnCollation(catalog, name)));
 
   expect(stored.length).toBeLessThan(200_000);
   expect(await disagreements(connection, name, unpack(stored), pairs)).toEqual([]);
 });
 
 test.each(REFUSED)("%s is refused", async (name) => {
-  expect(await learnCollation(connection, name)).toBeUndefined();
+  expect(await learnCollation(catalog, name)).toBeUndefined();
 });
 
 test("a user with no grant at all can learn a collation", async () => {
@@ -65,7 +66,7 @@ test("a user with no grant at all can learn a collation", async () => {
   const server = await Server.open(settings, undefined, { withoutDatabase: true });
 
   try {
-    const { key } = collationOf(await learnCollation(server.connection, "latin1_swedish_ci"));
+    const { key } = collationOf(await learnCollation(server, "latin1_swedish_ci"));
     expect(key("Café ")).toBe("cafe");
   } finally {
     server.connection.close();

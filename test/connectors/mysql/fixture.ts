@@ -79,12 +79,16 @@ class Job extends Recorder {
     this.rollBack();
     this.#controller = new AbortController();
     this.#failure = undefined;
-    this.signal = this.#controller.signal;
+    const { signal } = this.#controller;
+    this.signal = signal;
     this.outcome = this.reader(overrides)
       .run(this, this.position)
       .catch((error) => {
-        this.#failure = error;
-        return error;
+        // The source ignores what its reader throws after the abort.
+        if (!signal.aborted) {
+          this.#failure = error;
+          return error;
+        }
       });
     return this.outcome;
   }

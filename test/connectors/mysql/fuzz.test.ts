@@ -4,7 +4,7 @@ import { afterAll, beforeAll, expect, test } from "bun:test";
 import { crc32 } from "node:zlib";
 import { parseSettings } from "../../../runtime/connectors/connection/settings.ts";
 import { EVENT, EventReader } from "../../../runtime/connectors/mysql/binlog/event.ts";
-import { peekAtLog } from "../../../runtime/connectors/mysql/binlog/stream.ts";
+import { streamLog } from "../../../runtime/connectors/mysql/binlog/stream.ts";
 import { Cursor, Malformed } from "../../../runtime/connectors/mysql/cursor.ts";
 import { PositionTracker } from "../../../runtime/connectors/mysql/follow/position-tracker.ts";
 import { MySqlTables } from "../../../runtime/connectors/mysql/follow/tables.ts";
@@ -73,7 +73,7 @@ beforeAll(async () => {
 
   const { offset } = await job.logEnd();
   server = await Server.open(parseSettings("mysql", job.database.url, {}));
-  for await (const batch of peekAtLog(server.settings, job.position)) {
+  for await (const batch of streamLog(server.settings, job.position, 0)) {
     packets.push(...batch.map((packet) => Buffer.from(packet.bytes(packet.remaining))));
     if (packets.at(-1).readUInt32LE(AT.nextOffset) === offset) {
       break;
@@ -94,8 +94,7 @@ afterAll(async () => {
 /** Gives "refused" for a clear error, "repaired" if a snapshot is due, and otherwise "read". */
 async function read(log, afterEvent = () => {}) {
   job.rollBack();
-  const source = { server, capture: job, requests: [{ table: "t", columns: undefined, from: "snapshot" }] };
-  const tables = new MySqlTables(source);
+  const tables = new MySqlTables(server, job, [{ table: "t", columns: undefined, from: "snapshot" }]);
   const transactions = new Transactions(
     tables,
     new PositionTracker(server.identity, job.position, parseGtids(server, "")),

@@ -183,10 +183,6 @@ export class Recorder {
 
   behind() {}
 
-  estimate() {}
-
-  loaded() {}
-
   quiet(time) {
     this.quietTimes.push(time);
   }

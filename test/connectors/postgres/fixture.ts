@@ -91,8 +91,11 @@ class Run extends Recorder {
     this.reader = reader;
     this.#database = database;
     this.outcome = reader.run(this, saved?.position).catch((error) => {
-      this.#failure = error;
-      return error;
+      // The source ignores what its reader throws after the abort.
+      if (!this.signal.aborted) {
+        this.#failure = error;
+        return error;
+      }
     });
   }
 

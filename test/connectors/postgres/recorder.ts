@@ -149,10 +149,6 @@ export class Recorder {
 
   behind() {}
 
-  estimate() {}
-
-  loaded() {}
-
   quiet(time) {
     this.quietTimes.push(time);
   }

@@ -39,7 +39,7 @@ export async function mysqlCatalog(database) {
 
   return {
     operands,
-    learn: (id) => mysqlTypes.learnCollationById(server.connection, id),
+    learn: (id) => mysqlTypes.learnCollationById(server, id),
     [Symbol.asyncDispose]: async () => server.connection.close(),
   };
 }

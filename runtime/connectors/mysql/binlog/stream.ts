@@ -5,8 +5,8 @@ import { MySqlConnection, readTimeoutOf } from "../connection.ts";
 import type { Cursor } from "../cursor.ts";
 import { ERRNO, errnoOf, failure } from "../errors.ts";
 import { type BinlogOffset, FIRST_OFFSET } from "../position.ts";
-import { LONGEST_TIMEOUT_SECONDS, missingReplicationGrants } from "../server.ts";
-import { EVENT, EventReader } from "./event.ts";
+import { LONGEST_TIMEOUT_SECONDS, missingReplicationGrants, type Server } from "../server.ts";
+import { type BinlogEvent, EVENT, EventReader } from "./event.ts";
 
 const COM_BINLOG_DUMP = 0x12;
 const NON_BLOCKING_FLAG = 0x01;
@@ -23,7 +23,7 @@ export async function* streamLog(
   serverId: number,
   signal?: AbortSignal,
 ): AsyncGenerator<Cursor[], void> {
-  const connection = await MySqlConnection.open(settings, signal, { withoutDatabase: true });
+  using connection = await MySqlConnection.open(settings, signal, { withoutDatabase: true });
   // The error message needs the account, and a refused dump closes the connection, so it is fetched first.
   let account = "";
   try {
@@ -44,37 +44,30 @@ export async function* streamLog(
     throw errnoOf(error) === ERRNO.privilegeMissing
       ? missingReplicationGrants(settings, account)
       : explainDump(error, settings, serverId);
-  } finally {
-    connection.close();
   }
 }
 
-/** Like `streamLog`, but it disconnects no other reader, and throws at the end of the log. */
-export function peekAtLog(
-  settings: DatabaseSettings,
+/** Reads the binlog's events from an offset. It disconnects no other reader, and throws at the end of the log. */
+export async function* peekAtLog(
+  { settings, connection }: Server,
   from: BinlogOffset,
-  signal?: AbortSignal,
-): AsyncGenerator<Cursor[], void> {
-  return streamLog(settings, from, NON_REPLICA_ID, signal);
+): AsyncGenerator<BinlogEvent, void> {
+  const reader = new EventReader();
+  for await (const packets of streamLog(settings, from, NON_REPLICA_ID, connection.signal)) {
+    for (const packet of packets) {
+      yield reader.read(packet);
+    }
+  }
 }
 
 /** When a binlog file was created, in epoch seconds. This also proves that the user may read the log. */
-export async function readFileCreated(
-  settings: DatabaseSettings,
-  file: string,
-  signal?: AbortSignal,
-): Promise<number | undefined> {
-  const reader = new EventReader();
-
-  for await (const packets of peekAtLog(settings, { file, offset: FIRST_OFFSET }, signal)) {
-    for (const packet of packets) {
-      const event = reader.read(packet);
-      if (event.type === EVENT.formatDescription) {
-        return event.timestamp;
-      }
+export async function readFileCreated(server: Server, file: string): Promise<number> {
+  for await (const { type, timestamp } of peekAtLog(server, { file, offset: FIRST_OFFSET })) {
+    if (type === EVENT.formatDescription) {
+      return timestamp;
     }
   }
-  return undefined;
+  return 0;
 }
 
 function dumpCommand({ file, offset }: BinlogOffset, serverId: number): Buffer {

@@ -4,7 +4,7 @@ import type { Server } from "../server.ts";
 import { columnType } from "../values/types.ts";
 import { findCascades, findReferringColumns } from "./cascades.ts";
 import type { ColumnDefinition, Description, MySqlTableSchema } from "./definition.ts";
-import { lookUpColumns, lookUpKey, lookUpProjection, lookUpTable, openTable } from "./lookup.ts";
+import { lookUpColumns, lookUpProjection, lookUpTable, lookUpUniqueIndexes, openTable } from "./lookup.ts";
 import { formatName, type MySqlTableName, quoteName } from "./names.ts";
 import { sqlTypeOf } from "./sql-types.ts";
 
@@ -85,8 +85,12 @@ async function findKey(
   all: readonly ColumnDefinition[],
 ): Promise<string[]> {
   const { rowEnd } = await lookUpProjection(server, name, all, []);
-  const parts = await lookUpKey(server, name);
-  const key = parts.flatMap((part) =>
+  // The primary key, or else a unique index without nulls.
+  const indexes = await lookUpUniqueIndexes(server, name);
+  const parts = indexes
+    .values()
+    .find((index) => index.every(({ part, nullable }) => part !== null && nullable !== "YES"));
+  const key = (parts ?? []).flatMap(({ part }) =>
     all.filter((column) => column.name === part && column.ordinal !== rowEnd),
   );
 

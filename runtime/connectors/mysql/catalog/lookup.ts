@@ -25,7 +25,7 @@ const LOCALIZED_FORMAT = /\bdate_format\(.*%[abMW]/s;
  */
 const SHOWN_EXACTLY = /^(\w*int|decimal|year|date|time|datetime|(var)?char|enum|set)$/;
 
-const OF_TABLE = "WHERE table_schema = ? AND table_name = ?";
+export const OF_TABLE = "WHERE table_schema = ? AND table_name = ?";
 
 interface ColumnRow {
   readonly name: string;
@@ -40,6 +40,10 @@ interface ColumnRow {
   readonly characterSet: string | null;
   readonly collation: string | null;
 }
+
+/** One part of an index. `part` is its column, or null for an expression, and `prefix` is null if all of it is indexed. */
+type IndexPart = Record<"name" | "type", string> &
+  Record<"part" | "nullable" | "direction" | "prefix", string | null>;
 
 /** Whether a failure says that a table does not exist. */
 export function isMissingTable(error: unknown): boolean {
@@ -152,30 +156,19 @@ export async function lookUpProjection(
   return { ...projection, rowEnd: declared === undefined ? all.length + 1 : Number(declared.place) - 1 };
 }
 
-/** Whether the table is stored in ascending order of a primary key that has no prefix-indexed column. */
-export async function isInKeyOrder(server: Server, { database, table }: MySqlTableName): Promise<boolean> {
-  const parts = await server.connection.query(
-    `SELECT collation AS direction, sub_part AS prefix
-      FROM information_schema.statistics ${OF_TABLE} AND index_name = 'PRIMARY'`,
+/** A table's unique indexes, each as its parts in order. The primary key comes first. */
+export async function lookUpUniqueIndexes(
+  server: Server,
+  { database, table }: MySqlTableName,
+): Promise<Map<string, IndexPart[]>> {
+  const parts = await server.connection.query<IndexPart>(
+    `SELECT index_name AS name, column_name AS part, nullable AS nullable, index_type AS type,
+            collation AS direction, sub_part AS prefix
+     FROM information_schema.statistics ${OF_TABLE} AND non_unique = 0
+     ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index`,
     [database, table],
   );
-  return parts.length > 0 && parts.every(({ direction, prefix }) => direction === "A" && prefix === null);
-}
-
-/** The columns of the primary key, or else of a unique index without nulls. Empty if there is neither. */
-export async function lookUpKey(server: Server, { database, table }: MySqlTableName): Promise<string[]> {
-  const parts = await server.connection.query<{ name: string; part: string | null; nullable: string }>(
-    `SELECT index_name AS name, column_name AS part, nullable AS nullable
-      FROM information_schema.statistics ${OF_TABLE} AND non_unique = 0
-      ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index`,
-    [database, table],
-  );
-
-  const indexes = [...Map.groupBy(parts, ({ name }) => name).values()];
-  const key = indexes.find((index) =>
-    index.every(({ part, nullable }) => part !== null && nullable !== "YES"),
-  );
-  return key?.map(({ part }) => part ?? "") ?? [];
+  return Map.groupBy(parts, ({ name }) => name);
 }
 
 /** The catalog shows `?` for a character beyond the Basic Multilingual Plane, so a label with one is unknown (null). */

@@ -2,8 +2,7 @@
 
 import type { CollationName, CollationWeights, SqlType } from "../../../connector.ts";
 import { learnCollation } from "../collation/learn.ts";
-import type { MySqlConnection } from "../connection.ts";
-import { type Server, show } from "../server.ts";
+import type { Server } from "../server.ts";
 import { type ColumnDefinition, INTEGER_BITS, storedType } from "./definition.ts";
 
 type MySqlTypeTraits = Omit<SqlType, "declared">;
@@ -77,19 +76,15 @@ function collationName(
   if (collation === null || characterSet === null || characterSet === "binary") {
     return undefined;
   }
-  return { id: idPrefix(server.isMariaDb) + collation, name: collation, characterSet };
+  return { id: idPrefix(server) + collation, name: collation, characterSet };
 }
 
 /** Fetches the weights for a `CollationName.id`. Undefined if it is the other product's, or cannot be reproduced. */
-export async function learnCollationById(
-  connection: MySqlConnection,
-  id: string,
-): Promise<CollationWeights | undefined> {
-  const { server_uuid: uuid } = await show(connection, "GLOBAL VARIABLES", ["server_uuid"]);
-  const prefix = idPrefix(uuid === undefined);
-  return id.startsWith(prefix) ? await learnCollation(connection, id.slice(prefix.length)) : undefined;
+export async function learnCollationById(server: Server, id: string): Promise<CollationWeights | undefined> {
+  const prefix = idPrefix(server);
+  return id.startsWith(prefix) ? await learnCollation(server, id.slice(prefix.length)) : undefined;
 }
 
-function idPrefix(isMariaDb: boolean): string {
+function idPrefix({ isMariaDb }: Server): string {
   return isMariaDb ? "mariadb:" : "mysql:";
 }

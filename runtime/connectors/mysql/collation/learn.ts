@@ -1,8 +1,7 @@
 import type { Collation } from "../../../connector.ts";
 import { type CollationWeights, codePointLevel, collationOf, packWeights } from "../../../connector.ts";
-import type { MySqlConnection } from "../connection.ts";
 import { ERRNO, errnoOf } from "../errors.ts";
-import { CharacterSets } from "../values/character-sets.ts";
+import type { Server } from "../server.ts";
 import { learnCharacters } from "./characters.ts";
 import { learnContractions } from "./contractions.ts";
 import { CollationProbe, type Pair } from "./probe.ts";
@@ -33,10 +32,7 @@ const UNTAILORED = /^[^_]+_(uca1400|0900)_(nopad_)?a[is]_c[is]$/;
  * Fetches a collation's weights from the server, so that a job can compare text as the server does. Returns
  * undefined if the server lacks the collation, or if its weights do not reliably reproduce it.
  */
-export async function learnCollation(
-  connection: MySqlConnection,
-  name: string,
-): Promise<CollationWeights | undefined> {
+export async function learnCollation(server: Server, name: string): Promise<CollationWeights | undefined> {
   const binary = BINARY_UTF8.exec(name);
   if (binary !== null) {
     return packWeights([codePointLevel()], binary[1] === undefined);
@@ -44,12 +40,12 @@ export async function learnCollation(
 
   const [characterSet = ""] = name.split("_");
   // If two byte sequences decode to one character, the job cannot tell apart values that the server can.
-  if ((await new CharacterSets(connection).get(characterSet))?.hasDuplicateEncodings !== false) {
+  if ((await server.characterSets.get(characterSet))?.hasDuplicateEncodings !== false) {
     return undefined;
   }
 
   try {
-    return await learn(await CollationProbe.open(connection, characterSet, name), characterSet, name);
+    return await learn(await CollationProbe.open(server, characterSet, name), characterSet, name);
   } catch (error) {
     if (errnoOf(error) === ERRNO.unknownCollation) {
       return undefined;

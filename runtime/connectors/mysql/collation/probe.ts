@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { type MySqlConnection, quote } from "../connection.ts";
-import { show } from "../server.ts";
+import type { Server } from "../server.ts";
 
 /** Keeps a statement far below any usual `max_allowed_packet`. */
 const STATEMENT_BYTES = 512 * 1024;
@@ -25,23 +25,13 @@ export class CollationProbe {
   #weightBytes = 1;
 
   /** Finds out how the server lays out the collation's weight strings. */
-  static async open(
-    connection: MySqlConnection,
-    characterSet: string,
-    collation: string,
-  ): Promise<CollationProbe> {
-    const { server_uuid } = await show(connection, "GLOBAL VARIABLES", ["server_uuid"]);
-    const probe = new CollationProbe(connection, characterSet, collation, server_uuid === undefined);
+  static async open(server: Server, characterSet: string, collation: string): Promise<CollationProbe> {
+    const probe = new CollationProbe(server, characterSet, collation);
     await probe.#learnLayout();
     return probe;
   }
 
-  private constructor(
-    connection: MySqlConnection,
-    characterSet: string,
-    collation: string,
-    isMariaDb: boolean,
-  ) {
+  private constructor({ connection, isMariaDb }: Server, characterSet: string, collation: string) {
     this.isMariaDb = isMariaDb;
     this.#connection = connection;
     this.#characterSet = quote(characterSet);

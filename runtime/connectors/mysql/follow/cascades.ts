@@ -12,8 +12,7 @@ import { isFollowing } from "../../cdc/table-state.ts";
 import { type Cascade, isSameColumn, type ReferentialAction } from "../catalog/definition.ts";
 import { formatName, isSameTable, type MySqlTableName } from "../catalog/names.ts";
 import { References } from "./references.ts";
-import type { CascadeLink, MySqlTable } from "./table.ts";
-import type { MySqlTables } from "./tables.ts";
+import type { CascadeLink, MySqlTable, MySqlTables } from "./tables.ts";
 
 /** A parent's referenced columns before and after a change. A delete has no `after`. */
 export interface ParentChange {
@@ -74,7 +73,7 @@ export class Cascades {
         const project = (values: Values): Values => pick(table, values, next.cascade);
         await this.follow(next, { before: project(old), after: row && project(row) });
       }
-      await this.#tables.source.capture.ready();
+      await this.#tables.capture.ready();
     }
   }
 
@@ -96,7 +95,7 @@ export class Cascades {
   }
 
   #isSame(first: MySqlTableName, second: MySqlTableName): boolean {
-    return isSameTable(this.#tables.source.server, first, second);
+    return isSameTable(this.#tables.server, first, second);
   }
 }
 

@@ -10,9 +10,8 @@ import { JsonEdits } from "../values/json-edits.ts";
 import { actionOf, Cascades } from "./cascades.ts";
 import { RowChanges } from "./row-changes.ts";
 import { applyStatement } from "./statements.ts";
-import type { MySqlTable } from "./table.ts";
 import { type MappedTable, type RowTarget, TableMaps } from "./table-maps.ts";
-import type { MySqlTables } from "./tables.ts";
+import type { MySqlTable, MySqlTables } from "./tables.ts";
 
 /** Applies the events inside a transaction to the tables, or finds that a table needs a snapshot. */
 export class Changes {

@@ -1,7 +1,6 @@
 import { type LogEnd, LogFollower } from "../../cdc/log-follower.ts";
 import { EVENT, EventReader } from "../binlog/event.ts";
 import { streamLog } from "../binlog/stream.ts";
-import type { ReaderContext } from "../context.ts";
 import { type Cursor, Malformed } from "../cursor.ts";
 import { failure } from "../errors.ts";
 import { parseGtids } from "../gtids.ts";
@@ -16,16 +15,10 @@ import {
 } from "../position.ts";
 import { checkOffset, findResumePoint } from "../resume.ts";
 import { PositionTracker } from "./position-tracker.ts";
-import { MySqlTables } from "./tables.ts";
+import type { MySqlTables } from "./tables.ts";
 import { Transactions } from "./transactions.ts";
 
 const FIRST_START = "the job starts";
-
-/** What stays the same over the runs of one reader. */
-export interface FollowOptions {
-  readonly serverId: number;
-  readonly backlogEnd: BinlogOffset;
-}
 
 /** Where a run begins to read the binlog. */
 interface BinlogStart {
@@ -38,21 +31,21 @@ interface BinlogStart {
 
 /** Takes the snapshots that the position calls for, then follows the log. It ends only by throwing. */
 export async function follow(
-  source: ReaderContext,
+  tables: MySqlTables,
   position: MySqlPosition | undefined,
-  options: FollowOptions,
+  serverId: number,
+  backlogEnd: BinlogOffset,
 ): Promise<void> {
-  const { server } = source;
-  const tables = new MySqlTables(source);
+  const { server } = tables;
   const { from, gtids, lastEvent } = await start(tables, position);
-  const earlierFiles = await firstFiles(server, from.file, source.capture.signal);
+  const earlierFiles = await firstFiles(server, from.file);
   const tracker = new PositionTracker(server.identity, from, parseGtids(server, gtids), {
     lastEvent,
     earlierFiles,
   });
 
   try {
-    await new BinlogFollower(tables, tracker, options).run();
+    await new BinlogFollower(tables, tracker, serverId, backlogEnd).run();
   } catch (error) {
     if (!(error instanceof Malformed)) {
       throw error;
@@ -69,7 +62,7 @@ export async function follow(
 
 /** Resumes the tables from a position if the binlog still reaches it, and otherwise takes a snapshot of them all. */
 async function start(tables: MySqlTables, position: MySqlPosition | undefined): Promise<BinlogStart> {
-  const { server, capture } = tables.source;
+  const { server, capture } = tables;
   const reload = async (reason: string): Promise<BinlogStart> => {
     const { window, gtids } = await tables.reload(reason);
     return { from: window.low, gtids };
@@ -77,7 +70,7 @@ async function start(tables: MySqlTables, position: MySqlPosition | undefined): 
 
   if (position?.phase !== "log") {
     const { since, unfinished = [] } = position ?? {};
-    if (since === undefined || (await checkOffset(server, since, capture.signal)) !== "present") {
+    if (since === undefined || (await checkOffset(server, since)) !== "present") {
       return await reload(FIRST_START);
     }
 
@@ -86,7 +79,7 @@ async function start(tables: MySqlTables, position: MySqlPosition | undefined): 
     return { from: since, gtids };
   }
 
-  const found = await findResumePoint(server, position, capture.signal);
+  const found = await findResumePoint(server, position);
   if ("gap" in found) {
     return await reload(found.gap);
   }
@@ -113,18 +106,17 @@ class BinlogFollower extends LogFollower<BinlogOffset, Cursor> {
   /** The position after the last event. Undefined inside a transaction, and between two files. */
   #position: LogPosition | undefined;
 
-  constructor(tables: MySqlTables, tracker: PositionTracker, options: FollowOptions) {
-    super(tables.source.capture, tables, { file: tracker.file, offset: tracker.offset }, options.backlogEnd);
+  constructor(tables: MySqlTables, tracker: PositionTracker, serverId: number, backlogEnd: BinlogOffset) {
+    super(tables, tracker.current, backlogEnd);
     this.#tables = tables;
     this.#tracker = tracker;
-    this.#serverId = options.serverId;
+    this.#serverId = serverId;
     this.#transactions = new Transactions(tables, tracker);
   }
 
   protected messages(): AsyncIterable<Cursor[]> {
-    const { server, capture } = this.#tables.source;
-    const { file, offset } = this.#tracker;
-    return streamLog(server.settings, { file, offset }, this.#serverId, capture.signal);
+    const { server, capture } = this.#tables;
+    return streamLog(server.settings, this.#tracker.current, this.#serverId, capture.signal);
   }
 
   protected apply(packet: Cursor): Promise<void> | undefined {
@@ -138,7 +130,7 @@ class BinlogFollower extends LogFollower<BinlogOffset, Cursor> {
   }
 
   protected async findEnd(): Promise<LogEnd<BinlogOffset>> {
-    const { server } = this.#tables.source;
+    const { server } = this.#tables;
     const time = await server.now();
     const end = await server.logEnd();
 

@@ -28,6 +28,11 @@ export class PositionTracker implements BinlogOffset {
     this.#earlierFiles = history.earlierFiles;
   }
 
+  /** The present offset, as a value that later events do not change. */
+  get current(): BinlogOffset {
+    return { file: this.file, offset: this.offset };
+  }
+
   /** Steps over an event of the file. */
   advance(event: BinlogEvent, inTransaction: boolean): void {
     if (event.type === EVENT.rotate) {

@@ -9,7 +9,7 @@ import { type Key, toKey } from "../../../connector.ts";
 import { LogGap } from "../../cdc/gap.ts";
 import type { CapturedTable, Values } from "../../cdc/reader.ts";
 import { type ColumnDefinition, isSameColumn, storedType } from "../catalog/definition.ts";
-import type { CascadeLink } from "./table.ts";
+import type { CascadeLink } from "./tables.ts";
 
 /** Collations under which printable ASCII texts are equal only if they differ in case or in trailing spaces. */
 export const PLAIN_COLLATION =

@@ -10,8 +10,7 @@ import { altersColumn, changesDefault, isHarmless, keepsColumns } from "../state
 import { addedColumnCount } from "../statements/column-moves.ts";
 import { type Effect, effectsOf } from "../statements/effects.ts";
 import type { TokenReader } from "../statements/token-reader.ts";
-import type { MySqlTable } from "./table.ts";
-import type { MySqlTables } from "./tables.ts";
+import type { MySqlTable, MySqlTables } from "./tables.ts";
 
 /** The group of the rows that hold an invalid date. */
 const INVALID = 1;
@@ -22,7 +21,7 @@ const groupings = new WeakMap<MySqlTableSchema, RowGrouping>();
 
 /** Decides what a statement in the log means for each table: nothing, deletes, or a new snapshot. */
 export async function applyStatement(tables: MySqlTables, query: QueryEvent, place: string): Promise<void> {
-  const sql = await decode(tables.source.server, query);
+  const sql = await decode(tables.server, query);
   if (sql === undefined) {
     return tables.invalidateAll(`the statement at ${place} cannot be read`);
   }
@@ -37,7 +36,7 @@ export async function applyStatement(tables: MySqlTables, query: QueryEvent, pla
   const verb = /^\s*([a-z]+)\b/i.exec(sql)?.[1]?.toUpperCase() ?? "a statement";
   const reason = `${verb} at ${place} may have changed it without logging rows`;
 
-  const syntax = { ...query, isMySql: !tables.source.server.isMariaDb };
+  const syntax = { ...query, isMySql: !tables.server.isMariaDb };
   for (const effect of effectsOf(sql, query.database, syntax)) {
     if (effect.kind === "unknown") {
       tables.invalidateAll(reason);
@@ -56,7 +55,7 @@ export async function applyStatement(tables: MySqlTables, query: QueryEvent, pla
 /** Invalidates the tables that are in these databases or have a parent there. Without a list, all. */
 function invalidateIn(tables: MySqlTables, databases: readonly string[] | undefined, reason: string): void {
   const isListed = ({ database }: MySqlTableName): boolean =>
-    databases?.some((listed) => tables.source.server.sameName(listed, database)) ?? true;
+    databases?.some((listed) => tables.server.sameName(listed, database)) ?? true;
 
   for (const table of tables.all) {
     const { schema } = table.rows;

@@ -8,8 +8,7 @@ import type { Projection } from "../catalog/definition.ts";
 import { type Cursor, Malformed } from "../cursor.ts";
 import { timestampReader } from "../values/temporal.ts";
 import { columnType, defaultOf, fitsLayout } from "../values/types.ts";
-import type { CascadeLink, MySqlTable } from "./table.ts";
-import type { MySqlTables } from "./tables.ts";
+import type { CascadeLink, MySqlTable, MySqlTables } from "./tables.ts";
 
 /** The cache is emptied at this size, because a server hands out new table ids for ever. */
 const MOST_TABLE_MAPS = 10_000;
@@ -102,7 +101,7 @@ export class TableMaps {
 
     const defaults: Values = [];
     for (const column of definition.columns) {
-      defaults.push(defaultOf(column, await columnType(column, this.#tables.source.server.characterSets)));
+      defaults.push(defaultOf(column, await columnType(column, this.#tables.server.characterSets)));
     }
     return { table, images, defaults };
   }
@@ -122,7 +121,7 @@ export class TableMaps {
     };
 
     for (const [slot, column] of columns.entries()) {
-      const type = await columnType(column, this.#tables.source.server.characterSets, key.includes(slot));
+      const type = await columnType(column, this.#tables.server.characterSets, key.includes(slot));
       const layout = layouts[column.ordinal];
       if (layout === undefined || (type !== undefined && !fitsLayout(column, type, layout))) {
         return mismatch();

@@ -4,9 +4,11 @@
  */
 
 import { JobError } from "../../../connector.ts";
-import { isFollowing } from "../../cdc/table-state.ts";
-import { type CaptureDialect, TableStateMachine } from "../../cdc/table-state-machine.ts";
+import type { Capture, TableRequest } from "../../cdc/reader.ts";
+import { isFollowing, type TableState } from "../../cdc/table-state.ts";
+import { TableStateMachine } from "../../cdc/table-state-machine.ts";
 import {
+  type Cascade,
   type MySqlDefinition,
   type MySqlTableSchema,
   stillFits,
@@ -14,7 +16,6 @@ import {
 } from "../catalog/definition.ts";
 import { describeTable } from "../catalog/describe.ts";
 import { findTables, isSameTable, type MySqlTableName, selects } from "../catalog/names.ts";
-import type { ReaderContext } from "../context.ts";
 import {
   type BinlogOffset,
   type IdentifiedOffset,
@@ -23,18 +24,29 @@ import {
   type UnfinishedTable,
 } from "../position.ts";
 import { identifyOffset } from "../resume.ts";
+import type { Server } from "../server.ts";
 import type { SnapshotTarget } from "../snapshot/snapshot.ts";
 import { type MySqlSnapshot, openSnapshot } from "../snapshot/snapshot.ts";
 import type { Alteration } from "../statements/effects.ts";
 import { narrowSchemaAfter } from "./previous-copy.ts";
-import type { CascadeLink, MySqlTable } from "./table.ts";
 
 const NEW_TABLE = "the job has not read this table before";
 
-const DIALECT: CaptureDialect<BinlogOffset, MySqlDefinition> = {
-  isBefore,
-  isDropped: ({ isDropped }) => isDropped === true,
-};
+/** The state of one MySQL table, with what the binlog has shown of its columns. */
+export interface MySqlTable extends TableState<BinlogOffset, MySqlDefinition> {
+  /** The number of columns in its table maps, once the catalog has confirmed one that differs from its definition's. */
+  width?: number | undefined;
+  /** The last ALTER TABLE of it or of a parent. If it is stale and its log is unbroken, this is what made it stale. */
+  alteration?: Alteration;
+  /** Set for a previous copy that has only the columns which the job reads, in their places at this point of the log. */
+  isNarrow?: boolean;
+}
+
+/** A foreign key through which changes can reach a followed table. */
+export interface CascadeLink {
+  readonly table: MySqlTable;
+  readonly cascade: Cascade;
+}
 
 /** A table that the log has shown to be created, and that is not followed yet. */
 interface CreatedTable {
@@ -44,13 +56,13 @@ interface CreatedTable {
 
 /** The tables of one MySQL source. */
 export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition> {
-  readonly source: ReaderContext;
+  readonly server: Server;
   /** Since the last snapshot. */
   #created: CreatedTable[] = [];
 
-  constructor(source: ReaderContext) {
-    super(source.capture, source.requests.length, DIALECT);
-    this.source = source;
+  constructor(server: Server, capture: Capture<unknown, MySqlDefinition>, requests: readonly TableRequest[]) {
+    super(capture, requests, isBefore);
+    this.server = server;
   }
 
   /** Also finds where the job's code, which may have changed since the last run, wants other rows than are stored. */
@@ -64,16 +76,15 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
     // A request may also have come to mean a table that is not followed, while the job was stopped.
     const isServed = (index: number): boolean =>
       this.all.some((table) => table.request === index && this.#isStillWanted(table));
-    if (this.source.requests.some(({ table }, index) => table instanceof RegExp || !isServed(index))) {
+    if (this.requests.some(({ table }, index) => table instanceof RegExp || !isServed(index))) {
       this.lookForNewTables(NEW_TABLE);
     }
   }
 
   /** Takes a snapshot of every table. The log must be read from the start of its window. */
   async reload(reason: string): Promise<MySqlSnapshot> {
-    const { server, capture } = this.source;
     this.startOver(reason);
-    return await this.#snapshot((low) => identifyOffset(server, low, capture.signal));
+    return await this.snapshot((low) => identifyOffset(this.server, low));
   }
 
   /** Reads the rest of an interrupted snapshot in a new one. The log must be read from `since`. */
@@ -87,7 +98,7 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
     for (const table of this.all.filter(({ phase }) => phase !== "stale")) {
       const { schema } = table.rows;
       const progress = unfinished.find(
-        (each) => each.request === table.request && isSameTable(this.source.server, each, schema),
+        (each) => each.request === table.request && isSameTable(this.server, each, schema),
       );
 
       if (schema.definition.isLatest) {
@@ -97,17 +108,17 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
       }
     }
     this.lookForNewTables(reason);
-    return await this.#snapshot(async () => since);
+    return await this.snapshot(async () => since);
   }
 
   /** The followed tables of this name: one for each request that reads it, and their previous copies. */
   named(name: MySqlTableName): MySqlTable[] {
-    return this.all.filter(({ rows }) => isSameTable(this.source.server, rows.schema, name));
+    return this.all.filter(({ rows }) => isSameTable(this.server, rows.schema, name));
   }
 
   /** The foreign keys by which a table's changes can reach a followed table. Those that lead right to one come first. */
   linksFrom(name: MySqlTableName): CascadeLink[] {
-    const { server } = this.source;
+    const { server } = this;
     const isDirect = ({ table, cascade }: CascadeLink): boolean =>
       isSameTable(server, cascade.child, table.rows.schema);
 
@@ -124,7 +135,7 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
     }
 
     const { schema } = table.rows;
-    this.source.capture.redefine(table.request, schema, withoutDefaults(schema.definition));
+    this.capture.redefine(table.request, schema, withoutDefaults(schema.definition));
     this.generation++;
   }
 
@@ -136,7 +147,7 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
 
     const { schema } = table.rows;
     const { width } = schema.definition;
-    this.source.capture.redefine(table.request, schema, { ...schema.definition, width: width + count });
+    this.capture.redefine(table.request, schema, { ...schema.definition, width: width + count });
     table.width = (table.width ?? width) + count;
   }
 
@@ -183,7 +194,7 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
       return;
     }
 
-    const { server, capture, requests } = this.source;
+    const { server, capture, requests } = this;
     const { schema } = table.rows;
     try {
       const current = await describeTable(server, schema, requests[table.request]?.columns);
@@ -200,14 +211,16 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
     this.invalidate(table, reason, isLogUnbroken);
   }
 
-  protected async snapshot(): Promise<void> {
-    await this.#snapshot();
+  protected isDropped({ isDropped }: MySqlDefinition): boolean {
+    return isDropped === true;
   }
 
   /** `findSince` gives the offset from which the log must be replayed if the snapshot is interrupted and resumed. */
-  async #snapshot(findSince?: (low: BinlogOffset) => Promise<IdentifiedOffset>): Promise<MySqlSnapshot> {
-    const { server, capture } = this.source;
-    const snapshot = await openSnapshot(this.source, () => this.#listTargets());
+  protected async snapshot(
+    findSince?: (low: BinlogOffset) => Promise<IdentifiedOffset>,
+  ): Promise<MySqlSnapshot> {
+    const { server, capture } = this;
+    const snapshot = await openSnapshot(this, () => this.#listTargets());
     const since = await findSince?.(snapshot.window.low);
 
     await this.load(snapshot, () => capture.checkpoint(this.#snapshotPosition(since)));
@@ -244,7 +257,7 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
     alteration?: Alteration,
   ): Promise<void> {
     const read = previous.previousCopy?.readColumns;
-    const narrow = read && alteration && narrowSchemaAfter(this.source.server, schema, alteration, read);
+    const narrow = read && alteration && narrowSchemaAfter(this.server, schema, alteration, read);
 
     await this.reshape(previous, narrow);
     previous.isNarrow = narrow !== undefined;
@@ -268,7 +281,7 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
       return targets;
     }
 
-    const { server, requests } = this.source;
+    const { server, requests } = this;
     const fresh: SnapshotTarget[] = [];
     for (const [request, wanted] of requests.entries()) {
       const names = (await findTables(server, wanted)).filter((name) => !this.#follows(request, name));
@@ -292,14 +305,14 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
     const reason = "this table came and went before the job could read it";
 
     return this.#requestsLacking(name).flatMap((request) => {
-      const [sibling] = this.source.capture.tables(request);
+      const [sibling] = this.capture.tables(request);
       return sibling ? [{ request, name, reason, stored: { ...sibling.schema, ...name }, isGone: true }] : [];
     });
   }
 
   /** The indexes of the requests that mean this table, and do not follow it yet. */
   #requestsLacking(name: MySqlTableName): number[] {
-    const { server, requests } = this.source;
+    const { server, requests } = this;
     return requests.flatMap((request, index) =>
       selects(server, request, name) && !this.#follows(index, name) ? [index] : [],
     );
@@ -311,7 +324,7 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
 
   /** Whether a stored table is still what its request means, which it may not be after a change to the job's code. */
   #isStillWanted({ request: index, rows: { schema } }: MySqlTable): boolean {
-    const { server, requests } = this.source;
+    const { server, requests } = this;
     const request = requests[index];
     const isStored = (name: string): boolean => schema.columns.some((column) => column.name === name);
     const holdsColumns = request?.columns?.every(isStored) ?? schema.definition.isWhole;
@@ -320,11 +333,11 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
 
   /** Whether all of a table's rows should be in the log that is still to be read. The repair checks that they were. */
   #isNewShard({ request, name, reason }: SnapshotTarget): boolean {
-    const isShard = this.source.requests[request]?.table instanceof RegExp;
+    const isShard = this.requests[request]?.table instanceof RegExp;
     return isShard && reason === NEW_TABLE && !this.#findCreated(name)?.hasMissedRows;
   }
 
   #findCreated(name: MySqlTableName): CreatedTable | undefined {
-    return this.#created.find((each) => isSameTable(this.source.server, each.name, name));
+    return this.#created.find((each) => isSameTable(this.server, each.name, name));
   }
 }

@@ -9,9 +9,8 @@ import {
   STARTS_TRANSACTION,
   type TransactionStart,
 } from "../binlog/transaction-start.ts";
-import { sourceFields } from "../context.ts";
 import { Malformed } from "../cursor.ts";
-import { type BinlogOffset, formatOffset, type LogPosition } from "../position.ts";
+import { type BinlogOffset, formatOffset, type LogPosition, sourceFields } from "../position.ts";
 import { Changes } from "./changes.ts";
 import type { PositionTracker } from "./position-tracker.ts";
 import { PreparedTransactions, type XaBranch } from "./prepared.ts";
@@ -102,7 +101,7 @@ export class Transactions {
 
     const { serverId } = event;
     const start = readTransactionStart(event);
-    const offset = { file: this.#tracker.file, offset: this.#tracker.offset };
+    const offset = this.#tracker.current;
     const describe = (): SourceTransaction => ({
       time: start.time,
       id: start.id ?? formatOffset(offset),
@@ -197,7 +196,7 @@ export class Transactions {
     }
 
     for (const event of events ?? []) {
-      await (this.#changes.apply(event) ?? this.#tables.source.capture.ready());
+      await (this.#changes.apply(event) ?? this.#tables.capture.ready());
     }
     this.#end();
   }
@@ -211,7 +210,7 @@ export class Transactions {
     }
 
     while (events.remaining > 0) {
-      await (this.#dispatch(readEvent(events)) ?? this.#tables.source.capture.ready());
+      await (this.#dispatch(readEvent(events)) ?? this.#tables.capture.ready());
     }
   }
 

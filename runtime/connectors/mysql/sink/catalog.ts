@@ -3,7 +3,14 @@
 import { fixableError, JobError, type TargetDescription } from "../../../connector.ts";
 import type { ForeignKey, TableMetadata, TargetColumn, Trigger, UniqueIndex } from "../../sql-sink/target.ts";
 import type { ColumnDefinition } from "../catalog/definition.ts";
-import { isMissingTable, lookUpColumns, lookUpTable, showCreateTable } from "../catalog/lookup.ts";
+import {
+  isMissingTable,
+  lookUpColumns,
+  lookUpTable,
+  lookUpUniqueIndexes,
+  OF_TABLE,
+  showCreateTable,
+} from "../catalog/lookup.ts";
 import { formatName, type MySqlTableName, quoteName } from "../catalog/names.ts";
 import { quote } from "../connection.ts";
 import { ERRNO, errnoOf } from "../errors.ts";
@@ -18,7 +25,6 @@ export interface MysqlColumn extends TargetColumn {
   readonly attributes: string;
 }
 
-const OF_TABLE = "WHERE table_schema = ? AND table_name = ?";
 /** A name that no table has. */
 const ABSENT_TABLE = "livejoin_absent";
 
@@ -129,8 +135,8 @@ export async function listForeignKeys({ connection }: Server): Promise<ForeignKe
   return [...Map.groupBy(parts, ({ db, child, name }) => quote(db, child, name)).values()].map((key) => {
     const { db, child, parentDb, parent } = key[0] as Part;
     return {
-      child: quoteName({ database: db, table: child }),
-      parent: quoteName({ database: parentDb, table: parent }),
+      child: quote(db, child),
+      parent: quote(parentDb, parent),
       parentColumns: key.map(({ part }) => part),
     };
   });
@@ -189,14 +195,8 @@ async function findInsertTriggers(
 }
 
 /** Only a B-tree counts as plain. MariaDB's HASH index keeps long values unique, but is not used to look them up. */
-async function describeIndexes(server: Server, { database, table }: MySqlTableName): Promise<UniqueIndex[]> {
-  const parts = await server.connection.query<{ name: string; part: string | null; type: string }>(
-    `SELECT index_name AS name, column_name AS part, index_type AS type
-      FROM information_schema.statistics ${OF_TABLE} AND non_unique = 0 ORDER BY seq_in_index`,
-    [database, table],
-  );
-
-  return [...Map.groupBy(parts, ({ name }) => name)].map(([name, index]) => ({
+async function describeIndexes(server: Server, table: MySqlTableName): Promise<UniqueIndex[]> {
+  return [...(await lookUpUniqueIndexes(server, table))].map(([name, index]) => ({
     columns: index.flatMap(({ part }) => part ?? []),
     isPrimary: name === "PRIMARY",
     isPlain: index.every(({ part, type }) => part !== null && type === "BTREE"),

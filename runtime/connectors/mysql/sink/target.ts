@@ -97,7 +97,7 @@ async function targetOf(server: Server, given: string): Promise<TargetConnection
       account: await server.connection.account(),
       tableOptions: TABLE_OPTIONS,
       name: (column) => quote(column),
-      literal: (text) => quoteText(text),
+      literal: quoteText,
       draftTypes: (columns) => draftTypes(columns, server.isMariaDb),
       addedType: (column) => addedType(column, server.isMariaDb),
       retype: (column, wanted) => retype(table, column, wanted, server.isMariaDb),

@@ -5,7 +5,7 @@ import type { Values } from "../../cdc/reader.ts";
 import type { SnapshotBatch } from "../../cdc/snapshot.ts";
 import type { CursorDecoder } from "../binlog/rows.ts";
 import type { ColumnDefinition, MySqlTableSchema } from "../catalog/definition.ts";
-import { isInKeyOrder } from "../catalog/lookup.ts";
+import { lookUpUniqueIndexes } from "../catalog/lookup.ts";
 import { formatName, quoteName } from "../catalog/names.ts";
 import { literal, type MySqlConnection, quote } from "../connection.ts";
 import type { Cursor } from "../cursor.ts";
@@ -156,7 +156,10 @@ function readRow(packet: Cursor, readers: readonly CursorDecoder[]): Values {
 async function canScanInKeyOrder(server: Server, schema: MySqlTableSchema): Promise<boolean> {
   const isOrdered = ({ type, characterSet }: ColumnDefinition): boolean =>
     ORDERED_TYPE.test(type) && (characterSet === null || LOSSLESS_CHARACTER_SET.test(characterSet));
-  return schema.key.length > 0 && keyColumns(schema).every(isOrdered) && (await isInKeyOrder(server, schema));
+  const primary = (await lookUpUniqueIndexes(server, schema)).get("PRIMARY");
+  const isAscending =
+    primary?.every(({ direction, prefix }) => direction === "A" && prefix === null) ?? false;
+  return isAscending && schema.key.length > 0 && keyColumns(schema).every(isOrdered);
 }
 
 /** What follows the table's name in a SELECT of the rows after a key, in its order. Only the server orders keys. */

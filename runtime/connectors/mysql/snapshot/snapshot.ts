@@ -5,7 +5,7 @@
 
 import { setTimeout as delay } from "node:timers/promises";
 import { JobError } from "../../../connector.ts";
-import type { Values } from "../../cdc/reader.ts";
+import type { Capture, TableRequest, Values } from "../../cdc/reader.ts";
 import type { DatabaseSnapshot } from "../../cdc/snapshot.ts";
 import { keptRowsOf, type SnapshotTable } from "../../cdc/snapshot.ts";
 import type { TableState } from "../../cdc/table-state.ts";
@@ -13,11 +13,10 @@ import { type MySqlDefinition, type MySqlTableSchema, stillFits } from "../catal
 import { describeTable } from "../catalog/describe.ts";
 import { isMissingTable } from "../catalog/lookup.ts";
 import { formatName, type MySqlTableName, selects } from "../catalog/names.ts";
-import type { ReaderContext } from "../context.ts";
-import { sourceFields } from "../context.ts";
 import { ERRNO, errnoOf } from "../errors.ts";
-import type { BinlogOffset } from "../position.ts";
+import { type BinlogOffset, sourceFields } from "../position.ts";
 import { requireLogged } from "../requirements.ts";
+import type { Server } from "../server.ts";
 import { type BinlogWindow, findChanged, openReadView } from "./read-view.ts";
 import { estimateRows, learnLabels, requireSelectable, scanTable } from "./rows.ts";
 
@@ -29,6 +28,13 @@ const MISSING_TABLE_LIMIT_MS = 2000;
 const QUIET_SEARCH_MS = 100;
 /** Rows that are still uncertain after this many scans change all the time, and further scans would not help. */
 const MOST_RECOUNTS = 10;
+
+/** What one run of the reader works with. */
+interface ReaderContext {
+  readonly server: Server;
+  readonly capture: Capture<unknown, MySqlDefinition>;
+  readonly requests: readonly TableRequest[];
+}
 
 /** A table that needs a snapshot. */
 export interface SnapshotTarget {
@@ -69,8 +75,8 @@ export async function openSnapshot(
     // DDL up to here may have changed a table after the view began, and before its description locked it.
     publishAt: await server.logEnd(),
     source: sourceFields(window.high, Number(server.variables.server_id), null),
-    estimate: (_, schema) => estimateRows(server, schema),
-    scan: (_, schema, after) => scanTable(server, schema, after as Values | undefined),
+    estimate: ({ rows }) => estimateRows(server, rows.schema),
+    scan: ({ rows, cursor }) => scanTable(server, rows.schema, cursor as Values | undefined),
   };
 }
 
@@ -90,7 +96,7 @@ async function openTargets(
     try {
       const tables = await describeAll(source, await listTargets());
       const mayRecount = Date.now() - started >= QUIET_SEARCH_MS;
-      await requireNoKeylessWrites(source, window, mayRecount ? tables.filter(hasExhaustedRecounts) : tables);
+      await requireNoKeylessWrites(server, window, mayRecount ? tables.filter(hasExhaustedRecounts) : tables);
       return { window, tables };
     } catch (error) {
       if (Date.now() - started >= timeoutFor(error)) {
@@ -134,7 +140,10 @@ async function describeAll(
     }
   }
 
-  await requireLogged(source.server, [...new Set(described.map(({ schema }) => schema.database))]);
+  await requireLogged(
+    source.server,
+    described.map(({ schema }) => schema),
+  );
   return described;
 }
 
@@ -168,7 +177,7 @@ async function describeTarget(
 }
 
 async function requireNoKeylessWrites(
-  { server }: ReaderContext,
+  server: Server,
   window: BinlogWindow,
   targets: readonly MySqlSnapshotTable[],
 ): Promise<void> {

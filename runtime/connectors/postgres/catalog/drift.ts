@@ -7,8 +7,7 @@
  */
 import { hash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import type { TableSchema } from "../../cdc/reader.ts";
-import type { PostgresDefinition, TablePlan } from "./plan.ts";
+import type { PostgresSchema, TablePlan } from "./plan.ts";
 import { listingOf, listsByName, type PublicationEntry } from "./publications.ts";
 import type { Dependency } from "./types.ts";
 
@@ -46,7 +45,7 @@ export function fingerprintOf(plan: TablePlan, publication: PublicationEntry | u
 
 /** Why the stored rows may differ from the table's, or undefined if the log has every change since `known`. */
 export function findDrift(
-  stored: TableSchema<PostgresDefinition>,
+  stored: PostgresSchema,
   known: TableFingerprint,
   plan: TablePlan,
   current: TableFingerprint,

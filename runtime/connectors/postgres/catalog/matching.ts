@@ -1,5 +1,6 @@
 import { JobError } from "../../../connector.ts";
 import type { DatabaseSettings } from "../../connection/settings.ts";
+import type { TableLocation } from "../quoting.ts";
 import { KIND, type RelationName } from "./tables.ts";
 
 /** The tables that match a name or a pattern. A name matches at most one. */
@@ -48,12 +49,6 @@ export function missingTable(
 }
 
 /** `schema.table`, as a job or a message names it. */
-export function fullName({
-  schema,
-  table,
-}: {
-  readonly schema: string | null;
-  readonly table: string;
-}): string {
+export function fullName({ schema, table }: TableLocation): string {
   return `${schema}.${table}`;
 }

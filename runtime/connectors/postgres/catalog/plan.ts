@@ -21,6 +21,9 @@ export interface PostgresDefinition {
   }[];
 }
 
+/** A table's schema as it is stored in the job's state. */
+export type PostgresSchema = TableSchema<PostgresDefinition>;
+
 /** How one request reads one table, given the catalog as it is now. */
 export interface TablePlan {
   /** The request's index and the table's name, which together identify the stored rows. */
@@ -29,7 +32,7 @@ export interface TablePlan {
   readonly request: TableRequest;
   readonly entry: TableEntry;
   readonly columns: readonly ColumnEntry[];
-  readonly schema: TableSchema<PostgresDefinition>;
+  readonly schema: PostgresSchema;
   readonly description: TableDescription<PostgresDefinition>;
   readonly typeDependencies: readonly Dependency[];
   readonly enums: readonly EnumColumn[];
@@ -41,18 +44,9 @@ export interface EnumColumn {
   readonly labels: EnumLabels;
 }
 
-/** The `TablePlan.id` of a table in the database that is being read. */
-function tableId(requestIndex: number, { schema, table }: TableSchema<PostgresDefinition>): string {
-  return JSON.stringify([requestIndex, schema, table]);
-}
-
-/** The `TablePlan.id` of a stored table. A table stored from another database gets a different id. */
-export function storedTableId(
-  requestIndex: number,
-  stored: TableSchema<PostgresDefinition>,
-  database: string,
-): string {
-  const id = tableId(requestIndex, stored);
+/** The `TablePlan.id` of a table. One that was stored from another database than `database` gets a different id. */
+export function storedTableId(requestIndex: number, stored: PostgresSchema, database: string): string {
+  const id = JSON.stringify([requestIndex, stored.schema, stored.table]);
   return stored.database === database ? id : `${id} in ${stored.database}`;
 }
 
@@ -93,7 +87,7 @@ export function planTable(
     problem: problems[index],
   }));
 
-  const schema: TableSchema<PostgresDefinition> = {
+  const schema: PostgresSchema = {
     database: connection.settings.database,
     schema: entry.schema,
     table: entry.table,
@@ -118,7 +112,7 @@ export function planTable(
     return labels === undefined ? [] : [{ index, labels }];
   });
   return {
-    id: tableId(requestIndex, schema),
+    id: storedTableId(requestIndex, schema, schema.database),
     requestIndex,
     request,
     entry,

@@ -1,3 +1,4 @@
+import { fixableError, JobError } from "../../../connector.ts";
 import type { PostgresConnection } from "../connection.ts";
 import { quoteName, quoteTable } from "../quoting.ts";
 import type { TablePlan } from "./plan.ts";
@@ -23,12 +24,6 @@ interface Listing {
   readonly namespace?: number;
   /** Whether it has a row filter or a column list. */
   readonly partial?: boolean;
-}
-
-/** Something that a publication leaves out, and the SQL that fixes it. If `sql` is empty, `problem` has the fix. */
-export interface PublicationGap {
-  readonly problem: string;
-  readonly sql: readonly string[];
 }
 
 const SCHEMA_LISTINGS_SINCE = 15;
@@ -59,10 +54,10 @@ export async function readPublication(
   connection: PostgresConnection,
   name: string,
 ): Promise<PublicationEntry | undefined> {
-  const [row] = await connection.query<{ entry: PublicationEntry }>(describePublication(connection.version), [
+  const [entry] = await connection.queryColumn<PublicationEntry>(describePublication(connection.version), [
     name,
   ]);
-  return row?.entry;
+  return entry;
 }
 
 /** A string that identifies the catalog rows that put a table in the publication. Empty if there are none. */
@@ -92,18 +87,20 @@ export function listsExactly({ listings }: PublicationEntry, plans: readonly Tab
   return listings.length === oids.size && listings.every(({ table, partial }) => oids.has(table) && !partial);
 }
 
-/** Finds the kinds of change to the table that the publication would not send under the table's name. */
-export function findGaps(publication: PublicationEntry, plan: TablePlan): PublicationGap[] {
+/** Finds the kinds of change to the table that the publication would not send under its name. `place` names the table. */
+export function findGaps(publication: PublicationEntry, plan: TablePlan, place: string): JobError[] {
   const { entry, columns } = plan;
   const table = quoteTable(entry);
   const listsAncestor = entry.ancestors.some(
     (ancestor) => publication.allTables || listingsFor(publication, ancestor).length > 0,
   );
 
-  const gaps: PublicationGap[] = [];
+  const name = quoteName(publication.name);
+  const gaps: JobError[] = [];
   const found = (problem: string, ...changes: string[]): void => {
-    const sql = changes.map((change) => `ALTER PUBLICATION ${quoteName(publication.name)} ${change}`);
-    gaps.push({ problem, sql });
+    const sql = changes.map((change) => `ALTER PUBLICATION ${name} ${change}`);
+    const message = `${place}: the publication ${name} ${problem}.`;
+    gaps.push(sql.length > 0 ? fixableError(message, ...sql) : new JobError("settings", message));
   };
 
   if (listingOf(publication, plan) === "") {

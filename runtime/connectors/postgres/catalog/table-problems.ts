@@ -2,34 +2,16 @@
  * The checks that a table must pass to be captured. A table that fails one would break the job later, break
  * the application's writes, or give wrong rows.
  */
-import { fixableError, JobError } from "../../../connector.ts";
+import { type ColumnProblem, fixableError, JobError } from "../../../connector.ts";
 import type { PostgresConnection } from "../connection.ts";
 import { quoteName, quoteTable } from "../quoting.ts";
 import { aboutTable, GENERATED_COLUMNS_SINCE, grantProblem, unloggedProblem } from "./column-problems.ts";
 import { fullName } from "./matching.ts";
 import { declaredKeyOf, type TablePlan } from "./plan.ts";
-import { KIND, type TableOrPartition } from "./tables.ts";
+import { KIND, type TableEntry, type TableOrPartition } from "./tables.ts";
 
 /** A message that gives a problem and its fix, with the SQL statements of the fix if there are any. */
-type TableProblem = string | { readonly message: string; readonly sql: readonly string[] };
-
-type Rule = (
-  plan: TablePlan,
-  connection: PostgresConnection,
-  all: readonly TablePlan[],
-) => TableProblem | undefined;
-
-const RULES: readonly Rule[] = [
-  rowsOutsideTheLog,
-  readTwice,
-  missingColumn,
-  closedSchema,
-  missingGrant,
-  rowSecurity,
-  arrayKey,
-  unsafeToPublish,
-  generatedColumn,
-];
+type TableProblem = string | ColumnProblem;
 
 /** Every reason why a table cannot be captured. `all` holds the plans of all the job's tables. */
 export function tableProblemsOf(
@@ -37,151 +19,128 @@ export function tableProblemsOf(
   connection: PostgresConnection,
   all: readonly TablePlan[],
 ): JobError[] {
-  const rules = notATable(plan) === undefined ? RULES : [notATable];
-
-  return rules
-    .flatMap((rule) => rule(plan, connection, all) ?? [])
-    .map((refusal) => {
-      const { message, sql } = typeof refusal === "string" ? { message: refusal, sql: [] } : refusal;
-      return new JobError("settings", aboutTable(plan.entry, connection, message), { sql });
-    });
+  return Array.from(problemsOf(plan, connection, all), (problem) => {
+    const { message, sql } = typeof problem === "string" ? { message: problem, sql: [] } : problem;
+    return new JobError("settings", aboutTable(plan.entry, connection, message), { sql });
+  });
 }
 
-function notATable({ entry }: TablePlan): string | undefined {
-  if (entry.kind === KIND.ordinary && entry.members.length > 1) {
-    return "has tables that inherit from it, whose rows are logged under their own names. Read those instead.";
-  }
-  return isTable(entry)
-    ? undefined
-    : "is a view or a foreign table, so it has no log. Read the tables behind it.";
-}
-
-function rowsOutsideTheLog({ entry }: TablePlan): TableProblem | undefined {
-  const foreign = entry.members.find((member) => !isTable(member));
-  if (foreign !== undefined) {
-    return `has the foreign partition ${fullName(foreign)}, which has no log here. Read the other partitions by name.`;
-  }
-
-  const unlogged = entry.members.filter(({ logged }) => !logged);
-  return unlogged.length > 0
-    ? fixableError("has rows that are not logged.", ...alter(unlogged, "SET LOGGED"))
-    : undefined;
-}
-
-function readTwice(
-  { entry }: TablePlan,
-  _: PostgresConnection,
+function* problemsOf(
+  plan: TablePlan,
+  connection: PostgresConnection,
   all: readonly TablePlan[],
-): string | undefined {
-  const parent = all.find((other) => entry.ancestors.some(({ oid }) => oid === other.entry.oid));
-  return (
-    parent &&
-    `is a partition of ${fullName(parent.entry)}, which the job reads too, and the log can name only one of them. ` +
-      "Read the parent and filter it."
-  );
+): Generator<TableProblem> {
+  const { entry } = plan;
+  if (entry.kind === KIND.ordinary && entry.members.length > 1) {
+    yield "has tables that inherit from it, whose rows are logged under their own names. Read those instead.";
+  } else if (!isTable(entry)) {
+    yield "is a view or a foreign table, so it has no log. Read the tables behind it.";
+  } else {
+    yield* loggingProblems(entry, all);
+    yield* readingProblems(plan, connection);
+    yield* identityProblems(plan);
+    yield* generatedColumnProblems(plan, connection);
+  }
 }
 
-function missingColumn({ entry, request }: TablePlan): string | undefined {
+/** Checks that the log has all of the table's rows, under its name. */
+function* loggingProblems(
+  { members, ancestors }: TableEntry,
+  all: readonly TablePlan[],
+): Generator<TableProblem> {
+  const foreign = members.find((member) => !isTable(member));
+  const unlogged = members.filter(({ logged }) => !logged);
+  if (foreign !== undefined) {
+    yield `has the foreign partition ${fullName(foreign)}, which has no log here. Read the other partitions by name.`;
+  } else if (unlogged.length > 0) {
+    yield fixableError("has rows that are not logged.", ...alter(unlogged, "SET LOGGED"));
+  }
+
+  const parent = all.find(({ entry }) => ancestors.some(({ oid }) => oid === entry.oid));
+  if (parent !== undefined) {
+    yield `is a partition of ${fullName(parent.entry)}, which the job reads too, and the log can name only one of them. ` +
+      "Read the parent and filter it.";
+  }
+}
+
+/** Checks that a snapshot can select the columns, and sees every row. */
+function* readingProblems(
+  { entry, request, columns }: TablePlan,
+  connection: PostgresConnection,
+): Generator<TableProblem> {
+  const user = quoteName(connection.settings.user);
   const names = entry.columns.map(({ name }) => name);
   const missing = request.columns?.find((name) => !names.includes(name));
-  return missing === undefined
-    ? undefined
-    : `has no column "${missing}". Its columns are ${names.join(", ")}.`;
-}
+  const denied = columns.map((column) => grantProblem(entry, column, connection)).find(Boolean);
 
-function closedSchema({ entry }: TablePlan, { settings }: PostgresConnection): TableProblem | undefined {
-  const user = quoteName(settings.user);
-  return entry.schemaUsable
-    ? undefined
-    : fixableError(
-        `is in a schema that ${user} may not use.`,
-        `GRANT USAGE ON SCHEMA ${quoteName(entry.schema)} TO ${user}`,
-      );
-}
-
-function missingGrant(
-  { entry, columns }: TablePlan,
-  connection: PostgresConnection,
-): TableProblem | undefined {
-  return columns.map((column) => grantProblem(entry, column, connection)).find(Boolean);
-}
-
-function rowSecurity({ entry }: TablePlan, { settings }: PostgresConnection): TableProblem | undefined {
-  const problem = "has row security, which hides rows from a snapshot and not from the log.";
-  return entry.rowSecurity
-    ? fixableError(problem, `ALTER ROLE ${quoteName(settings.user)} BYPASSRLS`)
-    : undefined;
-}
-
-/** A table with an array in its key is read as keyless, which requires the log to carry whole old rows. */
-function arrayKey(plan: TablePlan): TableProblem | undefined {
-  const partial = plan.entry.members.filter(
-    ({ kind, fullIdentity }) => kind === KIND.ordinary && !fullIdentity,
-  );
-  if (!hasArrayKey(plan) || partial.length === 0) {
-    return undefined;
+  if (missing !== undefined) {
+    yield `has no column "${missing}". Its columns are ${names.join(", ")}.`;
   }
-
-  return fixableError(
-    "has an array in its key, and arrays that differ only in their bounds read alike.",
-    ...alter(partial, "REPLICA IDENTITY FULL"),
-  );
+  if (!entry.schemaUsable) {
+    yield fixableError(
+      `is in a schema that ${user} may not use.`,
+      `GRANT USAGE ON SCHEMA ${quoteName(entry.schema)} TO ${user}`,
+    );
+  }
+  if (denied !== undefined) {
+    yield denied;
+  }
+  if (entry.rowSecurity) {
+    yield fixableError(
+      "has row security, which hides rows from a snapshot and not from the log.",
+      `ALTER ROLE ${user} BYPASSRLS`,
+    );
+  }
 }
 
 /** Checks that the replica identity covers the key. Each partition has a replica identity of its own. */
-function unsafeToPublish(plan: TablePlan): TableProblem | undefined {
-  const { entry } = plan;
+function* identityProblems({ entry, schema }: TablePlan): Generator<TableProblem> {
   const key = declaredKeyOf(entry);
+  // A table with an array in its key is read as keyless, which requires the log to carry whole old rows.
+  const isKeyless = schema.key.length === 0;
   const logsKey = ({ fullIdentity, identity }: TableOrPartition): boolean =>
-    fullIdentity || (key.length > 0 && key.every((name) => identity.includes(name)));
-
+    fullIdentity || (!isKeyless && key.every((name) => identity.includes(name)));
   const unsafe = entry.members.filter((member) => member.kind === KIND.ordinary && !logsKey(member));
   const [first] = unsafe;
-  // `arrayKey` already reports a table with an array in its key, and its fix solves this problem too.
-  if (first === undefined || hasArrayKey(plan)) {
-    return undefined;
+  if (first === undefined) {
+    return;
   }
 
+  const sql = alter(unsafe, "REPLICA IDENTITY FULL");
   const problem =
     first.identity.length > 0
       ? `has the partition ${fullName(first)}, whose replica identity does not hold the table's key.`
       : "has no replica identity, so publishing it would make the application's UPDATE and DELETE fail.";
-  if (entry.primaryKey.length > 0) {
-    return fixableError(problem, ...alter(unsafe, "REPLICA IDENTITY DEFAULT"));
+  if (isKeyless && key.length > 0) {
+    yield fixableError(
+      "has an array in its key, and arrays that differ only in their bounds read alike.",
+      ...sql,
+    );
+  } else if (entry.primaryKey.length > 0) {
+    yield fixableError(problem, ...alter(unsafe, "REPLICA IDENTITY DEFAULT"));
+  } else {
+    yield {
+      message: `${problem} Give it a primary key that is not deferrable, or run ${sql.join("; ")}.`,
+      sql,
+    };
   }
-
-  const sql = alter(unsafe, "REPLICA IDENTITY FULL");
-  return {
-    message: `${problem} Give it a primary key that is not deferrable, or run ${sql.join("; ")}.`,
-    sql,
-  };
 }
 
-function generatedColumn(
+function* generatedColumnProblems(
   { entry, columns }: TablePlan,
   connection: PostgresConnection,
-): TableProblem | undefined {
+): Generator<TableProblem> {
+  const read = columns.map((column) => unloggedProblem(column, connection)).find(Boolean);
+  const virtual = entry.columns.find((column) => unloggedProblem(column, connection));
   const publishesStored = connection.version >= GENERATED_COLUMNS_SINCE;
-  const unlogged = entry.columns.filter((column) => unloggedProblem(column, connection) !== undefined);
 
-  const read = unlogged.find((column) => columns.includes(column));
   if (read !== undefined) {
-    return unloggedProblem(read, connection);
+    yield read;
+  } else if (virtual && publishesStored && entry.members.some(({ fullIdentity }) => fullIdentity)) {
+    // Servers that can publish generated columns require it for every generated column in a replica identity.
+    yield `has the virtual column "${virtual.name}" in its full replica identity, so publishing it would make the ` +
+      "application's UPDATE and DELETE fail. Use a primary key as the identity, or make the column STORED.";
   }
-
-  // Servers that can publish generated columns require it for every generated column in a replica identity.
-  const [virtual] = unlogged;
-  if (virtual !== undefined && publishesStored && entry.members.some(({ fullIdentity }) => fullIdentity)) {
-    return (
-      `has the virtual column "${virtual.name}" in its full replica identity, so publishing it would make the ` +
-      "application's UPDATE and DELETE fail. Use a primary key as the identity, or make the column STORED."
-    );
-  }
-  return undefined;
-}
-
-function hasArrayKey({ entry, schema }: TablePlan): boolean {
-  return schema.key.length === 0 && declaredKeyOf(entry).length > 0;
 }
 
 function alter(members: readonly TableOrPartition[], change: string): string[] {

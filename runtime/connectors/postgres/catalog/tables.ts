@@ -1,11 +1,10 @@
 import type { PostgresConnection } from "../connection.ts";
+import type { TableLocation } from "../quoting.ts";
 import { type TypeUse, typeUseSql } from "./sql-types.ts";
 
 /** The name of a table, a view or any other relation that `SELECT` can read. */
-export interface RelationName {
+export interface RelationName extends TableLocation {
   readonly oid: number;
-  readonly schema: string;
-  readonly table: string;
   /** Whether the user's `search_path` finds it by its unqualified name. */
   readonly visible: boolean;
   /** Whether the user has USAGE on its schema. The search path skips schemas without it. */
@@ -45,10 +44,8 @@ export interface ColumnEntry extends TypeUse {
 }
 
 /** A table or one of its partitions. */
-export interface TableOrPartition {
+export interface TableOrPartition extends TableLocation {
   readonly oid: number;
-  readonly schema: string;
-  readonly table: string;
   readonly kind: string;
   readonly logged: boolean;
   /** `pg_class.relfilenode`, which changes when the table is truncated or rewritten. */
@@ -145,11 +142,9 @@ export async function listTables(
   connection: PostgresConnection,
   wanted: readonly (string | RegExp)[],
 ): Promise<RelationName[]> {
-  type Row = { name: RelationName };
-  const rows = wanted.every((name) => typeof name === "string")
-    ? await connection.query<Row>(listTablesWhere("c.relname = ANY ($1::name[])"), [wanted.flatMap(tailsOf)])
-    : await connection.query<Row>(listTablesWhere("true"));
-  return rows.map(({ name }) => name);
+  return wanted.every((name) => typeof name === "string")
+    ? await connection.queryColumn(listTablesWhere("c.relname = ANY ($1::name[])"), [wanted.flatMap(tailsOf)])
+    : await connection.queryColumn(listTablesWhere("true"));
 }
 
 /** Every possible table name in `name`. A dot may separate the schema from the table, or be part of either. */

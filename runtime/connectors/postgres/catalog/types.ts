@@ -121,11 +121,11 @@ export class TypeCatalog {
     const types = new TypeCatalog(await readDatabaseLocale(connection));
 
     for (let wanted = oids; wanted.length > 0; ) {
-      const rows = await connection.query<{ entry: TypeEntry }>(DESCRIBE_TYPES, [wanted]);
-      for (const { entry } of rows) {
+      const entries = await connection.queryColumn<TypeEntry>(DESCRIBE_TYPES, [wanted]);
+      for (const entry of entries) {
         types.#entries.set(entry.oid, entry);
       }
-      wanted = rows.flatMap(({ entry }) => entry.parts).filter((part) => !types.#entries.has(part));
+      wanted = entries.flatMap(({ parts }) => parts).filter((part) => !types.#entries.has(part));
     }
     return types;
   }

@@ -1,9 +1,8 @@
 // Tests what a role needs to write a table, apart from the grants on the table itself.
 
-import type { AccessProblem } from "../../sql-sink/target.ts";
+import { fixableError, JobError } from "../../../connector.ts";
 import type { PostgresConnection } from "../connection.ts";
-import { quoteName } from "../quoting.ts";
-import type { TableLocation } from "./catalog.ts";
+import { quoteName, type TableLocation } from "../quoting.ts";
 
 interface Access {
   readonly isReadOnly: boolean;
@@ -35,33 +34,46 @@ export async function findAccessProblems(
   connection: PostgresConnection,
   { schema, table }: TableLocation,
   defaulted: readonly string[],
-): Promise<AccessProblem[]> {
-  const { access } = await connection.queryRow<{ access: Access }>(READ_ACCESS, [schema, table, defaulted]);
+): Promise<JobError[]> {
+  const access = await connection.queryValue<Access>(READ_ACCESS, [schema, table, defaulted]);
   const user = quoteName(connection.settings.user);
   const usage = `GRANT USAGE ON SCHEMA ${quoteName(schema)} TO ${user}`;
 
-  const accessProblems: AccessProblem[] = [];
-  const found = (problem: string, ...sql: string[]): unknown => accessProblems.push({ problem, sql });
+  const problems: JobError[] = [];
 
   if (access.isReadOnly) {
-    found("the session is read-only. Connect to the primary, with default_transaction_read_only off.");
-  }
-  if (access.isSchemaUsable === null) {
-    found(`there is no schema "${schema}".`, `CREATE SCHEMA ${quoteName(schema)}`, usage);
-  }
-  if (access.isSchemaUsable === false) {
-    found(`${user} may not use the schema "${schema}".`, usage);
-  }
-  if (access.hasRowSecurity) {
-    found("it has row security, which could hide rows from the job.", `ALTER ROLE ${user} BYPASSRLS`);
-  }
-  for (const sequence of access.sequences) {
-    found(
-      `a default draws from a sequence that ${user} may not use.`,
-      `GRANT USAGE ON SEQUENCE ${sequence} TO ${user}`,
+    problems.push(
+      new JobError(
+        "settings",
+        "the session is read-only. Connect to the primary, with default_transaction_read_only off.",
+      ),
     );
   }
-  return accessProblems;
+  if (access.isSchemaUsable === null) {
+    problems.push(
+      fixableError(`there is no schema "${schema}".`, `CREATE SCHEMA ${quoteName(schema)}`, usage),
+    );
+  }
+  if (access.isSchemaUsable === false) {
+    problems.push(fixableError(`${user} may not use the schema "${schema}".`, usage));
+  }
+  if (access.hasRowSecurity) {
+    problems.push(
+      fixableError(
+        "it has row security, which could hide rows from the job.",
+        `ALTER ROLE ${user} BYPASSRLS`,
+      ),
+    );
+  }
+  for (const sequence of access.sequences) {
+    problems.push(
+      fixableError(
+        `a default draws from a sequence that ${user} may not use.`,
+        `GRANT USAGE ON SEQUENCE ${sequence} TO ${user}`,
+      ),
+    );
+  }
+  return problems;
 }
 
 /** Whether the role may create a table in the schema. */

@@ -1,18 +1,13 @@
 // Reads a target table's columns, indexes, triggers and foreign keys from PostgreSQL's catalog.
 
 import { JobError, type TargetDescription } from "../../../connector.ts";
-import type { ForeignKey, TableMetadata, TargetColumn } from "../../sql-sink/target.ts";
+import type { TableMetadata, TargetColumn } from "../../sql-sink/target.ts";
 import type { TargetType } from "../../sql-sink/values/types.ts";
 import { fullName, matchTables } from "../catalog/matching.ts";
 import { KIND, listTables } from "../catalog/tables.ts";
 import type { PostgresConnection } from "../connection.ts";
+import type { TableLocation } from "../quoting.ts";
 import { columnTypeOf } from "./types.ts";
-
-/** Where a table is, or would be. */
-export interface TableLocation {
-  readonly schema: string;
-  readonly table: string;
-}
 
 /** A column, with what a statement needs to know of it. */
 export interface PostgresColumn extends TargetColumn {
@@ -42,7 +37,8 @@ const BEFORE_INSERT_OF_ROW = 0b111;
 /** The bits for ROW, BEFORE and UPDATE. */
 const BEFORE_UPDATE_OF_ROW = 0b10011;
 
-const FOREIGN_KEYS = `
+/** The query for `TargetConnection.foreignKeys`. */
+export const FOREIGN_KEYS = `
   SELECT json_build_object(
     'child', coalesce(pg_partition_root(conrelid), conrelid)::regclass::text,
     'parent', coalesce(pg_partition_root(confrelid), confrelid)::regclass::text,
@@ -124,9 +120,7 @@ export async function locateTable(connection: PostgresConnection, name: string):
     return { schema: name.slice(0, dot), table: name.slice(dot + 1) };
   }
 
-  const { schema } = await connection.queryRow<{ schema: string | null }>(
-    "SELECT current_schema() AS schema",
-  );
+  const schema = await connection.queryValue<string | null>("SELECT current_schema()");
   const { server, user, session } = connection.settings;
   if (schema === null && session.settings.search_path !== undefined) {
     throw new JobError(
@@ -143,13 +137,8 @@ export async function describeTargetColumns(
   connection: PostgresConnection,
   { schema, table }: TableLocation,
 ): Promise<TargetDescription | undefined> {
-  const [row] = await connection.query<{ description: TargetDescription }>(DESCRIBE_COLUMNS, [schema, table]);
-  return row?.description;
-}
-
-/** As `TargetConnection.foreignKeys`. */
-export async function listForeignKeys(connection: PostgresConnection): Promise<ForeignKey[]> {
-  return (await connection.query<{ entry: ForeignKey }>(FOREIGN_KEYS)).map(({ entry }) => entry);
+  const [description] = await connection.queryColumn<TargetDescription>(DESCRIBE_COLUMNS, [schema, table]);
+  return description;
 }
 
 /** Describes a table, if it exists. */
@@ -157,15 +146,12 @@ export async function describeTarget(
   connection: PostgresConnection,
   place: TableLocation,
 ): Promise<TableMetadata | undefined> {
-  const [row] = await connection.query<{ entry: TargetTableRow }>(DESCRIBE_TABLE, [
-    place.schema,
-    place.table,
-  ]);
+  const [row] = await connection.queryColumn<TargetTableRow>(DESCRIBE_TABLE, [place.schema, place.table]);
   if (row === undefined) {
     return undefined;
   }
 
-  const { kind, columns, ...table } = row.entry;
+  const { kind, columns, ...table } = row;
   if (kind !== KIND.ordinary && kind !== KIND.partitioned) {
     throw new JobError(
       "settings",
@@ -185,7 +171,7 @@ async function resolveType(
   oid: number,
   modifier: number,
 ): Promise<{ type: TargetType; cast: string }> {
-  const { entry } = await connection.queryRow<{ entry: TargetTypeRow }>(DESCRIBE_TYPE, [oid]);
+  const entry = await connection.queryValue<TargetTypeRow>(DESCRIBE_TYPE, [oid]);
   const { name, cast, base, element, delimiter } = entry;
 
   if (base !== 0) {

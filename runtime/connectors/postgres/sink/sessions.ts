@@ -13,19 +13,13 @@ const ACTIVITY = `
 
 /** PostgreSQL's sessions are its backends, and its named locks are advisory locks. */
 export async function sessionsOf(connection: PostgresConnection): Promise<ServerSessions> {
-  const own = await connection.queryRow<{ id: string }>("SELECT pg_backend_pid()::text AS id");
-
   return {
-    ownId: own.id,
-    async tryLock(name): Promise<boolean> {
-      const statement = "SELECT pg_try_advisory_lock($1::int, $2::int) AS taken";
-      return (await connection.queryRow<{ taken: boolean }>(statement, lockNumbers(name))).taken;
-    },
-    holderOf: async (name) => (await connection.query<{ id: string }>(HOLDER, lockNumbers(name)))[0]?.id,
+    ownId: await connection.queryValue("SELECT pg_backend_pid()::text"),
+    tryLock: (name) =>
+      connection.queryValue("SELECT pg_try_advisory_lock($1::int, $2::int)", lockNumbers(name)),
+    holderOf: async (name) => (await connection.queryColumn<string>(HOLDER, lockNumbers(name)))[0],
     activityOf: async (id) => (await connection.query<SessionActivity>(ACTIVITY, [Number(id)]))[0],
-    async terminate(id): Promise<void> {
-      await connection.query("SELECT pg_terminate_backend($1::int)", [Number(id)]);
-    },
+    terminate: (id) => connection.queryValue("SELECT pg_terminate_backend($1::int)", [Number(id)]),
   };
 }
 

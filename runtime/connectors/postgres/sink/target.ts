@@ -13,7 +13,7 @@ import { PostgresConnection } from "../connection.ts";
 import { SQL_STATE, sqlState } from "../errors.ts";
 import { quoteName, quoteTable, quoteText } from "../quoting.ts";
 import { findAccessProblems, mayCreateIn } from "./access.ts";
-import { describeTarget, describeTargetColumns, listForeignKeys, locateTable } from "./catalog.ts";
+import { describeTarget, describeTargetColumns, FOREIGN_KEYS, locateTable } from "./catalog.ts";
 import { draftType, retype } from "./drafts.ts";
 import { isLargeCell, sendLargeCells } from "./large-cells.ts";
 import { sessionsOf } from "./sessions.ts";
@@ -90,7 +90,7 @@ async function targetOf(connection: PostgresConnection, name: string): Promise<T
     lockDefinition: [`LOCK TABLE ${table} IN ACCESS SHARE MODE`, readDefinition(table)],
     definitionOf: (results) => JSON.stringify(results.at(-1)?.rows),
     definitionCoversReferences: true,
-    foreignKeys: () => listForeignKeys(connection),
+    foreignKeys: () => connection.queryColumn(FOREIGN_KEYS),
     bypass: {
       skipsTriggers: true,
       statement: (isOn) => `SET LOCAL session_replication_role = ${isOn ? "replica" : "DEFAULT"}`,
