@@ -26,7 +26,7 @@ export class Clients implements Disposable {
 
   /** Opens one of the cluster's topics for reading. The caller disposes of it. */
   open(kind: keyof Cluster["topics"]): Topic {
-    return new Topic(this.cluster.kafka, this.cluster.topics[kind], "--cluster");
+    return new Topic({ settings: this.cluster.kafka, name: this.cluster.topics[kind], subject: "--cluster" });
   }
 
   [Symbol.dispose](): void {

@@ -24,6 +24,7 @@ import {
   type Dialect,
   parseSettings,
 } from "./connection/settings.ts";
+import { TLS_OPTION } from "./connection/tls.ts";
 import type { ColumnList, IfInferred, Narrowed } from "./row-type.ts";
 import type { TargetServer } from "./sql-sink/session.ts";
 import type { SqlSinkRequest } from "./sql-sink/table.ts";
@@ -88,14 +89,11 @@ export interface Driver {
   target(): Promise<{ connectTarget: ConnectTarget }>;
 }
 
-const text = v.optional(v.string());
 const DATABASE = {
-  tls: v.optional(
-    v.union([v.boolean(), v.strictObject({ ca: text, cert: text, key: text, servername: text })]),
-  ),
+  tls: TLS_OPTION,
   password: v.optional(v.union([v.string(), functionOption()])),
-  slot: text,
-  publication: text,
+  slot: v.optional(v.string()),
+  publication: v.optional(v.string()),
   serverId: v.optional(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(2 ** 32 - 1))),
   decimals: v.optional(v.picklist(["string", "number"]), "string"),
   bigints: v.optional(v.picklist(["bigint", "number"]), "bigint"),

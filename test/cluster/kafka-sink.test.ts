@@ -186,7 +186,7 @@ test("a transaction that has timed out cannot commit its rest, and the failure i
   await using target = await createTopic();
   const settings = parseSettings((await sharedKafka()).address);
   const writer = new TransactionalProducer(
-    { settings, topic: target.name, subject: "sink" },
+    { settings, name: target.name, subject: "sink" },
     target.name,
     5000,
   );

@@ -133,8 +133,6 @@ test(
       caughtUp() {},
       quiet() {},
       behind() {},
-      estimate() {},
-      loaded() {},
     };
     const requests = [{ table: "t", columns: undefined, from: "snapshot" }];
     await createReader(parseSettings("mysql", site.database.url, {}), requests, site.identity).run(

@@ -37,7 +37,7 @@ test("a WAL sender that is silent because it is at work is waited for", async ()
   await using control = await PostgresConnection.open(settings);
   await using sender = await openSender(control);
   const names = { slot: "busy_sender", publication: "busy" };
-  await using stream = await LogStream.start(sender, names, position.lsn, new AbortController().signal);
+  await using stream = await LogStream.start(sender, names, position.lsn);
 
   // A sender that waits for a lock reads no status and sends nothing, as in a long rewrite.
   const [writer, locker] = [await site.database.session(), await site.database.session()];

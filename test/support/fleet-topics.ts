@@ -5,7 +5,11 @@ import type { Fleet } from "./fleet.ts";
 
 /** The committed records of one of a cluster's topics, partition by partition. */
 export async function recordsOf(fleet: Fleet, kind: string) {
-  using topic = new Topic({ brokers: [fleet.broker.address] }, fleet.topic(kind), kind);
+  using topic = new Topic({
+    settings: { brokers: [fleet.broker.address] },
+    name: fleet.topic(kind),
+    subject: kind,
+  });
   const records = [];
   for (const reader of await readersOf(topic)) {
     records.push(...(await Array.fromAsync(reader.records())));

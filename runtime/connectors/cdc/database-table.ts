@@ -15,7 +15,7 @@ import type {
 import { excerpt, JobError, sameValue, TableCopy } from "../../connector.ts";
 import { LogMismatch } from "./gap.ts";
 import type { LogCursor } from "./log-cursor.ts";
-import { converterOf } from "./narrowing.ts";
+import { converterOf, fillGaps } from "./narrowing.ts";
 import type { CapturedTable, RowGrouping, TableSchema, Values } from "./reader.ts";
 import { projectedColumns, type RowBuilder, type RowForm, rowBuilderOf } from "./row-builder.ts";
 import { RowIndex } from "./row-index.ts";
@@ -235,14 +235,4 @@ export class DatabaseTable implements CapturedTable, RowFormat<Values> {
       `${this.name}: the log ${problem}: ${excerpt(values)}. ${cause} Start with --rebuild.`,
     );
   }
-}
-
-/** Takes the values that the log left out from the old row. */
-function fillGaps(values: Values, old: Values): Values {
-  for (let column = 0; column < values.length; column++) {
-    if (values[column] === undefined) {
-      values[column] = old[column];
-    }
-  }
-  return values;
 }

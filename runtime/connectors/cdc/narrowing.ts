@@ -28,3 +28,18 @@ export function converterOf(from: TableSchema, to: TableSchema): (values: Values
   const places = to.columns.map(({ name }) => from.columns.findIndex((column) => column.name === name));
   return (values) => places.map((place) => values[place] ?? null);
 }
+
+/** Takes the values that the log left out from the old row. */
+export function fillGaps(values: Values, old: Values): Values {
+  for (let column = 0; column < values.length; column++) {
+    if (values[column] === undefined) {
+      values[column] = old[column];
+    }
+  }
+  return values;
+}
+
+/** The names of the key's columns, in its order. */
+export function keyNames({ key, columns }: TableSchema): string[] {
+  return key.map((place) => columns[place]?.name ?? "");
+}

@@ -119,7 +119,7 @@ export interface SourceTransaction {
 }
 
 /** The job, as a database's reader sees it: the copies of the tables, the checkpoints and the status. */
-export interface Capture<Position = unknown, Definition = unknown> {
+export interface Capture<Definition = unknown> {
   readonly signal: AbortSignal;
 
   /** The tables that earlier snapshots stored for a request. */
@@ -162,7 +162,7 @@ export interface Capture<Position = unknown, Definition = unknown> {
    * must not change later. Call it too when only the position moved. Epochs close only here, so a snapshot
    * calls it every few thousand rows, with a position that says that the snapshot is unfinished.
    */
-  checkpoint(position: Position): void;
+  checkpoint(position: unknown): void;
   /** A promise while the reader must stop reading. Call it after every message, inside transactions too. */
   ready(): Promise<void> | undefined;
 
@@ -190,10 +190,10 @@ export interface DatabaseReader<Position = unknown, Definition = unknown>
    */
   locate(target: DatabaseSettings, tables: readonly string[]): Promise<QualifiedName[]>;
   /**
-   * Reads until the signal aborts. It then closes its connections, and what it throws is ignored. With no position it
-   * starts afresh, and replaces whatever an earlier history of this job left on the server.
+   * Reads until the signal aborts, then closes its connections and returns. With no position it starts afresh, and
+   * replaces whatever an earlier history of this job left on the server.
    */
-  run(capture: Capture<Position, Definition>, position: Position | undefined): Promise<void>;
+  run(capture: Capture<Definition>, position: Position | undefined): Promise<void>;
   /** A position as the server's own tools write it, if it is a place in the log. */
   describe(position: Position): string | undefined;
 }

@@ -5,11 +5,13 @@
  * should have gathered. So where the log still has every change, it is applied to the previous copy until the snapshot
  * is published. If the two then agree in the columns that the job reads, the repair has lost nothing.
  */
+
 import { isDeepStrictEqual } from "node:util";
 import type { Coroutine } from "../../connector.ts";
 import { JobError } from "../../connector.ts";
 import type { DatabaseTable } from "./database-table.ts";
 import { type DifferenceListener, emitDifference } from "./difference.ts";
+import { keyNames } from "./narrowing.ts";
 import type { CapturedTable, PreviousCopy, TableSchema } from "./reader.ts";
 import { projectedColumns } from "./row-builder.ts";
 
@@ -144,8 +146,7 @@ export class Repair implements PreviousCopy {
 }
 
 function shareKey(first: TableSchema, second: TableSchema): boolean {
-  const keyOf = ({ key, columns }: TableSchema): unknown[] => key.map((index) => columns[index]?.name);
-  return first.key.length > 0 && isDeepStrictEqual(keyOf(first), keyOf(second));
+  return first.key.length > 0 && isDeepStrictEqual(keyNames(first), keyNames(second));
 }
 
 /** Whether a table without a key keeps just the columns that the job reads, by which its rows are then told apart. */

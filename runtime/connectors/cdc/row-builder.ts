@@ -15,7 +15,7 @@ export interface RowForm {
   readonly columns: readonly string[] | undefined;
   readonly values: ValueOptions;
   /** The name of an added column that holds each row's table name. */
-  readonly origin?: string | undefined;
+  readonly origin?: string;
 }
 
 /** Those options, with the columns that the job reads. `projection` is undefined if it reads all. */

@@ -2,6 +2,7 @@
 
 import type { ValueKind } from "../../connector.ts";
 import type { DatabaseSettings, ValueOptions } from "../connection/settings.ts";
+import { kindInJob } from "./row-builder.ts";
 
 /** What the type of a column depends on. */
 export interface TypedColumn {
@@ -26,6 +27,18 @@ export type DescribeRows = (settings: DatabaseSettings, tables: readonly string[
 
 /** The only global type that the declarations name, which a table must not hide. */
 const BYTES = "Uint8Array";
+
+const TYPE_OF_KIND: Readonly<Record<ValueKind | "unknown", string>> = {
+  number: "number",
+  bigint: "bigint",
+  boolean: "boolean",
+  text: "string",
+  decimal: "string",
+  timestamp: "string",
+  json: "string",
+  binary: BYTES,
+  unknown: "unknown",
+};
 
 /**
  * A module with an interface for each table, and one for the database that has them all by their names. Whatever a
@@ -89,25 +102,13 @@ function memberOf({ name, kind, isNullable, dimensions, labels }: TypedColumn, v
     return `// ${key} cannot be read. Leave it out with the columns option.`;
   }
 
-  const scalar = labels?.length ? labels.map(literal).join(" | ") : scalarOf(kind, values);
+  const scalar = labels?.length
+    ? labels.map(literal).join(" | ")
+    : TYPE_OF_KIND[kindInJob(kind, values) ?? "unknown"];
   const orNull = (type: string): string => (type === "unknown" ? type : `${type} | null`);
   // No constraint keeps null out of an array.
   const type = dimensions === 0 ? scalar : `(${orNull(scalar)})${"[]".repeat(dimensions)}`;
   return `${key}: ${isNullable ? orNull(type) : type};`;
-}
-
-function scalarOf(kind: ValueKind, { decimals, bigints, timestamps, json }: ValueOptions): string {
-  const types: Record<ValueKind, string> = {
-    number: "number",
-    boolean: "boolean",
-    text: "string",
-    binary: BYTES,
-    bigint: bigints ?? "bigint",
-    decimal: decimals ?? "string",
-    timestamp: timestamps === "millis" ? "number" : "string",
-    json: json === "parsed" ? "unknown" : "string",
-  };
-  return types[kind];
 }
 
 /** A string literal. JSON leaves some Unicode line breaks unescaped, and they would end a line comment. */

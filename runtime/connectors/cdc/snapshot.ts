@@ -62,7 +62,7 @@ export function keptRowsOf<Offset>({
 
 /** Gives a table a new copy, or its kept rows. Its phase is `loading` if there are rows to read. */
 export function beginTable<Offset, Definition>(
-  capture: Capture<unknown, Definition>,
+  capture: Capture<Definition>,
   { window, source }: DatabaseSnapshot<Offset, Definition>,
   table: SnapshotTable<Offset, Definition>,
   isBefore: IsBefore<Offset>,
@@ -87,7 +87,7 @@ export function beginTable<Offset, Definition>(
 
 /** Reads the rows of the tables that are `loading`. It calls `checkpoint` whenever their states describe their rows. */
 export async function loadTables<Offset, Definition>(
-  capture: Capture<unknown, Definition>,
+  capture: Capture<Definition>,
   snapshot: DatabaseSnapshot<Offset, Definition>,
   tables: readonly TableState<Offset, Definition>[],
   checkpoint: () => void,

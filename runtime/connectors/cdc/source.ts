@@ -33,8 +33,7 @@ export function databaseSource(
   let capture: DatabaseCapture | undefined;
 
   const forReader = (request: DatabaseRequest): TableRequest => ({
-    table: request.table,
-    columns: request.columns,
+    ...request,
     get from() {
       return running?.started ? "snapshot" : request.from;
     },
@@ -70,16 +69,7 @@ export function databaseSource(
     },
 
     replay: (context) => captureOn(context).replay(),
-    async run(context, position) {
-      try {
-        await reader.run(captureOn(context), position);
-      } catch (error) {
-        // An abort interrupts whatever the reader was waiting for.
-        if (!context.signal.aborted) {
-          throw error;
-        }
-      }
-    },
+    run: (context, position) => reader.run(captureOn(context), position),
     progress: (position) => ({
       ...capture?.progress(),
       position: position === undefined ? undefined : reader.describe(position),

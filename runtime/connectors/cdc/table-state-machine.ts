@@ -26,7 +26,7 @@ import {
 export abstract class TableStateMachine<Offset, Definition> {
   /** Grows whenever the tables that take a change, or their schemas, may differ. Readers cache their decoders by it. */
   generation = 0;
-  readonly capture: Capture<unknown, Definition>;
+  readonly capture: Capture<Definition>;
   readonly requests: readonly TableRequest[];
   readonly isBefore: IsBefore<Offset>;
   /** Why the next snapshot must look for tables that are new to the job, if it must. */
@@ -43,11 +43,7 @@ export abstract class TableStateMachine<Offset, Definition> {
   #hasWritten = false;
 
   /** Takes over the stored tables. Call `startOver` or `resumeAt` next. */
-  constructor(
-    capture: Capture<unknown, Definition>,
-    requests: readonly TableRequest[],
-    isBefore: IsBefore<Offset>,
-  ) {
+  constructor(capture: Capture<Definition>, requests: readonly TableRequest[], isBefore: IsBefore<Offset>) {
     this.capture = capture;
     this.requests = requests;
     this.isBefore = isBefore;

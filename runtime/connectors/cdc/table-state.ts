@@ -34,7 +34,7 @@ export interface SnapshotWindow<Offset> {
   readonly low: Offset;
   readonly high: Offset;
   /** Set if the snapshot lacks some transactions before `low`. Says whether the one with this id is among them. */
-  readonly misses?: ((transactionId: number) => boolean) | undefined;
+  readonly misses?: (transactionId: number) => boolean;
 }
 
 /** A transaction that is being read from the log. */
@@ -66,19 +66,19 @@ export interface TableState<Offset, Definition> {
   rows: CapturedTable<Definition>;
   phase: TablePhase;
   /** Where its snapshot lies in the log. It is cleared when the snapshot is published. */
-  window?: SnapshotWindow<Offset> | undefined;
+  window?: SnapshotWindow<Offset>;
   /** While it is `loading`: where a later scan could go on. Undefined if that scan would have to start again. */
   cursor?: unknown;
   /** Takes the place of the replay in `overlap`, for a table without a key. */
-  readonly recount?: Recount<Offset> | undefined;
+  readonly recount?: Recount<Offset>;
   /** Set while it is `stale`. */
   staleness?: Staleness<Offset>;
   /** While a repair is unpublished: the copy that the job has seen, if that goes on following the log. */
-  previous?: TableState<Offset, Definition> | undefined;
+  previous?: TableState<Offset, Definition>;
   /** Set if this is the `previous` of another table. */
   readonly previousCopy?: PreviousCopy<Definition>;
   /** The last transaction that changed its rows since they took their present schema. */
-  changedBy?: LogTransaction<Offset> | undefined;
+  changedBy?: LogTransaction<Offset>;
 }
 
 /** Why a table needs a snapshot, and what can be saved. */
@@ -87,7 +87,7 @@ export interface Staleness<Offset> {
   readonly reason: string;
   /** Whether the log still has every change to its rows, as it does when only its columns were altered. */
   readonly isLogUnbroken: boolean;
-  readonly partial?: PartialSnapshot<Offset> | undefined;
+  readonly partial?: PartialSnapshot<Offset>;
 }
 
 /** Whether a table takes the changes of the transaction that is being read. */

@@ -83,7 +83,7 @@ export class ConnectionParameters {
     const name = this.#nameOf(written);
     const value = this.#checkValue(name, given, label);
 
-    if (Object.hasOwn(supported, name)) {
+    if (supported.includes(name)) {
       if (name !== "sslmode" && to.has(name) && to.get(name) !== value) {
         throw this.refusal(`${label} is given twice, with different values. Keep one.`);
       }
@@ -99,12 +99,14 @@ export class ConnectionParameters {
 
   /** The canonical name of a parameter, or the name as written if it is unknown. */
   #nameOf(written: string): string {
-    const { supported, ignored, values, advice } = this.#spec;
+    const { supported, aliases, ignored, values, advice } = this.#spec;
     const isSame = (name: string): boolean => normalize(name) === normalize(written);
-
-    const [synonym] = Object.entries(supported).find(([, others]) => others.some(isSame)) ?? [];
-    const names = [...ignored, ...[supported, values, advice].flatMap(Object.keys)];
-    return synonym ?? names.find(isSame) ?? written;
+    const [, canonical] = Object.entries(aliases).find(([alias]) => isSame(alias)) ?? [];
+    return (
+      canonical ??
+      [...supported, ...ignored, ...Object.keys({ ...values, ...advice })].find(isSame) ??
+      written
+    );
   }
 
   /** If the parameter has a list of allowed values, checks the value and returns its canonical form. */

@@ -1,6 +1,7 @@
 // Decides whether a connection to a database is encrypted, and what is verified.
 
 import { existsSync } from "node:fs";
+import * as v from "valibot";
 import { type ConnectionParameters, isTrue, normalize } from "./parameters.ts";
 
 /** Options for `node:tls`. Certificates and keys are PEM text. */
@@ -11,6 +12,13 @@ export interface TlsOptions {
   /** The name to expect in the server's certificate, if it is not the URL's host. */
   readonly servername?: string;
 }
+
+const text = v.optional(v.string());
+
+/** Checks the option `tls`, which is a boolean or `TlsOptions`. */
+export const TLS_OPTION = v.optional(
+  v.union([v.boolean(), v.strictObject({ ca: text, cert: text, key: text, servername: text })]),
+);
 
 /**
  * `prefer` encrypts if the server offers TLS, and `no-verify` always encrypts. Neither checks the

@@ -5,8 +5,10 @@ import type { Dialect } from "./url.ts";
 
 /** How livejoin treats each parameter in one dialect's URLs. */
 export interface ParameterSpec {
-  /** The parameters that take effect, each with its aliases. */
-  readonly supported: Readonly<Record<string, readonly string[]>>;
+  /** The parameters that take effect. */
+  readonly supported: readonly string[];
+  /** Maps other drivers' names for them to those names. */
+  readonly aliases: Readonly<Record<string, string>>;
   /** Parameters that only tune another driver (its pool, timeouts, caches or value conversion). */
   readonly ignored: readonly string[];
   /** The allowed values of a parameter. One that is not in `supported` is accepted with these, and has no effect. */
@@ -22,19 +24,16 @@ const BOOLEANS = ["true", "false", "1", "0"];
 const words = (text: string): string[] => text.trim().split(/\s+/);
 
 const SHARED = {
-  supported: {
-    host: [],
-    port: [],
-    user: ["username"],
-    password: [],
-    dbname: ["database"],
-    sslmode: ["ssl", "useSSL", "tls"],
-    requiressl: [],
-    sslrootcert: ["ssl-ca", "serverSslCert"],
-    sslcert: [],
-    sslkey: [],
-    sslpassword: [],
-    sslaccept: [],
+  supported: words(`
+    host port user password dbname sslmode requiressl sslrootcert sslcert sslkey sslpassword sslaccept`),
+  aliases: {
+    username: "user",
+    database: "dbname",
+    ssl: "sslmode",
+    useSSL: "sslmode",
+    tls: "sslmode",
+    "ssl-ca": "sslrootcert",
+    serverSslCert: "sslrootcert",
   },
   ignored: words(`
     connect_timeout socket_timeout loginTimeout timeout tcpKeepAlive tcpNoDelay
@@ -45,17 +44,12 @@ const SHARED = {
 };
 
 const POSTGRES: ParameterSpec = {
-  supported: {
+  supported: [
     ...SHARED.supported,
-    options: [],
-    search_path: ["currentSchema"],
-    schema: [],
-    application_name: [],
-    channel_binding: [],
-    require_auth: [],
-    target_session_attrs: ["targetServerType"],
-    sslfactory: [],
-  },
+    ...words(`
+      options search_path schema application_name channel_binding require_auth target_session_attrs sslfactory`),
+  ],
+  aliases: { ...SHARED.aliases, currentSchema: "search_path", targetServerType: "target_session_attrs" },
   ignored: [
     ...SHARED.ignored,
     ...words(`
@@ -112,13 +106,19 @@ const POSTGRES: ParameterSpec = {
 };
 
 const MYSQL: ParameterSpec = {
-  supported: {
+  supported: [
     ...SHARED.supported,
-    socket: ["socketPath", "unix_socket", "localSocket"],
-    verifyServerCertificate: [],
-    trustServerCertificate: [],
-    allowPublicKeyRetrieval: ["get-server-public-key"],
-    serverRSAPublicKeyFile: ["server-public-key-path"],
+    ...words(
+      "socket verifyServerCertificate trustServerCertificate allowPublicKeyRetrieval serverRSAPublicKeyFile",
+    ),
+  ],
+  aliases: {
+    ...SHARED.aliases,
+    socketPath: "socket",
+    unix_socket: "socket",
+    localSocket: "socket",
+    "get-server-public-key": "allowPublicKeyRetrieval",
+    "server-public-key-path": "serverRSAPublicKeyFile",
   },
   ignored: [
     ...SHARED.ignored,

@@ -63,15 +63,13 @@ export function customSource<T, Position = unknown>(
 
   const { replays } = parseOptions("customSource", OPTIONS, options);
   const address = `custom source ${++calls}`;
-  const create = async (reads: readonly SourceRead<unknown>[]): Promise<Source<GeneratorPosition>> => {
-    const sink = reads.find(({ exactlyOnceSink }) => exactlyOnceSink !== undefined)?.exactlyOnceSink;
-    return generatorSource({
+  const create = async (reads: readonly SourceRead<unknown>[]): Promise<Source<GeneratorPosition>> =>
+    generatorSource({
       name,
       generate: generator as GeneratorRequest["generate"],
       replays,
-      exactlyOnceSink: sink,
+      exactlyOnceSink: reads.map((read) => read.exactlyOnceSink).find((sink) => sink !== undefined),
     });
-  };
   return sourceStream(
     { name, address: () => address, connectionSettings: "", create },
     { label: name, settings: { customSource: name } },

@@ -3,9 +3,7 @@ import type {
   Endpoint,
   KeyedBy,
   Row,
-  Source,
   SourceDefinition,
-  SourceRead,
   Stream,
   Table,
 } from "../../connector.ts";
@@ -21,10 +19,14 @@ import {
   type StreamRequest,
   TABLE,
 } from "./options.ts";
-import { CONNECTION, checkTopic, type KafkaOptions, type KafkaSettings, parseSettings } from "./settings.ts";
-import type { Topic } from "./topic.ts";
-
-type CreateSource<Request> = (connect: () => Topic, reads: readonly SourceRead<Request>[]) => Promise<Source>;
+import {
+  CONNECTION,
+  checkTopic,
+  type KafkaOptions,
+  type KafkaSettings,
+  parseSettings,
+  type TopicAddress,
+} from "./settings.ts";
 
 /**
  * A Kafka cluster, whose topics can be read and written.
@@ -60,12 +62,18 @@ export class Kafka {
   stream(topic: string, options?: KafkaStreamOptions): Stream<unknown> {
     checkTopic("stream", topic);
     const request = parseOptions("stream", STREAM, options);
-    const definition = this.#source<StreamRequest>(
+    const endpoint = this.#endpoint(
+      `kafka topic "${topic}"`,
       topic,
       request.from === "latest" ? "latest" : null,
-      async (connect, reads) => (await import("./stream-source.ts")).streamSource(connect, reads),
     );
-    return sourceStream(definition, { label: topic, settings: { kafka: topic, ...request }, request });
+    const create: SourceDefinition<StreamRequest>["create"] = async (reads) =>
+      (await import("./stream-source.ts")).streamSource(this.#address(topic, endpoint), reads);
+
+    return sourceStream(
+      { ...endpoint, create },
+      { label: topic, settings: { kafka: topic, ...request }, request },
+    );
   }
 
   /**
@@ -82,14 +90,18 @@ export class Kafka {
     checkTopic("table", topic);
     const request = parseOptions("table", TABLE, options);
     const { columns, key, types } = request;
-    const definition = this.#source(topic, request, async (connect, reads) =>
-      (await import("./table-source.ts")).tableSource(connect, request, reads),
+    const endpoint = this.#endpoint(`kafka topic "${topic}"`, topic, request);
+    const create: SourceDefinition["create"] = async (reads) =>
+      (await import("./table-source.ts")).tableSource(this.#address(topic, endpoint), request, reads);
+
+    return sourceTable(
+      { ...endpoint, create },
+      {
+        label: topic,
+        settings: { kafka: topic, columns, key, types },
+        request,
+      },
     );
-    return sourceTable(definition, {
-      label: topic,
-      settings: { kafka: topic, columns, key, types },
-      request,
-    });
   }
 
   /**
@@ -112,28 +124,16 @@ export class Kafka {
       key: request.key,
       create: async (context) => {
         const { KafkaSink } = await import("./sink/sink.ts");
-        return new KafkaSink({ settings: this.#settings(), topic, subject: endpoint.name }, request, context);
+        return new KafkaSink(this.#address(topic, endpoint), request, context);
       },
     });
   }
 
-  /** Reads of one topic share a thread and its offsets if their `readSettings` are equal. */
-  #source<Request>(
-    topic: string,
-    readSettings: unknown,
-    create: CreateSource<Request>,
-  ): SourceDefinition<Request> {
-    const endpoint = this.#endpoint(`kafka topic "${topic}"`, topic, readSettings);
-    return {
-      ...endpoint,
-      create: async (reads) => {
-        const { Topic } = await import("./topic.ts");
-        const connect = (): Topic => new Topic(this.#settings(), topic, endpoint.name);
-        return await create(connect, reads);
-      },
-    };
+  #address(name: string, endpoint: Endpoint): TopicAddress {
+    return { settings: this.#settings(), name, subject: endpoint.name };
   }
 
+  /** Reads of one topic share a thread and its offsets if their `readSettings` are equal. */
   #endpoint(name: string, topic: string, readSettings: unknown): Endpoint {
     return {
       name,

@@ -27,8 +27,9 @@ export function offsetsIn(topic: Topic, metadata: TopicMetadata, position: Topic
   return Array.from({ length: count }, (_, partition) => position.offsets[partition] ?? 0);
 }
 
-/** Throws unless the topic still holds all that follows `position`. Gives the end of each partition. */
-export async function checkPosition(topic: Topic, position: TopicPosition): Promise<number[]> {
+/** Throws unless the topic can be read, and still holds all that follows `last`. Gives the end of each partition. */
+export async function checkPosition(topic: Topic, last: TopicPosition | undefined): Promise<number[]> {
+  const position = last ?? (await firstPosition(topic, "latest"));
   const offsets = offsetsIn(topic, await topic.metadata(), position);
   const [starts, ends] = [await topic.offsets("start"), await topic.offsets("end")];
 

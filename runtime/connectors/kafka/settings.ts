@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { functionOption, JobError } from "../../connector.ts";
 import type { TlsOptions } from "../connection/settings.ts";
+import { TLS_OPTION } from "../connection/tls.ts";
 
 /** A user name and password for SASL. */
 export interface SaslOptions {
@@ -23,13 +24,17 @@ export interface KafkaSettings extends KafkaOptions {
   readonly brokers: readonly string[];
 }
 
-const text = v.optional(v.string());
+/** Which topic, and how to reach it. */
+export interface TopicAddress {
+  readonly settings: KafkaSettings;
+  readonly name: string;
+  /** The source or sink that uses it, with which each error message starts, such as `kafka topic "orders"`. */
+  readonly subject: string;
+}
 
 /** Checks `KafkaOptions`, with `parseOptions`. */
 export const CONNECTION = {
-  tls: v.optional(
-    v.union([v.boolean(), v.strictObject({ ca: text, cert: text, key: text, servername: text })]),
-  ),
+  tls: TLS_OPTION,
   sasl: v.optional(
     v.strictObject({
       mechanism: v.picklist(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]),

@@ -1,15 +1,16 @@
+import { isUtf8 } from "node:buffer";
 import type { Source, SourceContext, SourceRead } from "../../connector.ts";
 import { NO_TIME } from "../../connector.ts";
-import { withMetadata } from "./message.ts";
-import type { StreamRequest } from "./options.ts";
+import type { KafkaBytes, KafkaMessage, StreamRequest } from "./options.ts";
 import { describeOffset, jsonOf, textOf, UnreadableRecord } from "./payload.ts";
 import { checkPosition, firstPosition, type TopicPosition } from "./position.ts";
-import type { KafkaRecord, Topic } from "./topic.ts";
+import type { TopicAddress } from "./settings.ts";
+import { type KafkaRecord, Topic } from "./topic.ts";
 import { TopicReader } from "./topic-reader.ts";
 
 /** A topic's records as events. Reads with different `from` options have different addresses, so these all agree. */
 export function streamSource(
-  connect: () => Topic,
+  address: TopicAddress,
   reads: readonly SourceRead<StreamRequest>[],
 ): Source<TopicPosition> {
   const requests = reads.map(({ request }) => request);
@@ -17,12 +18,12 @@ export function streamSource(
 
   return {
     async check(position): Promise<[]> {
-      using topic = connect();
-      await checkPosition(topic, position ?? (await firstPosition(topic, "latest")));
+      using topic = new Topic(address);
+      await checkPosition(topic, position);
       return [];
     },
     async run(context, last): Promise<void> {
-      using topic = connect();
+      using topic = new Topic(address);
       const position = last ?? (await firstPosition(topic, requests[0]?.from ?? "earliest"));
       topicReader = new TopicReader(topic, context, position, await checkPosition(topic, position));
       if (last === undefined) {
@@ -71,4 +72,24 @@ function eventOf(record: KafkaRecord, { format, metadata }: StreamRequest): unkn
     throw new UnreadableRecord("its value is null. The option metadata: true reads such records too");
   }
   return value;
+}
+
+/** A record as `metadata: true` gives it, with its decoded `value`. */
+export function withMetadata(record: KafkaRecord, value: unknown): KafkaMessage<unknown> {
+  const { key, partition, offset, timestamp } = record;
+  const headers = Map.groupBy(record.headers, ([name]) => String(name))
+    .entries()
+    .map(([name, pairs]) => {
+      const values = pairs.map(([, bytes]) => textOrBytes(bytes));
+      return [name, values.length === 1 ? values[0] : values];
+    });
+  return { key: textOrBytes(key), value, headers: Object.fromEntries(headers), partition, offset, timestamp };
+}
+
+/** Small binary integers are valid UTF-8 too, so a zero byte also marks bytes as binary. */
+function textOrBytes(bytes: Buffer | null): KafkaBytes {
+  if (bytes === null) {
+    return null;
+  }
+  return isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : new Uint8Array(bytes);
 }

@@ -5,7 +5,8 @@ import { DebeziumTable } from "./debezium/table.ts";
 import type { KafkaTableRequest } from "./options.ts";
 import { describeOffset, hasContent, UnreadableRecord } from "./payload.ts";
 import { checkPosition, firstPosition, type TopicPosition } from "./position.ts";
-import type { Topic } from "./topic.ts";
+import type { TopicAddress } from "./settings.ts";
+import { Topic } from "./topic.ts";
 import { type RecordHandler, TopicReader } from "./topic-reader.ts";
 
 interface TablePosition extends TopicPosition {
@@ -19,7 +20,7 @@ const CANNOT_SKIP = "The job has stopped, since skipping a change would leave th
 
 /** A topic of Debezium's change events as a table. What it holds at the first start loads as the snapshot. */
 export function tableSource(
-  connect: () => Topic,
+  address: TopicAddress,
   request: KafkaTableRequest,
   reads: readonly SourceRead<unknown>[],
 ): Source<TablePosition> {
@@ -29,19 +30,17 @@ export function tableSource(
 
   return {
     async check(position): Promise<Schema[]> {
-      using topic = connect();
-      await checkPosition(topic, position ?? (await firstPosition(topic, "latest")));
+      using topic = new Topic(address);
+      await checkPosition(topic, position);
 
       columns = position?.columns ?? (await sampleColumns(topic, reader));
       return reads.map(() => schemaOf(columns, request));
     },
     *replay(context): Coroutine {
-      // A topic connects only when it is asked for something, and a replay needs no more than its name.
-      using topic = connect();
-      yield* new DebeziumTable(context, topic).copy.replay();
+      yield* new DebeziumTable(context, address).copy.replay();
     },
     async run(context, last): Promise<void> {
-      using topic = connect();
+      using topic = new Topic(address);
       const position = last ?? { ...(await firstPosition(topic, "earliest")), columns, times: [] };
       topicReader = new TopicReader(topic, context, position, await checkPosition(topic, position));
       if (last === undefined) {

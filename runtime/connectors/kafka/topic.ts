@@ -3,7 +3,7 @@ import { ConnectionPool, Consumer, IS_CONTROL, type RecordsBatch } from "@platfo
 import { JobError } from "../../connector.ts";
 import { clientOptions } from "./client.ts";
 import { isUnknownTopic, kafkaError } from "./errors.ts";
-import type { KafkaSettings } from "./settings.ts";
+import type { KafkaSettings, TopicAddress } from "./settings.ts";
 
 /** One committed record. */
 export interface KafkaRecord {
@@ -51,20 +51,19 @@ const PARTITION_BYTES = 512 * 1024;
 const FETCH_BYTES = 4 * 1024 * 1024;
 
 /** Reads a topic's committed records by offset, and joins no consumer group. Failures are `JobError`s. */
-export class Topic implements Disposable {
+export class Topic implements TopicAddress, Disposable {
+  readonly settings: KafkaSettings;
   readonly name: string;
-  /** How error messages name it, such as `kafka topic "orders"`. */
   readonly subject: string;
-  readonly #settings: KafkaSettings;
   readonly #consumer: Consumer;
   /** A broker answers in order, so a fetch that waits for records must not share its connection. */
   readonly #fetchConnections: ConnectionPool;
 
-  constructor(settings: KafkaSettings, name: string, subject: string) {
+  constructor({ settings, name, subject }: TopicAddress) {
     const options = clientOptions(settings);
     this.name = name;
     this.subject = subject;
-    this.#settings = settings;
+    this.settings = settings;
     this.#consumer = new Consumer({ ...options, groupId: "unused" });
     this.#consumer.topics.track(name);
     this.#fetchConnections = new ConnectionPool(options.clientId, options);
@@ -85,7 +84,7 @@ export class Topic implements Disposable {
   async metadata(): Promise<TopicMetadata> {
     const metadata = await this.find();
     if (metadata === undefined) {
-      const where = `Kafka at ${this.#settings.brokers.join(",")}`;
+      const where = `Kafka at ${this.settings.brokers.join(",")}`;
       throw new JobError(
         "settings",
         `${this.subject}: ${where} has no such topic. Create it, or correct its name.`,
@@ -169,7 +168,7 @@ export class Topic implements Disposable {
   }
 
   #fail(error: unknown): never {
-    throw kafkaError(error, this.subject, this.#settings);
+    throw kafkaError(error, this.subject, this.settings);
   }
 }
 

@@ -2,20 +2,14 @@ import { Buffer } from "node:buffer";
 import { connect, type Socket } from "node:net";
 import { TLSSocket } from "node:tls";
 import type { ConnectionOptions as DriverOptions } from "mysql2";
-import {
-  createConnection,
-  type Connection as Driver,
-  escapeId,
-  escape as escapeValue,
-  type ResultSetHeader,
-} from "mysql2";
+import { createConnection, escapeId, escape as escapeValue, type ResultSetHeader } from "mysql2";
 import { LARGE_BYTES, makeRoomFor } from "../../connector.ts";
 import { keepBackPressure, LACKS_TLS_BACK_PRESSURE } from "../connection/back-pressure.ts";
 import { isLocal } from "../connection/hosts.ts";
 import { connectToPrimary } from "../connection/primary.ts";
 import type { DatabaseSettings } from "../connection/settings.ts";
 import type { Cursor } from "./cursor.ts";
-import { encryptIfOffered, type RawCommand, requireIdentity, sendRaw, socketOf } from "./driver.ts";
+import { type Driver, encryptIfOffered, type RawCommand, requireIdentity, sendRaw } from "./driver.ts";
 import { explain, noPassword, silent } from "./errors.ts";
 
 const QUERY_TIMEOUT_MS = 120_000;
@@ -78,7 +72,7 @@ export class MySqlConnection implements Disposable {
     const connection = new MySqlConnection(settings, config, signal);
     try {
       await connection.#wait(QUERY_TIMEOUT_MS, (resolve) => connection.#driver.once("connect", resolve));
-      const socket = socketOf(connection.#driver);
+      const socket = connection.#driver.stream;
       if (LACKS_TLS_BACK_PRESSURE && socket instanceof TLSSocket) {
         keepBackPressure(socket, connection.#socket);
       }
@@ -97,7 +91,7 @@ export class MySqlConnection implements Disposable {
       path === undefined
         ? connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS })
         : connect({ path });
-    this.#driver = createConnection({ ...config, stream: this.#socket });
+    this.#driver = createConnection({ ...config, stream: this.#socket }) as Driver;
 
     encryptIfOffered(this.#driver, settings.tls.mode !== "prefer");
     if (settings.tls.mode === "verify-full") {
@@ -109,17 +103,19 @@ export class MySqlConnection implements Disposable {
   }
 
   /** Runs one statement. Every value of the result is text or null. */
-  query<Row = Record<string, string | null>>(sql: string, parameters: unknown[] = []): Promise<Row[]> {
-    return this.#wait(QUERY_TIMEOUT_MS, (resolve, reject) =>
+  query<Row = Record<string, string | null>>(
+    sql: string,
+    parameters: unknown[] = [],
+    timeout = QUERY_TIMEOUT_MS,
+  ): Promise<Row[]> {
+    return this.#wait(timeout, (resolve, reject) =>
       this.#driver.query(sql, parameters, (error, rows) => (error ? reject(error) : resolve(rows as Row[]))),
     );
   }
 
   /** Like `query` with a short timeout, for a statement that returns at once. It notices a lost connection sooner. */
   queryPromptly<Row = Record<string, string | null>>(sql: string): Promise<Row[]> {
-    return this.#wait(readTimeoutOf(this.settings), (resolve, reject) =>
-      this.query<Row>(sql).then(resolve, reject),
-    );
+    return this.query(sql, [], readTimeoutOf(this.settings));
   }
 
   async isPrimary(): Promise<boolean> {
@@ -135,11 +131,7 @@ export class MySqlConnection implements Disposable {
 
   /** Runs statements in one round trip with no timeout, stopping at the first that fails. */
   async execute<Row>(statements: readonly string[]): Promise<{ rows: Row[]; count: number }[]> {
-    const reply = await this.#wait<unknown>(NO_TIMEOUT_MS, (resolve, reject) =>
-      this.#driver.query(statements.join(";\n"), (error, results) =>
-        error ? reject(error) : resolve(results),
-      ),
-    );
+    const reply = await this.query<unknown>(statements.join(";\n"), [], NO_TIMEOUT_MS);
 
     const results = (statements.length === 1 ? [reply] : reply) as (Row[] | ResultSetHeader)[];
     return results.map((result) =>
@@ -168,7 +160,7 @@ export class MySqlConnection implements Disposable {
         unparsed = 0;
       }
     };
-    socketOf(this.#driver).on("data", count);
+    this.#driver.stream.on("data", count);
 
     sendRaw(this.#driver, command, {
       packet: (payload) => {
@@ -179,11 +171,11 @@ export class MySqlConnection implements Disposable {
         }
         bytes += payload.remaining;
         if (bytes > READ_AHEAD_BYTES) {
-          socketOf(this.#driver).pause();
+          this.#driver.stream.pause();
         }
       },
       end: (error) => {
-        socketOf(this.#driver).off("data", count);
+        this.#driver.stream.off("data", count);
         ending = { error };
         wake();
       },
@@ -198,7 +190,7 @@ export class MySqlConnection implements Disposable {
       }
 
       bytes = 0;
-      socketOf(this.#driver).resume();
+      this.#driver.stream.resume();
       yield packets.splice(0);
     }
 
@@ -223,7 +215,7 @@ export class MySqlConnection implements Disposable {
   #end(failure: unknown): void {
     this.#failure ??= failure;
     this.signal?.removeEventListener("abort", this.close);
-    socketOf(this.#driver).destroy();
+    this.#driver.stream.destroy();
     this.#socket.destroy();
 
     for (const reject of this.#waiting) {

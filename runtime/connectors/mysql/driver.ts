@@ -7,7 +7,7 @@
 import { Buffer } from "node:buffer";
 import type { Socket } from "node:net";
 import { checkServerIdentity, type TLSSocket } from "node:tls";
-import type { Connection as Driver } from "mysql2";
+import type { Connection } from "mysql2";
 import { Cursor } from "./cursor.ts";
 
 const CLIENT_SSL = 0x800;
@@ -24,7 +24,9 @@ interface Packet {
   asError(encoding: string): Error;
 }
 
-interface DriverInternals {
+/** A mysql2 connection, with the members that its types leave out. */
+export interface Driver extends Connection {
+  /** The socket that the driver currently reads. It is replaced when TLS starts. */
   readonly stream: Socket;
   /** From the server's handshake packet. */
   readonly serverCapabilityFlags: number;
@@ -49,12 +51,11 @@ export interface PacketReceiver {
 
 /** Sends a command and hands over the packets of its reply. */
 export function sendRaw(driver: Driver, command: RawCommand, receiver: PacketReceiver): void {
-  const internals = driver as unknown as DriverInternals;
   let inColumns = command.hasColumns;
 
   const execute = (packet?: Packet): boolean => {
     if (packet === undefined) {
-      write(internals, command.payload);
+      write(driver, command.payload);
       return false;
     }
 
@@ -72,12 +73,7 @@ export function sendRaw(driver: Driver, command: RawCommand, receiver: PacketRec
     return false;
   };
 
-  internals.addCommand({ execute, onResult: (error) => receiver.end(error) });
-}
-
-/** The socket that the driver currently reads. It is replaced when TLS starts. */
-export function socketOf(driver: Driver): Socket {
-  return (driver as unknown as DriverInternals).stream;
+  driver.addCommand({ execute, onResult: (error) => receiver.end(error) });
 }
 
 /**
@@ -86,10 +82,9 @@ export function socketOf(driver: Driver): Socket {
  * against the server's `max_connect_errors`.
  */
 export function encryptIfOffered(driver: Driver, isRequired: boolean): void {
-  const internals = driver as unknown as DriverInternals;
   const { ssl } = driver.config;
   const isUsed = (): boolean =>
-    Boolean(ssl) && (isRequired || (internals.serverCapabilityFlags & CLIENT_SSL) !== 0);
+    Boolean(ssl) && (isRequired || (driver.serverCapabilityFlags & CLIENT_SSL) !== 0);
 
   Object.defineProperties(driver.config, {
     ssl: { get: () => isUsed() && ssl },
@@ -99,20 +94,19 @@ export function encryptIfOffered(driver: Driver, isRequired: boolean): void {
 
 /** Checks the certificate against `name` before the login. The driver's own check cannot handle an IP address. */
 export function requireIdentity(driver: Driver, name: string): void {
-  const internals = driver as unknown as DriverInternals;
-  const startTls = internals.startTLS.bind(internals);
+  const startTls = driver.startTLS.bind(driver);
 
-  internals.startTLS = (onSecure) =>
+  driver.startTLS = (onSecure) =>
     startTls((error) =>
-      onSecure(error ?? checkServerIdentity(name, (internals.stream as TLSSocket).getPeerCertificate())),
+      onSecure(error ?? checkServerIdentity(name, (driver.stream as TLSSocket).getPeerCertificate())),
     );
 }
 
-function write(internals: DriverInternals, payload: Buffer): void {
+function write(driver: Driver, payload: Buffer): void {
   const buffer = Buffer.concat([Buffer.alloc(HEADER_BYTES), payload]);
 
-  internals._resetSequenceId();
-  internals.writePacket({
+  driver._resetSequenceId();
+  driver.writePacket({
     buffer,
     length: () => buffer.length,
     writeHeader: (sequence) => {

@@ -56,6 +56,7 @@ export const ERRNO = {
 } as const;
 
 const TRANSIENT: ReadonlySet<number> = new Set(Object.values(TRANSIENT_ERRNO));
+const UNREACHABLE = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|ENOENT|ETIMEDOUT)$/;
 
 /** A failure of the database as a whole, rather than of one table. */
 export function failure(
@@ -100,56 +101,58 @@ export function explain(error: unknown, settings: DatabaseSettings): JobError {
   }
 
   const errno = errnoOf(error);
-  const [kind, message] =
-    errno === undefined ? explainNetwork(error, settings) : explainServer(errno, messageOf(error), settings);
-  return failure(kind, settings, message, error);
+  const code = error instanceof Error && "code" in error ? String(error.code) : "";
+  const said = messageOf(error) || code;
+  const refusal =
+    errno === undefined ? driverRefusal(code, said, settings) : serverRefusal(errno, said, settings);
+  if (refusal !== undefined) {
+    return failure("settings", settings, refusal, error);
+  }
+
+  const { server } = settings;
+  if (errno !== undefined) {
+    return failure(
+      TRANSIENT.has(errno) ? "transient" : "fatal",
+      settings,
+      `${server} answered: ${said} (error ${errno})`,
+      error,
+    );
+  }
+  const message = UNREACHABLE.test(code)
+    ? `cannot reach ${server} (${code}). Check the host, the port and that the server runs.`
+    : `the connection to ${server} was lost (${said}).`;
+  return failure("transient", settings, message, error);
 }
 
-function explainServer(errno: number, said: string, settings: DatabaseSettings): [ErrorKind, string] {
-  const { server, user, database } = settings;
-
+/** The message for an error of the server that the user must fix in the settings, or undefined for any other. */
+function serverRefusal(
+  errno: number,
+  said: string,
+  { server, user, database }: DatabaseSettings,
+): string | undefined {
   switch (errno) {
     case ERRNO.loginDenied:
     case ERRNO.loginDeniedWithoutPassword:
-      return ["settings", `${server} refused the login of "${user}". Check the user and the password.`];
+      return `${server} refused the login of "${user}". Check the user and the password.`;
     case ERRNO.unknownDatabase:
-      return ["settings", `there is no database "${database}" on ${server}. Check the name in the URL.`];
+      return `there is no database "${database}" on ${server}. Check the name in the URL.`;
     case ERRNO.databaseDenied:
-      return [
-        "settings",
+      return (
         `"${user}" may not use the database "${database}" on ${server}, or it does not exist. ` +
-          "Check the name, and grant the job's tables to that user.",
-      ];
+        "Check the name, and grant the job's tables to that user."
+      );
     case ERRNO.hostDenied:
     case ERRNO.hostBlocked:
-      return ["settings", `${server} refuses this machine (${said}). Allow its address for "${user}".`];
+      return `${server} refuses this machine (${said}). Allow its address for "${user}".`;
     case ERRNO.insecureTransport:
-      return ["settings", `${server} requires TLS. Add sslmode=verify-full to the URL.`];
+      return `${server} requires TLS. Add sslmode=verify-full to the URL.`;
     default:
-      return [TRANSIENT.has(errno) ? "transient" : "fatal", `${server} answered: ${said} (error ${errno})`];
+      return undefined;
   }
-}
-
-function explainNetwork(error: unknown, settings: DatabaseSettings): [ErrorKind, string] {
-  const { server } = settings;
-  const code = error instanceof Error && "code" in error ? String(error.code) : "";
-  const said = messageOf(error) || code;
-
-  const refusal = explainLogin(code, said, settings);
-  if (refusal !== undefined) {
-    return ["settings", refusal];
-  }
-  if (/^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|ENOENT|ETIMEDOUT)$/.test(code)) {
-    return [
-      "transient",
-      `cannot reach ${server} (${code}). Check the host, the port and that the server runs.`,
-    ];
-  }
-  return ["transient", `the connection to ${server} was lost (${said}).`];
 }
 
 /** The message for a TLS or login failure that a retry cannot fix, or undefined for any other failure. */
-function explainLogin(
+function driverRefusal(
   code: string,
   said: string,
   { server, user, tls }: DatabaseSettings,

@@ -21,9 +21,9 @@ export interface IdentifiedOffset extends BinlogOffset {
 /** What the job has seen of a log, by which it recognises a server that was restored from a backup. */
 export interface BinlogHistory {
   /** The last event that was read. A restored server has another event there, even in a file that looks the same. */
-  readonly lastEvent?: LoggedEvent | undefined;
+  readonly lastEvent?: LoggedEvent;
   /** On MariaDB, a few earlier files. A restored server has one of them, and an unrelated server has none. */
-  readonly earlierFiles?: readonly LogFile[] | undefined;
+  readonly earlierFiles?: readonly LogFile[];
 }
 
 /** An event, at the offset where it starts. */

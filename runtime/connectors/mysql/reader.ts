@@ -48,14 +48,20 @@ export function createReader(
     },
 
     async run(capture, position) {
-      using server = await Server.open(settings, capture.signal);
-      requireVersion(server);
-      await requireRowLog(server);
+      try {
+        using server = await Server.open(settings, capture.signal);
+        requireVersion(server);
+        await requireRowLog(server);
 
-      if (backlog?.server !== server.identity) {
-        backlog = { server: server.identity, end: await server.logEnd() };
+        if (backlog?.server !== server.identity) {
+          backlog = { server: server.identity, end: await server.logEnd() };
+        }
+        await follow(new MySqlTables(server, capture, requests), position, serverId, backlog.end);
+      } catch (error) {
+        if (!capture.signal.aborted) {
+          throw error;
+        }
       }
-      await follow(new MySqlTables(server, capture, requests), position, serverId, backlog.end);
     },
   };
 }

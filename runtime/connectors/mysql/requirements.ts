@@ -1,7 +1,7 @@
 import { JobError, Problems } from "../../connector.ts";
 import type { MySqlTableName } from "./catalog/names.ts";
 import { failure } from "./errors.ts";
-import { type Server, show } from "./server.ts";
+import { isOlder, type Server, show } from "./server.ts";
 
 /** Under any other value the log lacks parts of ordinary changes, and each would cost a snapshot. */
 const REQUIRED_VALUES = [
@@ -12,11 +12,7 @@ const REQUIRED_VALUES = [
 const OLDEST_MYSQL = "8.0";
 
 /** Refuses a MySQL that is too old to be read. It comes before all other checks, which would fail on their syntax. */
-export function requireVersion({
-  isMariaDb,
-  variables,
-  settings,
-}: Pick<Server, "isMariaDb" | "variables" | "settings">): void {
+export function requireVersion({ isMariaDb, variables, settings }: Server): void {
   const { version } = variables;
   if (!isMariaDb && isOlder(version, OLDEST_MYSQL)) {
     throw failure(
@@ -90,8 +86,4 @@ async function isReplica(server: Server): Promise<boolean> {
   // MariaDB's SHOW REPLICA STATUS would need one more grant.
   const status = await show(server.connection, "GLOBAL STATUS", ["slaves_running"]);
   return Number(status.slaves_running) > 0;
-}
-
-function isOlder(version: string | undefined, than: string): boolean {
-  return version !== undefined && version.localeCompare(than, "en", { numeric: true }) < 0;
 }

@@ -1,15 +1,24 @@
-import { readFileCreated } from "./binlog/stream.ts";
+/**
+ * Finds a stored position in a server's binlog. It also recognises a server that was restored from a backup, and has
+ * since written another binlog under the same file names.
+ */
+import { isTransient } from "../../connector.ts";
+import { peekAtLog, readFileCreated } from "./binlog/stream.ts";
 import { failure } from "./errors.ts";
 import { findByGtids, sharesHistory } from "./failover.ts";
-import { holdsEvent, sharesFiles } from "./history.ts";
 import {
+  type BinlogHistory,
   type BinlogOffset,
   formatOffset,
   type IdentifiedOffset,
   isBefore,
+  type LoggedEvent,
   type LogPosition,
 } from "./position.ts";
 import type { Server } from "./server.ts";
+
+/** A dump cannot start at a later offset. */
+const OFFSET_LIMIT = 2 ** 32;
 
 /** Where a position lies in the server's log and where to read from, or why the log does not reach it. */
 export type ResumePoint =
@@ -96,4 +105,53 @@ function differentServer({ settings }: Server, evidence: string): Error {
     `${settings.server} is a different server than before: ${evidence}. ` +
       "Point the job at the old server, or run it with --rebuild to start again from this one.",
   );
+}
+
+/**
+ * The earlier files that a run from `file` remembers at first: the server's oldest, since every later backup has it.
+ */
+export async function firstFiles(server: Server, file: string): Promise<BinlogHistory["earlierFiles"]> {
+  if (!server.isMariaDb) {
+    return undefined;
+  }
+
+  const [oldest] = await server.logFiles();
+  if (oldest === undefined || oldest.file === file) {
+    return [];
+  }
+  return [{ file: oldest.file, fileCreated: await readFileCreated(server, oldest.file) }];
+}
+
+/** Whether the server has any of the files that the job has seen. */
+async function sharesFiles(server: Server, position: LogPosition): Promise<boolean> {
+  const present = new Set((await server.logFiles()).map(({ file }) => file));
+
+  for (const { file, fileCreated } of [position, ...(position.earlierFiles ?? [])]) {
+    if (present.has(file) && (await readFileCreated(server, file)) === fileCreated) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/** Whether the binlog still has this event at its offset. The event's file must exist. */
+async function holdsEvent(server: Server, known: LoggedEvent): Promise<boolean> {
+  if (known.offset + known.size >= OFFSET_LIMIT) {
+    return true;
+  }
+
+  try {
+    for await (const { nextOffset, size, timestamp } of peekAtLog(server, known)) {
+      // A dump begins with events from elsewhere in the file.
+      if (nextOffset > known.offset) {
+        return nextOffset === known.offset + size && size === known.size && timestamp === known.timestamp;
+      }
+    }
+  } catch (error) {
+    // Any other failure means that no event starts there.
+    if (isTransient(error) || server.connection.signal?.aborted) {
+      throw error;
+    }
+  }
+  return false;
 }

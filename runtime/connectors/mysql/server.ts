@@ -80,8 +80,7 @@ export class Server implements Disposable {
   }
 
   async logStatus(): Promise<LogStatus> {
-    const [major = 0, minor = 0] = (this.variables.version ?? "").split(".").map(Number);
-    const isRenamed = !this.isMariaDb && (major > 8 || (major === 8 && minor >= 2));
+    const isRenamed = !this.isMariaDb && !isOlder(this.variables.version, "8.2");
     const [row] = await this.monitor(isRenamed ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS");
 
     return {
@@ -180,4 +179,9 @@ export function missingReplicationGrants({ user, server }: DatabaseSettings, acc
     `"${user}" may not read the binlog of ${server}.`,
     `GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO ${account}`,
   );
+}
+
+/** Whether a server's version is known to be lower than another. */
+export function isOlder(version: string | undefined, than: string): boolean {
+  return version !== undefined && version.localeCompare(than, "en", { numeric: true }) < 0;
 }

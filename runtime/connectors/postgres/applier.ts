@@ -1,5 +1,6 @@
 import { JobError, messageOf } from "../../connector.ts";
 import { explainGap } from "../cdc/gap.ts";
+import { keyNames } from "../cdc/narrowing.ts";
 import type { Values } from "../cdc/reader.ts";
 import { type Ambiguity, ambiguityOf, unknownColumns } from "./ambiguity.ts";
 import type { TablePlan } from "./catalog/plan.ts";
@@ -108,12 +109,12 @@ export class ChangeApplier {
       }
 
       const columns = unknownColumns(change, target);
-      const { source, capture } = this.#tables;
+      const { connection } = this.#tables.source;
       const select = (): Promise<Values | undefined> =>
-        selectRow(source.connection, target.plan, keyTextOf(message, target), columns, capture.signal);
+        selectRow(connection, target.plan, keyTextOf(message, target), columns);
       let found = await select();
       if (found === undefined) {
-        await untilVisible(source.connection, xid, capture.signal);
+        await untilVisible(connection, xid);
         found = await select();
       }
       for (const [place, index] of columns.entries()) {
@@ -144,13 +145,12 @@ async function selectRow(
   plan: TablePlan,
   key: readonly string[],
   columns: readonly number[],
-  signal: AbortSignal,
 ): Promise<Values | undefined> {
-  const names = plan.schema.key.map((index) => quoteName(plan.schema.columns[index]?.name ?? ""));
+  const names = keyNames(plan.schema).map(quoteName);
   const condition = names.map((name, place) => `${name} = ${quoteText(key[place] ?? "")}`).join(" AND ");
 
   try {
-    const batches = await Array.fromAsync(copyRows(connection, plan, columns, condition, signal));
+    const batches = await Array.fromAsync(copyRows(connection, plan, columns, condition));
     return batches[0]?.[0];
   } catch (cause) {
     const state = sqlState(cause);

@@ -1,12 +1,20 @@
 import type { Duplex } from "node:stream";
 import type postgres from "postgres";
+import { JobError } from "../../connector.ts";
+import { awaitWhileAlive } from "../connection/liveness.ts";
 import { connectToPrimary } from "../connection/primary.ts";
 import type { DatabaseSettings } from "../connection/settings.ts";
 import { explainConnectFailure, explainFailure } from "./errors.ts";
-import { awaitWhileAlive, IS_WORKING } from "./liveness.ts";
 import { type Login, logIn, type PostgresConnectionOptions } from "./login.ts";
 import { requireOwnSession } from "./pooler.ts";
 import { pinSession } from "./session-settings.ts";
+
+/** The longest that either end of a replication connection waits without hearing from the other. */
+export const READ_TIMEOUT_MS = 60_000;
+
+/** Returns a row if the backend `$1` is computing, or waiting for anything except its client or new WAL. */
+const IS_WORKING = `
+  SELECT FROM pg_stat_activity WHERE pid = $1::int AND coalesce(wait_event_type, '') NOT IN ('Client', 'Activity')`;
 
 /** A statement's parameter. Cast it in the SQL, as in `$1::text[]`. */
 export type QueryParameter = string | number | boolean | null | readonly (string | number | null)[];
@@ -17,19 +25,19 @@ export type QueryParameter = string | number | boolean | null | readonly (string
  */
 export class PostgresConnection implements AsyncDisposable {
   readonly settings: DatabaseSettings;
+  /** Cancels the running statement, and ends the waits of those who read from this connection. */
+  readonly signal: AbortSignal;
   /** Resolves when the connection has ended, from either side. */
   readonly closed: Promise<void>;
   /** Set by `openMonitored`: the connection that checks this one's liveness, and this one's backend pid. */
   #monitor: { readonly connection: PostgresConnection; readonly pid: number } | undefined;
   readonly #client: postgres.Sql;
   readonly #session: postgres.ReservedSql;
-  readonly #options: PostgresConnectionOptions;
 
   private constructor(
     settings: DatabaseSettings,
-    client: postgres.Sql,
-    session: postgres.ReservedSql,
-    options: PostgresConnectionOptions,
+    { client, session }: Login,
+    signal = new AbortController().signal,
   ) {
     this.settings = settings;
     this.closed = new Promise((resolve) => {
@@ -37,7 +45,7 @@ export class PostgresConnection implements AsyncDisposable {
     });
     this.#client = client;
     this.#session = session;
-    this.#options = options;
+    this.signal = signal;
   }
 
   /** Connects, authenticates, and sets the session's settings so that the server's defaults have no effect. */
@@ -62,7 +70,7 @@ export class PostgresConnection implements AsyncDisposable {
         await requireOwnSession(login, settings, options.signal);
       }
       await login.session.unsafe(pinSession(settings, options.session)).signal(options.signal);
-      return new PostgresConnection(settings, login.client, login.session, options);
+      return new PostgresConnection(settings, login, options.signal);
     } catch (error) {
       await login?.client.end({ timeout: 0 });
       throw explainConnectFailure(error, settings);
@@ -73,15 +81,15 @@ export class PostgresConnection implements AsyncDisposable {
    * Opens another connection, which this one monitors. Its statements have no timeout for as long as this
    * connection sees its backend working.
    */
-  async openMonitored(options: PostgresConnectionOptions): Promise<PostgresConnection> {
+  async openMonitored(options?: PostgresConnectionOptions): Promise<PostgresConnection> {
     const abandoned = new AbortController();
-    const signal = AbortSignal.any([abandoned.signal, options.signal ?? abandoned.signal]);
+    const signal = AbortSignal.any([abandoned.signal, this.signal]);
     const opening = PostgresConnection.open(this.settings, { ...options, signal });
     const unknown = { settings: this.settings, isWorking: async (): Promise<boolean> => false };
 
     try {
-      const other = await awaitWhileAlive(unknown, opening);
-      const pid = await awaitWhileAlive(unknown, other.queryValue<number>("SELECT pg_backend_pid()"));
+      const other = await awaitBackend(unknown, opening);
+      const pid = await awaitBackend(unknown, other.queryValue<number>("SELECT pg_backend_pid()"));
       other.#monitor = { connection: this, pid };
       return other;
     } catch (error) {
@@ -109,7 +117,7 @@ export class PostgresConnection implements AsyncDisposable {
   ): Promise<{ rows: Row[]; count: number }> {
     // A statement with parameters is prepared once.
     const statement = this.#session.unsafe<Row[]>(text, [...parameters], { prepare: parameters.length > 0 });
-    const result = await this.#answer(statement.signal(this.#options.signal));
+    const result = await this.#answer(statement.signal(this.signal));
     return { rows: [...result], count: result.count ?? 0 };
   }
 
@@ -139,12 +147,12 @@ export class PostgresConnection implements AsyncDisposable {
 
   /** Starts `COPY` or `START_REPLICATION`. The stream is readable, writable or both, with one message per chunk. */
   async copy(text: string): Promise<Duplex> {
-    return (await this.#answer(this.#session.unsafe(text).signal(this.#options.signal).writable())) as Duplex;
+    return (await this.#answer(this.#session.unsafe(text).signal(this.signal).writable())) as Duplex;
   }
 
   async #answer<T>(answer: PromiseLike<T>): Promise<T> {
     try {
-      return await (this.#monitor === undefined ? answer : awaitWhileAlive(this, answer));
+      return await (this.#monitor === undefined ? answer : awaitBackend(this, answer));
     } catch (error) {
       throw explainFailure(error, this.settings);
     }
@@ -161,4 +169,23 @@ export class PostgresConnection implements AsyncDisposable {
     const test = needsWrites ? "current_setting('transaction_read_only')::bool" : "pg_is_in_recovery()";
     return await this.queryValue(`SELECT NOT ${test}`);
   }
+}
+
+/** How long the server may send nothing before its liveness is checked. */
+export function readTimeoutOf({ readTimeoutMs = READ_TIMEOUT_MS }: DatabaseSettings): number {
+  return readTimeoutMs;
+}
+
+/** Waits for a backend to send something. Before version 16, a walsender sends nothing while it skips a table rewrite. */
+export function awaitBackend<T>(
+  connection: Pick<PostgresConnection, "settings" | "isWorking">,
+  answer: PromiseLike<T>,
+): Promise<T> {
+  const timeoutMs = readTimeoutOf(connection.settings);
+  const lost = (): JobError =>
+    new JobError(
+      "transient",
+      `PostgreSQL on ${connection.settings.server} has sent nothing for ${timeoutMs / 1000} s. The connection counts as lost.`,
+    );
+  return awaitWhileAlive(answer, { timeoutMs, isWorking: () => connection.isWorking(), lost });
 }

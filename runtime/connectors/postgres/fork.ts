@@ -20,7 +20,6 @@ export async function hasForked(
   source: SourceDatabase,
   { lsn, landmark, slotStart = 0 }: PostgresPosition,
   { confirmed }: SlotState,
-  signal: AbortSignal,
 ): Promise<boolean> {
   if (confirmed < slotStart) {
     return true;
@@ -33,9 +32,9 @@ export async function hasForked(
   }
 
   const expected = landmark?.xid !== undefined && landmark.commitLsn === from ? landmark : undefined;
-  const { isSame, sender } = await readAgain(source, from, lsn, expected, signal);
+  const { isSame, sender } = await readAgain(source, from, lsn, expected);
   while (sender !== null && (await source.slot.read())?.holder === sender) {
-    await sleep(RELEASE_POLL_MS, undefined, { signal });
+    await sleep(RELEASE_POLL_MS, undefined, { signal: source.connection.signal });
   }
   return !isSame;
 }
@@ -49,10 +48,9 @@ async function readAgain(
   from: Lsn,
   to: Lsn,
   expected: LastTransaction | undefined,
-  signal: AbortSignal,
 ): Promise<{ isSame: boolean; sender: number | null }> {
-  await using connection = await openSender(source.connection, signal);
-  await using stream = await LogStream.start(connection, source.names, from, signal);
+  await using connection = await openSender(source.connection);
+  await using stream = await LogStream.start(connection, source.names, from);
   const sender = (await source.slot.read())?.holder ?? null;
   let awaited = expected;
 

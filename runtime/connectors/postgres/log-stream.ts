@@ -1,9 +1,8 @@
 import type { Duplex } from "node:stream";
 import { finished } from "node:stream/promises";
 import { JobError, messageOf } from "../../connector.ts";
-import type { PostgresConnection } from "./connection.ts";
+import { type PostgresConnection, READ_TIMEOUT_MS, readTimeoutOf } from "./connection.ts";
 import { SQL_STATE, sqlState } from "./errors.ts";
-import { READ_TIMEOUT_MS, readTimeoutOf } from "./liveness.ts";
 import { MessageQueue } from "./message-queue.ts";
 import type { ReplicationNames } from "./names.ts";
 import { quoteName, quoteText } from "./quoting.ts";
@@ -50,12 +49,7 @@ export class LogStream implements AsyncDisposable {
   }
 
   /** Streams the commits from `from` on. */
-  static async start(
-    sender: PostgresConnection,
-    names: ReplicationNames,
-    from: Lsn,
-    signal: AbortSignal,
-  ): Promise<LogStream> {
+  static async start(sender: PostgresConnection, names: ReplicationNames, from: Lsn): Promise<LogStream> {
     const timeout = Math.min(await agreeOnTimeout(sender), readTimeoutOf(sender.settings));
     const stream = await sender
       .copy(
@@ -63,7 +57,7 @@ export class LogStream implements AsyncDisposable {
          (proto_version '1', publication_names ${quoteText(quoteName(names.publication))})`,
       )
       .catch(retryIfRepairable);
-    return new LogStream(stream, new MessageQueue(stream, sender, signal), from, timeout);
+    return new LogStream(stream, new MessageQueue(stream, sender), from, timeout);
   }
 
   /** The next messages. */

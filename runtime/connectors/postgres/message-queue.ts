@@ -1,9 +1,8 @@
 import { addAbortListener } from "node:events";
 import type { Readable } from "node:stream";
 import type { JobError } from "../../connector.ts";
-import type { PostgresConnection } from "./connection.ts";
+import { awaitBackend, type PostgresConnection } from "./connection.ts";
 import { explainFailure } from "./errors.ts";
-import { watchLiveness } from "./liveness.ts";
 
 /** Past this much unread data the socket is paused, and the server waits. */
 const PAUSE_AT_BYTES = 256 * 1024;
@@ -15,7 +14,6 @@ const PAUSE_AT_BYTES = 256 * 1024;
 export class MessageQueue {
   readonly #stream: Readable;
   readonly #connection: PostgresConnection;
-  readonly #signal: AbortSignal;
 
   #messages: Buffer[] = [];
   #bytes = 0;
@@ -23,13 +21,15 @@ export class MessageQueue {
   #failure: JobError | undefined;
   #wake: (() => void) | undefined;
 
-  constructor(stream: Readable, connection: PostgresConnection, signal: AbortSignal) {
+  constructor(stream: Readable, connection: PostgresConnection) {
     this.#stream = stream;
     this.#connection = connection;
-    this.#signal = signal;
 
     stream.on("data", this.#receive);
-    stream.on("error", (error) => this.#fail(explainFailure(error, connection.settings)));
+    stream.on("error", (error) => {
+      this.#failure ??= explainFailure(error, connection.settings);
+      this.#wake?.();
+    });
     stream.on("end", () => {
       this.#ended = true;
       this.#wake?.();
@@ -38,10 +38,10 @@ export class MessageQueue {
 
   /** The next messages, or none once the stream has ended. Throws when it fails or the signal aborts. */
   async take(): Promise<Buffer[]> {
-    this.#signal.throwIfAborted();
+    this.#connection.signal.throwIfAborted();
     if (this.#messages.length === 0 && !this.#ended && this.#failure === undefined) {
       await this.#arrival();
-      this.#signal.throwIfAborted();
+      this.#connection.signal.throwIfAborted();
     }
 
     const messages = this.#messages;
@@ -77,16 +77,11 @@ export class MessageQueue {
    */
   async #arrival(): Promise<void> {
     const { promise, resolve } = Promise.withResolvers<void>();
-    using _watch = watchLiveness(this.#connection, (failure) => this.#fail(failure));
-    using _listener = addAbortListener(this.#signal, () => resolve());
+
+    using _listener = addAbortListener(this.#connection.signal, () => resolve());
     this.#wake = resolve;
 
-    await promise;
+    await awaitBackend(this.#connection, promise);
     this.#wake = undefined;
-  }
-
-  #fail(failure: JobError): void {
-    this.#failure ??= failure;
-    this.#wake?.();
   }
 }

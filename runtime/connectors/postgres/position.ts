@@ -1,7 +1,5 @@
 import { JobError } from "../../connector.ts";
-import type { Capture } from "../cdc/reader.ts";
 import type { TableFingerprint } from "./catalog/drift.ts";
-import type { PostgresDefinition } from "./catalog/plan.ts";
 import type { ServerIdentity } from "./server.ts";
 import type { SlotState } from "./slot.ts";
 import type { Lsn } from "./wire/lsn.ts";
@@ -22,8 +20,8 @@ export interface PostgresPosition {
   /** By table id. Present until the first snapshots are complete and the log has been read up to them. */
   readonly loads?: Readonly<Record<string, StoredSnapshot>>;
   /** The LSN at which the slot was created. A slot that stands before it is an earlier one, restored from a backup. */
-  readonly slotStart?: Lsn | undefined;
-  readonly landmark?: LastTransaction | undefined;
+  readonly slotStart?: Lsn;
+  readonly landmark?: LastTransaction;
 }
 
 /**
@@ -48,9 +46,6 @@ export interface StoredSnapshot {
   /** The first page of the table that has yet to be read, or null once all have been. */
   readonly page: number | null;
 }
-
-/** `Capture` with this reader's types. */
-export type PostgresCapture = Capture<PostgresPosition, PostgresDefinition>;
 
 /** Throws if the position comes from an unrelated server, whose rows would replace the job's. */
 export function refuseOtherServer(

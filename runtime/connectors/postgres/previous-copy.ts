@@ -2,7 +2,7 @@
  * While a table is under repair, its previous copy goes on taking the log's rows, whose columns may change at each
  * ALTER TABLE. This file finds the schema that the copy needs for the rows of one relation message.
  */
-import { narrowSchema } from "../cdc/narrowing.ts";
+import { keyNames, narrowSchema } from "../cdc/narrowing.ts";
 import type { PreviousCopy } from "../cdc/reader.ts";
 import type { PostgresDefinition, PostgresSchema, TablePlan } from "./catalog/plan.ts";
 import { type ColumnEntry, GENERATED } from "./catalog/tables.ts";
@@ -64,7 +64,7 @@ function narrowSchemaFor(
   relation: Relation,
   read: ReadonlySet<string>,
 ): PostgresSchema | undefined {
-  const key = previous.key.map((place) => previous.columns[place]?.name);
+  const key = keyNames(previous);
   const needed = relation.columns.filter(({ name }) => read.has(name) || key.includes(name));
   const names = new Set(needed.map(({ name }) => name));
 

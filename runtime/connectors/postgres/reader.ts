@@ -2,23 +2,27 @@
  * Reads PostgreSQL: first the snapshot that a new replication slot exports, then the slot's `pgoutput` stream from
  * exactly that LSN.
  */
+import { randomInt } from "node:crypto";
 import type { JobIdentity } from "../../connector.ts";
 import { JobError } from "../../connector.ts";
-import type { DatabaseReader, TableRequest } from "../cdc/reader.ts";
+import type { Capture, DatabaseReader, QualifiedName, TableRequest } from "../cdc/reader.ts";
 import type { DatabaseSettings } from "../connection/settings.ts";
 import { learnCollationById } from "./catalog/case-folding.ts";
 import { CATALOG_SESSION } from "./catalog/discovery.ts";
+import { matchTables } from "./catalog/matching.ts";
 import type { PostgresDefinition } from "./catalog/plan.ts";
+import { describeTables, listTables } from "./catalog/tables.ts";
 import { PostgresConnection } from "./connection.ts";
 import { WalFollower } from "./follower.ts";
 import { hasForked } from "./fork.ts";
-import { locateTables } from "./locate.ts";
 import { LogStream } from "./log-stream.ts";
 import type { PostgresConnectionOptions } from "./login.ts";
 import { namesOf } from "./names.ts";
-import { findSlotProblem, type PostgresCapture, type PostgresPosition } from "./position.ts";
+import { findSlotProblem, type PostgresPosition } from "./position.ts";
 import { withPublicationFound } from "./publication.ts";
+import type { TableLocation } from "./quoting.ts";
 import { openSender } from "./server.ts";
+import { locateTable } from "./sink/catalog.ts";
 import { ReplicationSlot } from "./slot.ts";
 import { SourceDatabase } from "./source-database.ts";
 import { PostgresTables } from "./tables.ts";
@@ -26,6 +30,8 @@ import { formatLsn, type Lsn } from "./wire/lsn.ts";
 
 /** Catalog queries are quick. One that is not has lost its server, or waits for a lock and can be retried. */
 const CONTROL_OPTIONS: PostgresConnectionOptions = { timeoutSeconds: 30, session: CATALOG_SESSION };
+
+const LOCK_KEYS = 2 ** 48 - 1;
 
 const FORKED = "the server was restored from a backup, and its log is not the one that the job has read";
 const SLOT_AHEAD = "the replication slot is ahead of the job's state, as after a restore";
@@ -49,9 +55,9 @@ export function createReader(
   }
 
   async function follow(tables: PostgresTables, from: Lsn): Promise<void> {
-    const { source, capture } = tables;
-    await using sender = await openSender(source.connection, capture.signal);
-    await using stream = await LogStream.start(sender, source.names, from, capture.signal);
+    const { source } = tables;
+    await using sender = await openSender(source.connection);
+    await using stream = await LogStream.start(sender, source.names, from);
 
     // A server that shuts down ends ordinary sessions, then waits for its senders' clients to confirm all of the log.
     // A job that has paused would never do so, nor read the stream to find out.
@@ -101,9 +107,16 @@ export function createReader(
     },
 
     async run(capture, position) {
-      await using connection = await connect(capture.signal);
-      const { tables, from } = await start(await sourceOn(connection), capture, position, job);
-      await follow(tables, from);
+      try {
+        await using connection = await connect(capture.signal);
+        const { tables, from } = await start(await sourceOn(connection), capture, position, job);
+        await follow(tables, from);
+      } catch (error) {
+        // An abort interrupts whatever was being waited for.
+        if (!capture.signal.aborted) {
+          throw error;
+        }
+      }
     },
 
     async drop() {
@@ -124,11 +137,11 @@ export function createReader(
 /** Resumes the tables if the slot still reaches the position, and otherwise takes a snapshot of them all. */
 async function start(
   source: SourceDatabase,
-  capture: PostgresCapture,
+  capture: Capture<PostgresDefinition>,
   position: PostgresPosition | undefined,
   job: JobIdentity,
 ): Promise<{ tables: PostgresTables; from: Lsn }> {
-  const found = await source.check(position, capture.signal);
+  const found = await source.check(position);
   const slot = await source.slot.readIdle();
   const tables = new PostgresTables(source, capture, found.server, position);
   const { formerDatabases } = tables;
@@ -145,7 +158,7 @@ async function start(
     if (slot.confirmed > position.lsn) {
       return { tables, from: await tables.reload("keep", SLOT_AHEAD) };
     }
-    if (!(await hasForked(source, position, slot, capture.signal))) {
+    if (!(await hasForked(source, position, slot))) {
       await tables.resume(position);
       return { tables, from: position.lsn };
     }
@@ -156,4 +169,38 @@ async function start(
     await source.release(namesOf({ ...source.connection.settings, database }, job), database, capture);
   }
   return { tables, from };
+}
+
+/** The tables that names mean to `target`, with their partitions, if it is in the same database as `source`. */
+async function locateTables(
+  source: PostgresConnection,
+  target: PostgresConnection,
+  tables: readonly string[],
+): Promise<QualifiedName[]> {
+  if (!(await shareDatabase(source, target))) {
+    return [];
+  }
+
+  const names = await listTables(target, tables);
+  const existing = await describeTables(
+    target,
+    tables.flatMap((table) => matchTables(table, names)),
+  );
+  const places: TableLocation[] = existing.flatMap(({ members }) => members);
+  for (const missing of tables.filter((table) => matchTables(table, names).length === 0)) {
+    places.push(await locateTable(target, missing));
+  }
+  return places.map(({ schema, table }) => ({ namespace: schema, table }));
+}
+
+/**
+ * Tests whether two sessions are in one database, since only then do they contend for an advisory lock. Comparing
+ * identifiers would not do, because a clone has the same ones.
+ */
+async function shareDatabase(source: PostgresConnection, target: PostgresConnection): Promise<boolean> {
+  const key = String(randomInt(LOCK_KEYS));
+  await target.query("SELECT pg_advisory_lock($1::text::int8)", [key]);
+  const isFree = await source.queryValue<boolean>("SELECT pg_try_advisory_xact_lock($1::text::int8)", [key]);
+  await target.query("SELECT pg_advisory_unlock($1::text::int8)", [key]);
+  return !isFree;
 }

@@ -58,7 +58,6 @@ const READ_WAL_END = `
 export async function checkServer(
   connection: PostgresConnection,
   problems: Problems,
-  signal?: AbortSignal,
 ): Promise<ServerIdentity | undefined> {
   const { settings } = connection;
   const { level, senders, replicates } = await readSettings(connection);
@@ -67,7 +66,7 @@ export async function checkServer(
     problems.add(needsRestart(`wal_level is "${level}" on ${settings.server}`, "wal_level = logical"));
   }
   if (senders > 0) {
-    return await problems.attempt(() => identify(connection, signal));
+    return await problems.attempt(() => identify(connection));
   }
 
   problems.add(
@@ -80,13 +79,10 @@ export async function checkServer(
 }
 
 /** Opens a replication connection beside an ordinary one. */
-export async function openSender(
-  connection: PostgresConnection,
-  signal?: AbortSignal,
-): Promise<PostgresConnection> {
+export async function openSender(connection: PostgresConnection): Promise<PostgresConnection> {
   const { settings } = connection;
   try {
-    return await connection.openMonitored({ replication: true, signal });
+    return await connection.openMonitored({ replication: true });
   } catch (cause) {
     if (sqlState(cause) === SQL_STATE.insufficientPrivilege) {
       throw mayNotReplicate(settings, cause);
@@ -118,8 +114,8 @@ async function readSettings(connection: PostgresConnection): Promise<ServerSetti
   return found;
 }
 
-async function identify(connection: PostgresConnection, signal?: AbortSignal): Promise<ServerIdentity> {
-  await using sender = await openSender(connection, signal);
+async function identify(connection: PostgresConnection): Promise<ServerIdentity> {
+  await using sender = await openSender(connection);
   const row = await sender.queryRow<{ systemid: string; timeline: unknown; xlogpos: string }>(
     "IDENTIFY_SYSTEM",
   );

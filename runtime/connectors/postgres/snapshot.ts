@@ -1,11 +1,10 @@
 import { randomBytes } from "node:crypto";
-import type { Values } from "../cdc/reader.ts";
+import type { Capture, Values } from "../cdc/reader.ts";
 import type { SnapshotBatch } from "../cdc/snapshot.ts";
 import type { TablePlan } from "./catalog/plan.ts";
 import type { PostgresConnection } from "./connection.ts";
 import { SQL_STATE, sqlState } from "./errors.ts";
 import { MessageQueue } from "./message-queue.ts";
-import type { PostgresCapture } from "./position.ts";
 import { quoteName, quoteTable, quoteText } from "./quoting.ts";
 import { openSender, readWalEnd } from "./server.ts";
 import { PLUGIN } from "./slot.ts";
@@ -42,25 +41,22 @@ export class PostgresSnapshot {
   /** Present for an ordinary snapshot, as the server prints it. */
   readonly visibility: string | undefined;
   readonly #connection: PostgresConnection;
-  readonly #signal: AbortSignal;
 
-  private constructor(lsn: Lsn, connection: PostgresConnection, signal: AbortSignal, visibility?: string) {
+  private constructor(lsn: Lsn, connection: PostgresConnection, visibility?: string) {
     this.lsn = lsn;
     this.visibility = visibility;
     this.#connection = connection;
-    this.#signal = signal;
   }
 
   /** Creates the slot of this name, or else a temporary one, and takes its snapshot. It lasts as long as `scope`. */
   static async take(
     control: PostgresConnection,
     slot: string | undefined,
-    capture: PostgresCapture,
+    capture: Capture,
     scope: AsyncDisposableStack,
   ): Promise<PostgresSnapshot> {
-    const { signal } = capture;
     const name = quoteName(slot ?? `livejoin_temporary_${randomBytes(8).toString("hex")}`);
-    await using sender = await openSender(control, signal);
+    await using sender = await openSender(control);
 
     const explanation =
       `The snapshot is waiting for transactions that were already open on ${sender.settings.server} to end. ` +
@@ -73,27 +69,26 @@ export class PostgresSnapshot {
       .finally(() => clearTimeout(timer));
 
     // The export lasts until the sender's next command.
-    const connection = scope.use(await control.openMonitored({ signal }));
+    const connection = scope.use(await control.openMonitored());
     await connection.query(
       `${BEGIN_SNAPSHOT}; SET TRANSACTION SNAPSHOT ${quoteText(exported.snapshot_name)}`,
     );
     if (slot === undefined) {
       await sender.query(`DROP_REPLICATION_SLOT ${name}`);
     }
-    return new PostgresSnapshot(parseLsn(exported.consistent_point), connection, signal);
+    return new PostgresSnapshot(parseLsn(exported.consistent_point), connection);
   }
 
   /** Takes an ordinary snapshot. Unlike a slot's, it does not wait for the transactions that are open. */
   static async takeOrdinary(
     control: PostgresConnection,
-    signal: AbortSignal,
     scope: AsyncDisposableStack,
   ): Promise<PostgresSnapshot> {
-    const connection = scope.use(await control.openMonitored({ signal }));
+    const connection = scope.use(await control.openMonitored());
     await connection.query(BEGIN_SNAPSHOT);
     const visibility = await connection.queryValue<string>(CURRENT_SNAPSHOT);
     const { lsn } = await readWalEnd(control, true);
-    return new PostgresSnapshot(lsn, connection, signal, visibility);
+    return new PostgresSnapshot(lsn, connection, visibility);
   }
 
   /**
@@ -137,7 +132,7 @@ export class PostgresSnapshot {
       const from = page === 0 ? "true" : `ctid >= '(${page},0)'`;
       const condition = nextPage === null ? from : `${from} AND ctid < '(${nextPage},0)'`;
 
-      for await (const rows of copyRows(this.#connection, plan, columns, condition, this.#signal)) {
+      for await (const rows of copyRows(this.#connection, plan, columns, condition)) {
         yield { rows, cursor: page };
       }
       if (nextPage !== null) {
@@ -154,7 +149,6 @@ export async function* copyRows(
   { entry, schema }: TablePlan,
   columns: readonly number[],
   condition: string,
-  signal: AbortSignal,
 ): AsyncGenerator<Values[]> {
   const isWanted = (_: unknown, index: number): boolean => columns.includes(index);
   const names = schema.columns.filter(isWanted).map(({ name }) => quoteName(name));
@@ -163,7 +157,7 @@ export async function* copyRows(
   const stream = await connection.copy(
     `COPY (SELECT ${names.join(", ")} FROM ${quoteTable(entry)} WHERE ${condition}) TO STDOUT`,
   );
-  const queue = new MessageQueue(stream, connection, signal);
+  const queue = new MessageQueue(stream, connection);
 
   for (let messages = await queue.take(); messages.length > 0; messages = await queue.take()) {
     yield messages.map((message) => readCopyRow(message, parsers));

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { JobError, Problems } from "../../connector.ts";
-import type { TableRequest } from "../cdc/reader.ts";
+import type { Capture, TableRequest } from "../cdc/reader.ts";
 import { discoverTables, examineTables } from "./catalog/discovery.ts";
 import { fingerprintOf, type TableFingerprint } from "./catalog/drift.ts";
 import type { TablePlan } from "./catalog/plan.ts";
 import type { PostgresConnection } from "./connection.ts";
 import type { ReplicationNames } from "./names.ts";
-import { type PostgresCapture, type PostgresPosition, refuseOtherServer } from "./position.ts";
+import { type PostgresPosition, refuseOtherServer } from "./position.ts";
 import { Publication } from "./publication.ts";
 import { quoteText } from "./quoting.ts";
 import { checkServer, type ServerIdentity } from "./server.ts";
@@ -45,14 +45,11 @@ export class SourceDatabase {
   }
 
   /** Tests all that a run needs, and changes nothing. */
-  async check(
-    position: PostgresPosition | undefined,
-    signal?: AbortSignal,
-  ): Promise<CatalogState & { server: ServerIdentity }> {
+  async check(position: PostgresPosition | undefined): Promise<CatalogState & { server: ServerIdentity }> {
     const { connection } = this;
     const problems = new Problems();
 
-    const server = await checkServer(connection, problems, signal);
+    const server = await checkServer(connection, problems);
     if (server !== undefined) {
       refuseOtherServer(position, server, connection.settings.server);
     }
@@ -74,7 +71,7 @@ export class SourceDatabase {
    * database, since renamed, they are dropped. Otherwise the user is told of the slot, which only a connection to its
    * own database should drop.
    */
-  async release(former: ReplicationNames, database: string, capture: PostgresCapture): Promise<void> {
+  async release(former: ReplicationNames, database: string, capture: Capture): Promise<void> {
     const slot = new ReplicationSlot(this.connection, former);
     const home = former.slot === this.names.slot ? undefined : await slot.readDatabase();
 
@@ -114,7 +111,7 @@ export class SourceDatabase {
   async snapshot(
     slot: "keep" | "replace",
     isChosen: (table: TablePlan) => boolean,
-    capture: PostgresCapture,
+    capture: Capture,
     mayBeOrdinary?: (table: FingerprintedTable) => boolean,
   ): Promise<AsyncDisposable & { snapshot: PostgresSnapshot; catalog: CatalogState }> {
     const { connection } = this;
@@ -122,12 +119,12 @@ export class SourceDatabase {
       const catalog = await this.#prepare(slot, isChosen);
       const isOrdinary = mayBeOrdinary !== undefined && catalog.tables.every(mayBeOrdinary);
       if (isOrdinary) {
-        await this.invisible.untilVisible(connection, capture.signal);
+        await this.invisible.untilVisible(connection);
       }
 
       await using scope = new AsyncDisposableStack();
       const snapshot = isOrdinary
-        ? await PostgresSnapshot.takeOrdinary(connection, capture.signal, scope)
+        ? await PostgresSnapshot.takeOrdinary(connection, scope)
         : await PostgresSnapshot.take(
             connection,
             slot === "keep" ? undefined : this.slot.name,

@@ -9,12 +9,13 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { JobError } from "../../connector.ts";
+import type { Capture } from "../cdc/reader.ts";
 import { keptRowsOf, type SnapshotTable } from "../cdc/snapshot.ts";
 import type { TableState } from "../cdc/table-state.ts";
 import { TableStateMachine } from "../cdc/table-state-machine.ts";
 import { findDrift, keepsTypes } from "./catalog/drift.ts";
 import { type PostgresDefinition, storedTableId, type TablePlan } from "./catalog/plan.ts";
-import type { LastTransaction, PostgresCapture, PostgresPosition, StoredSnapshot } from "./position.ts";
+import type { LastTransaction, PostgresPosition, StoredSnapshot } from "./position.ts";
 import { readWalEnd, type ServerIdentity } from "./server.ts";
 import type { FingerprintedTable, SourceDatabase } from "./source-database.ts";
 import { seenBy, untilVisible } from "./visibility.ts";
@@ -42,7 +43,7 @@ export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
 
   constructor(
     source: SourceDatabase,
-    capture: PostgresCapture,
+    capture: Capture<PostgresDefinition>,
     server: ServerIdentity,
     position: PostgresPosition | undefined,
   ) {
@@ -146,7 +147,7 @@ export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
   async reviewAfter(xid: number): Promise<void> {
     const { connection } = this.source;
     if (this.#reviewed === undefined || !seenBy(this.#reviewed)(xid)) {
-      await untilVisible(connection, xid, this.capture.signal);
+      await untilVisible(connection, xid);
       const { visibility } = await readWalEnd(connection, false);
       await this.review();
       this.#reviewed = visibility;

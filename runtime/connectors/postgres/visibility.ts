@@ -36,23 +36,19 @@ export class InvisibleCommits {
   }
 
   /** Waits until queries see them all. */
-  async untilVisible(connection: PostgresConnection, signal: AbortSignal): Promise<void> {
+  async untilVisible(connection: PostgresConnection): Promise<void> {
     this.forgetVisible(await connection.queryValue(CURRENT_SNAPSHOT));
 
     for (const xid of this.#xids.splice(0)) {
-      await untilVisible(connection, xid, signal);
+      await untilVisible(connection, xid);
     }
   }
 }
 
 /** Waits until queries see the commit of the transaction `xid`. */
-export async function untilVisible(
-  connection: PostgresConnection,
-  xid: number,
-  signal: AbortSignal,
-): Promise<void> {
+export async function untilVisible(connection: PostgresConnection, xid: number): Promise<void> {
   while ((await connection.query(IS_RUNNING, [String(xid)])).length > 0) {
-    await sleep(POLL_MS, undefined, { signal });
+    await sleep(POLL_MS, undefined, { signal: connection.signal });
   }
 }
 

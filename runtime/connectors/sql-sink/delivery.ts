@@ -39,13 +39,13 @@ class DeliveryTransaction {
   readonly #writers: readonly TableWriter[];
   /** All tables share one connection, so any one's session serves for statements that concern several. */
   readonly #session: TableSession;
-  readonly #staging: StagingTable;
+  readonly #staging = new StagingTable();
   readonly #slowTables: Set<SinkTable>;
 
   constructor(output: OutputByTable, strategies: readonly WriteStrategy[], slowTables: Set<SinkTable>) {
     this.#output = output;
     this.#session = (output.keys().next().value as SinkTable).session;
-    this.#staging = new StagingTable(this.#session);
+
     this.#slowTables = slowTables;
     this.#writers = strategies
       .filter(({ table }) => output.has(table))
@@ -111,7 +111,7 @@ class DeliveryTransaction {
     const staged = writers.filter(({ strategy }) => strategy.isStaged);
     if (staged[0] !== undefined) {
       const preamble = bypassStatements(staged[0].strategy);
-      await this.#attempt(staged, () => this.#staging.apply(preamble));
+      await this.#attempt(staged, () => this.#staging.apply(this.#session, preamble));
     }
     await writeEach(writers.filter(({ strategy }) => strategy.followsStaged));
     await this.#finish(writers);

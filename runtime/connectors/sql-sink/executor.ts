@@ -44,7 +44,7 @@ export class StatementExecutor {
    */
   async execute(
     rows: Iterable<EncodedRow>,
-    { staging, keepsOrder = false }: { staging?: StagingTable | undefined; keepsOrder?: boolean } = {},
+    { staging, keepsOrder = false }: { staging?: StagingTable; keepsOrder?: boolean } = {},
   ): Promise<MatchedRow[]> {
     const matched: MatchedRow[] = [];
     let sending: Promise<void> = Promise.resolve();
@@ -92,12 +92,12 @@ export class StatementExecutor {
   async #saveRows(written: readonly EncodedRow[]): Promise<() => Promise<void>> {
     const { encoder, metadata } = this.#strategy.table;
     const columns = metadata.columns.filter(({ isGenerated }) => !isGenerated);
-    const reads = written.map(({ row }) => encoder.read(row, columns));
+    const reads = written.map(({ row }) => encoder.locate("read", row, columns));
     const distinct = [...new Map(reads.map((read) => [keyText(read), read])).values()];
     const saved = await this.execute(distinct);
 
     return async () => {
-      const present = await this.execute(distinct.map(({ row }) => encoder.read(row, [])));
+      const present = await this.execute(distinct.map(({ row }) => encoder.locate("read", row, [])));
       await this.execute(present.map(({ encoded }) => encoder.locate("delete", encoded.row)));
       await this.execute(saved.map((matched) => encoder.restore(matched)));
     };

@@ -89,16 +89,10 @@ export class RowEncoder {
       : this.#encode(row, { verb: "update", ...this.#splitKey(row), columns, defaults });
   }
 
-  /** Encodes only the row's key, so its other columns need not be in the table. */
-  locate(verb: "delete" | "find", value: unknown): EncodedRow {
+  /** Encodes only the row's key, so its other columns need not be in the table. A `read` returns the columns `reads`. */
+  locate(verb: "delete" | "find" | "read", value: unknown, reads?: readonly TargetColumn[]): EncodedRow {
     const row = this.#rowOf(value);
-    return this.#encode(row, { verb, ...this.#splitKey(row), columns: NONE, defaults: NONE });
-  }
-
-  /** A lookup that reads some columns of the stored row that has this row's key. */
-  read(value: unknown, reads: readonly TargetColumn[]): EncodedRow {
-    const row = this.#rowOf(value);
-    return this.#encode(row, { verb: "read", ...this.#splitKey(row), columns: NONE, defaults: NONE, reads });
+    return this.#encode(row, { verb, ...this.#splitKey(row), columns: NONE, defaults: NONE, reads });
   }
 
   /** The columns that `update` would leave as they are. */

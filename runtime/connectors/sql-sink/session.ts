@@ -1,4 +1,5 @@
 import { JobError, messageOf, type TargetCatalog, type TargetDescription } from "../../connector.ts";
+import { awaitWhileAlive } from "../connection/liveness.ts";
 import { MARKER_TABLE } from "../connection/marker-table-name.ts";
 import type { DatabaseSettings } from "../connection/settings.ts";
 import type { ConnectTarget, SqlErrorKind, Statement, StatementResult, TargetConnection } from "./target.ts";
@@ -80,12 +81,7 @@ export async function openCatalog(
   };
 }
 
-/**
- * Runs one table's statements on a shared connection, detects a dead server, and explains errors.
- *
- * No fixed timeout suits both a dead network and the replacement of a large table. So a statement may take as
- * long as a second connection finds that the server is still working on it.
- */
+/** Runs one table's statements on a shared connection, detects a dead server, and explains errors. */
 export class TableSession {
   readonly target: TargetConnection;
   readonly address: TableAddress;
@@ -111,30 +107,16 @@ export class TableSession {
 
   /** Runs an action that uses the connection. If the server neither answers nor is working, it closes it and throws. */
   async watch<T>(action: () => Promise<T>, size = 0): Promise<T> {
-    let isAnswered = false;
-    const inquire = async (): Promise<void> => {
-      const isWorking = await this.#isServerWorking();
-      if (isAnswered) {
-        return;
-      }
-
-      if (isWorking) {
-        timer = setTimeout(inquire, TIMEOUT_MS);
-      } else {
-        lost.reject(noAnswer(this.address));
-      }
+    const lost = (): JobError => {
+      void this.target.close();
+      return noAnswer(this.address);
     };
+    const check = { timeoutMs: TIMEOUT_MS, isWorking: () => this.#isServerWorking(), lost };
 
-    const lost = Promise.withResolvers<never>();
-    let timer = setTimeout(inquire, TIMEOUT_MS + size / CHARACTERS_PER_MS);
-    lost.promise.catch(() => this.target.close());
     this.#calls.running++;
-
     try {
-      return await Promise.race([action(), lost.promise]);
+      return await awaitWhileAlive(action(), check, size / CHARACTERS_PER_MS);
     } finally {
-      isAnswered = true;
-      clearTimeout(timer);
       this.#calls.running--;
     }
   }

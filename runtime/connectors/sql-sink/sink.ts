@@ -17,7 +17,7 @@ interface ConnectedMember extends ConnectedSink {
   /** Its position in the lists that the group's methods take and return. */
   readonly index: number;
   /** Undefined before validation, and while the sink waits for rows from which to draft a missing table. */
-  table?: SinkTable | undefined;
+  table?: SinkTable;
 }
 
 /**

@@ -17,13 +17,8 @@ interface StagedWrite {
  * checks foreign keys only at the end of that statement, when the tables agree again. Triggers fire as for any other write.
  */
 export class StagingTable {
-  readonly #session: TableSession;
   readonly #writes = new Map<StatementTemplate, StagedWrite>();
   #isCreated = false;
-
-  constructor(session: TableSession) {
-    this.#session = session;
-  }
 
   /**
    * Stages a write to the table of `session`. After `apply`, `onApplied` is told how many rows with this template were
@@ -36,14 +31,13 @@ export class StagingTable {
     onApplied: StagedWrite["onApplied"],
   ): Promise<void> {
     const sql = session.target.staging as StagingSql;
-    const write = this.#writes.get(template) ?? {
+    const write = this.#writes.getOrInsert(template, {
       number: this.#writes.size,
       template,
       sql,
       onApplied,
       rows: 0,
-    };
-    this.#writes.set(template, write);
+    });
     write.rows += rows.length;
 
     if (!this.#isCreated) {
@@ -55,7 +49,7 @@ export class StagingTable {
   }
 
   /** Runs `preamble`, and then applies all that is staged, with the tables in the order in which they were added. */
-  async apply(preamble: readonly Statement[]): Promise<void> {
+  async apply(session: TableSession, preamble: readonly Statement[]): Promise<void> {
     const tables = Map.groupBy(this.#writes.values(), ({ sql }) => sql);
     const writes = [...tables.values()].flatMap((ofTable) => ofTable.toSorted(byVerb));
     this.#writes.clear();
@@ -63,9 +57,9 @@ export class StagingTable {
       return;
     }
 
-    const { combine, clear } = this.#session.target.staging as StagingSql;
+    const { combine, clear } = session.target.staging as StagingSql;
     const statement = combine(writes.map(({ sql, number, template }) => sql.statementOf(number, template)));
-    const results = await this.#session.run([...preamble, statement, clear]);
+    const results = await session.run([...preamble, statement, clear]);
     const counts = results[preamble.length]?.rows[0]?.counts as number[];
     for (const [index, { onApplied, template, rows }] of writes.entries()) {
       onApplied(template, rows, counts[index] as number);

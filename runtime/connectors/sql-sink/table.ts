@@ -9,9 +9,9 @@ import type { StatementResult, TableMetadata, TargetColumn } from "./target.ts";
 /** The arguments of `database.sink`, with the defaults filled in. */
 export interface SqlSinkRequest {
   readonly table: string;
-  readonly key?: readonly string[] | undefined;
+  readonly key?: readonly string[];
   readonly existing: "refuse" | "replace";
-  readonly replaceNul?: string | undefined;
+  readonly replaceNul?: string;
   readonly triggers: "auto" | "fire";
 }
 

@@ -8,6 +8,9 @@ import type { TargetType } from "./values/types.ts";
 /** A value encoded as the text that its column takes without loss. Null is SQL's NULL. */
 export type Cell = string | null;
 
+/** A list of cells for each row of a statement, or for each of its parameters. */
+export type CellLists = readonly (readonly Cell[])[];
+
 /** One column of a target table. */
 export interface TargetColumn {
   readonly name: string;
@@ -44,7 +47,7 @@ export interface TableMetadata {
   /** The name that foreign keys use for the table. For a partition, it is the name of the partitioned table. */
   readonly root: string;
   /** Set if tables that the user cannot see may reference this one. It is the GRANT that would show them. */
-  readonly grantToSeeKeys?: string | undefined;
+  readonly grantToSeeKeys?: string;
 }
 
 /** A trigger that a user made. */
@@ -83,7 +86,7 @@ export interface StagingSql {
   /** Lets the user run `create`. */
   readonly grant: string;
   /** Inserts rows into the temporary table. The number `write` tells them from the rows of other statements. */
-  add(write: number, template: StatementTemplate, rows: readonly (readonly Cell[])[]): Statement;
+  add(write: number, template: StatementTemplate, rows: CellLists): Statement;
   /** The statement that applies the staged rows with this number to the target table. */
   statementOf(write: number, template: StatementTemplate): string;
   /** One statement that runs all of these in order. It returns `counts`, the number of rows that each matched. */
@@ -113,7 +116,7 @@ export interface StatementTemplate {
 }
 
 /** SQL, alone or with a list of cells for each parameter. */
-export type Statement = string | { readonly text: string; readonly parameters: readonly (readonly Cell[])[] };
+export type Statement = string | { readonly text: string; readonly parameters: CellLists };
 
 /** The rows that a statement returned, and how many it returned or matched. */
 export interface StatementResult {
@@ -206,7 +209,7 @@ export interface TargetConnection {
 
   /** The most characters of cells to send in one round trip. */
   readonly batchSize: number;
-  statementOf(template: StatementTemplate, rows: readonly (readonly Cell[])[]): Statement;
+  statementOf(template: StatementTemplate, rows: CellLists): Statement;
   /** A statement that fails if the column cannot take the cell. Only for a server whose errors name no column. */
   castCheck?(column: TargetColumn, cell: Cell): Statement;
 

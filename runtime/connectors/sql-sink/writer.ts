@@ -140,7 +140,7 @@ export class TableWriter {
     for (const change of Iterator.from(changes).filter((one) => this.#isReinserted(one))) {
       const columns = this.#encoder.untouched(change.before as Row | undefined, change.after as Row);
       if (columns.length > 0) {
-        yield this.#encoder.read(change.after, columns);
+        yield this.#encoder.locate("read", change.after, columns);
       }
     }
   }

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { ChangeReader } from "../../../runtime/connectors/kafka/debezium/change.ts";
-import { withMetadata } from "../../../runtime/connectors/kafka/message.ts";
 import { parseSettings } from "../../../runtime/connectors/kafka/settings.ts";
+import { withMetadata } from "../../../runtime/connectors/kafka/stream-source.ts";
 import { kafka } from "../../../runtime/index.ts";
 
 function read(value: string, options = {}, key: string | null = '{"id":1}') {

@@ -79,16 +79,12 @@ class Job extends Recorder {
     this.rollBack();
     this.#controller = new AbortController();
     this.#failure = undefined;
-    const { signal } = this.#controller;
-    this.signal = signal;
+    this.signal = this.#controller.signal;
     this.outcome = this.reader(overrides)
       .run(this, this.position)
       .catch((error) => {
-        // The source ignores what its reader throws after the abort.
-        if (!signal.aborted) {
-          this.#failure = error;
-          return error;
-        }
+        this.#failure = error;
+        return error;
       });
     return this.outcome;
   }

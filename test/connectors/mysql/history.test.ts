@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { withFile } from "../../../runtime/connectors/mysql/history.ts";
+import { withFile } from "../../../runtime/connectors/mysql/follow/position-tracker.ts";
 
 test("of many files a few are remembered, and one is among the 100 that a backup from 100 files ago has", () => {
   let files = [];

@@ -91,11 +91,8 @@ class Run extends Recorder {
     this.reader = reader;
     this.#database = database;
     this.outcome = reader.run(this, saved?.position).catch((error) => {
-      // The source ignores what its reader throws after the abort.
-      if (!this.signal.aborted) {
-        this.#failure = error;
-        return error;
-      }
+      this.#failure = error;
+      return error;
     });
   }
 

@@ -102,8 +102,12 @@ test("a server with no free slot, or the wrong wal_level, is refused with the se
 });
 
 test("a connection that goes silent counts as lost", async () => {
-  const connection = { settings: { server: "db:5432", readTimeoutMs: 10 }, isWorking: async () => false };
-  const queue = new MessageQueue(new PassThrough(), connection, new AbortController().signal);
+  const connection = {
+    settings: { server: "db:5432", readTimeoutMs: 10 },
+    signal: new AbortController().signal,
+    isWorking: async () => false,
+  };
+  const queue = new MessageQueue(new PassThrough(), connection);
 
   const failure = await queue.take().catch((error) => error);
 

@@ -5,7 +5,7 @@
 import type { Coroutine, Key, KeyedValues, Provenance, Row, SourceContext } from "../../../connector.ts";
 import { JobError, sameValue, TableCopy } from "../../../connector.ts";
 import { UnreadableRecord } from "../payload.ts";
-import type { Topic } from "../topic.ts";
+import type { TopicAddress } from "../settings.ts";
 import type { ChangeMetadata, DebeziumChange, Removal, Upsert } from "./change.ts";
 import { isOlder, isSuperseded } from "./order.ts";
 import { RecentDeletes } from "./recent-deletes.ts";
@@ -28,7 +28,7 @@ export class DebeziumTable {
   /** `readUpTo` gives the time up to which all partitions have been read. Deletes are kept until it is well past them. */
   constructor(
     context: SourceContext,
-    { name, subject }: Pick<Topic, "name" | "subject">,
+    { name, subject }: TopicAddress,
     readUpTo = (): number => Number.POSITIVE_INFINITY,
   ) {
     this.#context = context;

@@ -9,9 +9,9 @@ import * as v from "valibot";
 import { JobError, type Marker } from "../../../connector.ts";
 import { clientOptions } from "../client.ts";
 import { hasCode, kafkaError } from "../errors.ts";
-import type { KafkaSettings } from "../settings.ts";
+import type { TopicAddress } from "../settings.ts";
 import { Topic } from "../topic.ts";
-import type { ProducerMessage, SinkTopic } from "./producer.ts";
+import type { ProducerMessage } from "./producer.ts";
 
 /** A marker as it is stored. It omits the job's name, which is part of the marker topic's name. */
 const MARKER = v.object({
@@ -43,14 +43,12 @@ export function markerName(job: string, topic: string): string {
 
 /** One sink's marker topic. Failures are `JobError`s. */
 export class MarkerTopic implements Disposable {
-  readonly #settings: KafkaSettings;
   readonly #job: string;
   readonly #topic: Topic;
 
-  constructor({ settings, topic, subject }: SinkTopic, job: string) {
-    this.#settings = settings;
+  constructor(target: TopicAddress, job: string) {
     this.#job = job;
-    this.#topic = new Topic(settings, markerName(job, topic), subject);
+    this.#topic = new Topic({ ...target, name: markerName(job, target.name) });
   }
 
   /** Creates the marker topic if it is missing. */
@@ -114,12 +112,13 @@ export class MarkerTopic implements Disposable {
   }
 
   async #administer(action: (admin: Admin) => Promise<unknown>, ignoredCode: string): Promise<void> {
-    const admin = new Admin(clientOptions(this.#settings));
+    const { settings, name, subject } = this.#topic;
+    const admin = new Admin(clientOptions(settings));
     try {
       await action(admin);
     } catch (error) {
       if (!hasCode(error, ignoredCode)) {
-        throw kafkaError(error, `${this.#topic.subject}, marker topic ${this.#topic.name}`, this.#settings);
+        throw kafkaError(error, `${subject}, marker topic ${name}`, settings);
       }
     } finally {
       await admin.close();

@@ -3,19 +3,11 @@ import { compatibilityPartitioner, type MessageToProduce, Producer } from "@plat
 import { JobError } from "../../../connector.ts";
 import { transactionalOptions } from "../client.ts";
 import { hasCode, kafkaError } from "../errors.ts";
-import type { KafkaSettings } from "../settings.ts";
+import type { TopicAddress } from "../settings.ts";
 import type { OutgoingRecord } from "./records.ts";
 
 export type ProducerMessage = MessageToProduce<Buffer, Buffer, Buffer, Buffer>;
 type ProducerTransaction = Awaited<ReturnType<Producer["beginTransaction"]>>;
-
-/** The topic that a sink writes, and its brokers. */
-export interface SinkTopic {
-  readonly settings: KafkaSettings;
-  readonly topic: string;
-  /** The sink's name, with which each error message starts. */
-  readonly subject: string;
-}
 
 /** All of a request's records may end up in one partition's batch, and by default a topic takes batches of up to 1 MiB. */
 const REQUEST_BYTES = 512 * 1024;
@@ -31,7 +23,7 @@ export class RequestLimit {
 
 /** A transactional producer. Failures are `JobError`s, and after one it must be closed. */
 export class TransactionalProducer {
-  readonly #target: SinkTopic;
+  readonly #target: TopicAddress;
   readonly #producer: Producer;
   readonly #limit: RequestLimit;
   #transaction: ProducerTransaction | undefined;
@@ -41,7 +33,7 @@ export class TransactionalProducer {
   #requests = 0;
 
   constructor(
-    target: SinkTopic,
+    target: TopicAddress,
     transactionalId: string,
     timeout: number,
     limit: RequestLimit = new RequestLimit(),
@@ -64,7 +56,7 @@ export class TransactionalProducer {
         await this.#flush();
       }
       this.#messages.push({
-        topic: this.#target.topic,
+        topic: this.#target.name,
         ...record,
         ...(record.key ? {} : { partition: this.#requests }),
       });
@@ -117,8 +109,8 @@ export class TransactionalProducer {
    * has used up its sequence numbers. So the whole transaction is aborted, and retried in smaller requests.
    */
   #tooLarge(messages: readonly ProducerMessage[], bytes: number): JobError {
-    const { subject, topic } = this.#target;
-    if (messages.filter((message) => message.topic === topic).length <= 1) {
+    const { subject, name } = this.#target;
+    if (messages.filter((message) => message.topic === name).length <= 1) {
       const advice = "Raise its max.message.bytes, and start the job again. Its output is kept.";
       return new JobError(
         "fatal",

@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import type { Envelope, EpochOutput, Row, RowChange } from "../../../connector.ts";
 import { excerpt, JobError, toJson } from "../../../connector.ts";
 import type { SinkRequest } from "../options.ts";
+import type { TopicAddress } from "../settings.ts";
 
 /** A record to write. One without a value is a tombstone. */
 export interface OutgoingRecord {
@@ -10,10 +11,8 @@ export interface OutgoingRecord {
 }
 
 /** How a sink's changes become records. */
-export interface RecordOptions extends Pick<SinkRequest, "key" | "format"> {
+export interface RecordOptions extends SinkRequest, TopicAddress {
   readonly job: string;
-  readonly topic: string;
-  readonly subject: string;
 }
 
 /** An epoch's records, in order. */
@@ -22,7 +21,7 @@ export function* recordsOf(epoch: EpochOutput, options: RecordOptions): Generato
   const source = {
     connector: "livejoin",
     name: options.job,
-    table: options.topic,
+    table: options.name,
     ts_ms: time,
     epoch: epoch.epoch,
   };

@@ -1,9 +1,10 @@
 import type { EpochOutput, Sink, SinkContext, SinkHistory } from "../../../connector.ts";
 import { failurePoint, JobError, MarkerRules } from "../../../connector.ts";
 import type { SinkRequest } from "../options.ts";
+import type { TopicAddress } from "../settings.ts";
 import { Topic } from "../topic.ts";
 import { type LatestMarker, MarkerTopic, markerName } from "./marker-topic.ts";
-import { RequestLimit, type SinkTopic, TransactionalProducer } from "./producer.ts";
+import { RequestLimit, TransactionalProducer } from "./producer.ts";
 import { recordsOf } from "./records.ts";
 
 /** A backlog of epochs is committed about this often, so that its transaction does not time out. */
@@ -31,7 +32,7 @@ interface OpenSink {
  * Opening fences the previous producer, so the marker that is read after that is sure to match what the topic holds.
  */
 export class KafkaSink implements Sink<null> {
-  readonly #target: SinkTopic;
+  readonly #target: TopicAddress;
   readonly #request: SinkRequest;
   readonly #context: SinkContext;
   readonly #rules: MarkerRules;
@@ -41,7 +42,7 @@ export class KafkaSink implements Sink<null> {
   #topicId = "";
   #hasClaimed = false;
 
-  constructor(target: SinkTopic, request: SinkRequest, context: SinkContext) {
+  constructor(target: TopicAddress, request: SinkRequest, context: SinkContext) {
     this.#target = target;
     this.#request = request;
     this.#context = context;
@@ -62,7 +63,7 @@ export class KafkaSink implements Sink<null> {
       );
     }
 
-    using topic = this.#topic();
+    using topic = new Topic(this.#target);
     using markers = this.#markers();
     const { id } = await topic.metadata();
     const latest = await markers.read();
@@ -72,7 +73,7 @@ export class KafkaSink implements Sink<null> {
   }
 
   async open(history: SinkHistory): Promise<number> {
-    const [topic, markers, producer] = [this.#topic(), this.#markers(), this.#producer()];
+    const [topic, markers, producer] = [new Topic(this.#target), this.#markers(), this.#producer()];
     this.#session = { topic, markers, producer };
 
     const { id, replicas } = await topic.metadata();
@@ -160,12 +161,8 @@ export class KafkaSink implements Sink<null> {
     return new JobError("fatal", `${this.#target.subject}: ${problem}`);
   }
 
-  #topic(): Topic {
-    return new Topic(this.#target.settings, this.#target.topic, this.#target.subject);
-  }
-
   #producer(): TransactionalProducer {
-    const transactionalId = markerName(this.#context.job.name, this.#target.topic);
+    const transactionalId = markerName(this.#context.job.name, this.#target.name);
     return new TransactionalProducer(
       this.#target,
       transactionalId,

@@ -82,7 +82,7 @@ export function readQuery(event: BinlogEvent): QueryEvent {
 interface StatusVariables {
   sqlMode: number;
   collation?: number;
-  databases?: string[] | undefined;
+  databases?: string[];
 }
 
 function readVariables(cursor: Cursor): StatusVariables {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import { keyNames } from "../../cdc/narrowing.ts";
 import type { TableDescription, TableSchema } from "../../cdc/reader.ts";
-import type { MemberLabels } from "../values/labels.ts";
+import type { MemberLabels } from "../values/text.ts";
 import type { MySqlTableName } from "./names.ts";
 
 /** The widths of the integer types, narrowest first. */
@@ -112,11 +113,10 @@ export function stillFits(stored: MySqlTableSchema, current: MySqlTableSchema): 
 
 /** Whether the stored key and foreign keys are still those that the catalog shows. */
 export function hasSameKeys(stored: MySqlTableSchema, current: MySqlTableSchema): boolean {
-  const keyOf = ({ key, columns }: MySqlTableSchema): unknown[] => key.map((index) => columns[index]?.name);
   const cascadesOf = ({ definition }: MySqlTableSchema): string[] => definition.cascades.map(identifyCascade);
 
   return (
-    (stored.key.length === 0 || isDeepStrictEqual(keyOf(stored), keyOf(current))) &&
+    (stored.key.length === 0 || isDeepStrictEqual(keyNames(stored), keyNames(current))) &&
     isDeepStrictEqual(cascadesOf(stored), cascadesOf(current))
   );
 }

@@ -4,8 +4,8 @@
 // before and after all its partners at once.
 
 import { CollationLevel, type LevelWeights, sameWeights, type WeightRun } from "../../../connector.ts";
+import { includes, type Repertoire, range } from "./characters.ts";
 import type { CollationProbe, TextWeights } from "./probe.ts";
-import { includes, type Repertoire, range } from "./repertoire.ts";
 
 /** Marks, modifiers such as the Japanese length mark, and vowels that are written before their consonant. */
 const JOINER = /[\p{M}\p{Lm}\p{Logical_Order_Exception}]/u;

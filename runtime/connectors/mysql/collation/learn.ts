@@ -2,10 +2,9 @@ import type { Collation } from "../../../connector.ts";
 import { type CollationWeights, codePointLevel, collationOf, packWeights } from "../../../connector.ts";
 import { ERRNO, errnoOf } from "../errors.ts";
 import type { Server } from "../server.ts";
-import { learnCharacters } from "./characters.ts";
+import { includes, learnCharacters, learnRepertoire, type Repertoire } from "./characters.ts";
 import { learnContractions } from "./contractions.ts";
 import { CollationProbe, type Pair } from "./probe.ts";
-import { includes, learnRepertoire, type Repertoire } from "./repertoire.ts";
 
 /** Case, accents, expansions, ignorables, padding, contractions, and characters whose weights are computed. */
 const SAMPLE = [

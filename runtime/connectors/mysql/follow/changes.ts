@@ -1,4 +1,5 @@
 import { explainGap, LogGap } from "../../cdc/gap.ts";
+import { fillGaps } from "../../cdc/narrowing.ts";
 import type { Values } from "../../cdc/reader.ts";
 import { isFollowing } from "../../cdc/table-state.ts";
 import { type BinlogEvent, EVENT, HEADER_BYTES } from "../binlog/event.ts";
@@ -156,7 +157,7 @@ function requireIdentity({ rows: { schema } }: MySqlTable, before: Values): void
 
 /** Fills in the defaults that `binlog_row_image` left out of an insert. `defaults` is undefined where one is not known. */
 function completeInsert(after: Values, defaults: Values): Values {
-  const row = after.map((value, index) => (value === undefined ? defaults[index] : value));
+  const row = fillGaps(after, defaults);
   if (row.includes(undefined)) {
     throw incomplete();
   }

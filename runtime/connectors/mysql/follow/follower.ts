@@ -4,7 +4,6 @@ import { streamLog } from "../binlog/stream.ts";
 import { type Cursor, Malformed } from "../cursor.ts";
 import { failure } from "../errors.ts";
 import { parseGtids } from "../gtids.ts";
-import { firstFiles } from "../history.ts";
 import {
   type BinlogOffset,
   formatOffset,
@@ -13,7 +12,7 @@ import {
   type LogPosition,
   type MySqlPosition,
 } from "../position.ts";
-import { checkOffset, findResumePoint } from "../resume.ts";
+import { checkOffset, findResumePoint, firstFiles } from "../resume.ts";
 import { PositionTracker } from "./position-tracker.ts";
 import type { MySqlTables } from "./tables.ts";
 import { Transactions } from "./transactions.ts";
@@ -26,7 +25,7 @@ interface BinlogStart {
   /** The log between `from` and the first checkpoint adds the GTIDs that this set lacks. */
   readonly gtids: string;
   /** The last event that was read from this log in an earlier run. */
-  readonly lastEvent?: LoggedEvent | undefined;
+  readonly lastEvent?: LoggedEvent;
 }
 
 /** Takes the snapshots that the position calls for, then follows the log. It ends only by throwing. */

@@ -1,7 +1,15 @@
 import { type BinlogEvent, EVENT, readRotation } from "../binlog/event.ts";
 import type { GtidSet } from "../gtids.ts";
-import { withFile } from "../history.ts";
-import type { BinlogHistory, BinlogOffset, LogPosition } from "../position.ts";
+import {
+  type BinlogHistory,
+  type BinlogOffset,
+  fileNumber,
+  type LogFile,
+  type LogPosition,
+} from "../position.ts";
+
+/** A file is remembered for this many rotations, times the highest power of two that divides its number. */
+const REMEMBERED_ROTATIONS = 4;
 
 /** A dump sends these events whatever its offset, and not as the file has them. */
 const FILE_HEADERS: ReadonlySet<number> = new Set([EVENT.formatDescription, EVENT.startEncryption]);
@@ -95,4 +103,13 @@ export class PositionTracker implements BinlogOffset {
     this.#fileCreated = undefined;
     this.#latest = undefined;
   }
+}
+
+/** Adds a file that has ended. It keeps the first and the latest files, and ever fewer of those between. */
+export function withFile(files: readonly LogFile[], ended: LogFile): LogFile[] {
+  const isRemembered = ({ file }: LogFile, index: number): boolean => {
+    const number = fileNumber(file);
+    return index === 0 || fileNumber(ended.file) - number < REMEMBERED_ROTATIONS * (number & -number);
+  };
+  return [...files.filter(isRemembered), ended];
 }

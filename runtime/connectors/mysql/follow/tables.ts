@@ -35,7 +35,7 @@ const NEW_TABLE = "the job has not read this table before";
 /** The state of one MySQL table, with what the binlog has shown of its columns. */
 export interface MySqlTable extends TableState<BinlogOffset, MySqlDefinition> {
   /** The number of columns in its table maps, once the catalog has confirmed one that differs from its definition's. */
-  width?: number | undefined;
+  width?: number;
   /** The last ALTER TABLE of it or of a parent. If it is stale and its log is unbroken, this is what made it stale. */
   alteration?: Alteration;
   /** Set for a previous copy that has only the columns which the job reads, in their places at this point of the log. */
@@ -60,7 +60,7 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
   /** Since the last snapshot. */
   #created: CreatedTable[] = [];
 
-  constructor(server: Server, capture: Capture<unknown, MySqlDefinition>, requests: readonly TableRequest[]) {
+  constructor(server: Server, capture: Capture<MySqlDefinition>, requests: readonly TableRequest[]) {
     super(capture, requests, isBefore);
     this.server = server;
   }

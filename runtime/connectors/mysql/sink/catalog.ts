@@ -39,14 +39,11 @@ export async function describeTargetColumns(
 
   // This fails without a grant on the whole table. The catalog alone would silently omit the forbidden columns.
   await showCreateTable(server, name);
-  const rows = await server.connection.query<{ name: string }>(
-    `SELECT column_name AS name FROM information_schema.columns ${OF_TABLE} ORDER BY ordinal_position`,
-    [name.database, name.table],
-  );
+  const columns = (await lookUpColumns(server, name)).map((column) => column.name);
   const primary = (await describeIndexes(server, name)).find(({ isPrimary }) => isPrimary);
 
   // It has no columns if it was dropped meanwhile.
-  return rows.length > 0 ? { columns: rows.map((row) => row.name), primaryKey: primary?.columns } : undefined;
+  return columns.length > 0 ? { columns, primaryKey: primary?.columns } : undefined;
 }
 
 /** Describes a table, if it exists. */
@@ -104,7 +101,7 @@ async function describeColumns(server: Server, name: MySqlTableName): Promise<My
     return {
       name: column.name,
       declared: column.declared,
-      type: columnTypeOf(column, size == null ? undefined : Number(size)),
+      type: columnTypeOf(server, column, size == null ? undefined : Number(size)),
       isNullable: column.isNullable,
       isGenerated: column.isGenerated,
       isRequired: !column.isNullable && !hasDefault,

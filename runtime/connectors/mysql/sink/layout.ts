@@ -6,10 +6,10 @@
 export interface StringType {
   readonly holds: "text" | "binary";
   /** In characters for text. Absent if there is no limit. */
-  readonly length?: number | undefined;
-  readonly isPadded?: boolean | undefined;
+  readonly length?: number;
+  readonly isPadded?: boolean;
   /** Set if it is to be a TEXT or a BLOB, of this many bytes. */
-  readonly bytes?: number | undefined;
+  readonly bytes?: number;
 }
 
 /** A column's type is either final SQL, or a `StringType` whose SQL is still to be chosen. */

@@ -2,16 +2,12 @@
 // to its new rows, because ON DUPLICATE KEY UPDATE would overwrite whichever row any unique index happened to match.
 
 import { escape as quoteText } from "mysql2";
-import type { Cell, StatementTemplate, TargetColumn } from "../../sql-sink/target.ts";
+import type { Cell, CellLists, StatementTemplate, TargetColumn } from "../../sql-sink/target.ts";
 import { quote } from "../connection.ts";
 import type { MysqlColumn } from "./catalog.ts";
 
 /** The statement that writes or finds `rows` in `table`. */
-export function statementOf(
-  table: string,
-  template: StatementTemplate,
-  rows: readonly (readonly Cell[])[],
-): string {
+export function statementOf(table: string, template: StatementTemplate, rows: CellLists): string {
   const { verb, key, nullKey, columns, defaults, reads = [] } = template;
   const given = [...key, ...columns];
   const literals = rows.map((row) => given.map((column, index) => literalOf(column, row[index] ?? null)));

@@ -6,6 +6,8 @@ import {
   BATCH_SIZE,
   IDLE_LIMIT_SECONDS,
   LOCK_WAIT_SECONDS,
+  type ServerSessions,
+  type SessionActivity,
   type SqlErrorKind,
   type StatementResult,
   type TargetConnection,
@@ -17,7 +19,6 @@ import { ERRNO, errnoOf } from "../errors.ts";
 import { Server } from "../server.ts";
 import { describeTarget, describeTargetColumns, listForeignKeys } from "./catalog.ts";
 import { addedType, draftTypes, retype } from "./drafts.ts";
-import { sessionsOf } from "./sessions.ts";
 import { statementOf } from "./statements.ts";
 
 /** With these, a value that does not fit is an error, and an AUTO_INCREMENT column stores a zero as it is. */
@@ -29,6 +30,10 @@ const TABLE_OPTIONS = " ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8
 /** Allows for three bytes a character, and for the SQL around short rows. */
 const PACKET_BYTES_PER_CHARACTER = 8;
 const PACKET_HEADER_BYTES = 16;
+
+const UNKNOWN_THREAD = 1094;
+/** The states of a thread that has a statement, but is waiting for the network. */
+const ON_NETWORK = /^(Reading from net|Receiving from client|Writing to net|Sending to client)/;
 
 const ERROR_KINDS: Readonly<Record<number, SqlErrorKind>> = {
   1062: "duplicate", // ER_DUP_ENTRY
@@ -167,4 +172,35 @@ function errorKindOf(error: unknown): SqlErrorKind | undefined {
 
   const errno = errnoOf(error);
   return errno === undefined || isTransient(error) ? undefined : (ERROR_KINDS[errno] ?? "refused");
+}
+
+/** MySQL's sessions are its threads, and its named locks are those of `GET_LOCK`. */
+async function sessionsOf(server: Server): Promise<ServerSessions> {
+  const { connection } = server;
+
+  return {
+    ownId: await server.value("CONNECTION_ID()"),
+    tryLock: async (name) => (await server.value(`GET_LOCK('livejoin_${name}', 0)`)) === "1",
+    holderOf: async (name) => (await server.value(`IS_USED_LOCK('livejoin_${name}')`)) || undefined,
+    async activityOf(id): Promise<SessionActivity | undefined> {
+      const [thread] = await connection.query(
+        "SELECT command AS command, time AS seconds, state AS state FROM information_schema.processlist WHERE id = ?",
+        [Number(id)],
+      );
+      return (
+        thread && {
+          // The time restarts when a thread begins to roll back after losing its client, which must not pass for activity.
+          silentSeconds: thread.command === "Killed" ? Number.POSITIVE_INFINITY : Number(thread.seconds),
+          isWorking: thread.command === "Query" && !ON_NETWORK.test(thread.state ?? ""),
+        }
+      );
+    },
+    async terminate(id): Promise<void> {
+      await connection.query("KILL ?", [Number(id)]).catch((error: unknown) => {
+        if (errnoOf(error) !== UNKNOWN_THREAD) {
+          throw error;
+        }
+      });
+    },
+  };
 }

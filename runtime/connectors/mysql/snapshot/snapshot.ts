@@ -32,7 +32,7 @@ const MOST_RECOUNTS = 10;
 /** What one run of the reader works with. */
 interface ReaderContext {
   readonly server: Server;
-  readonly capture: Capture<unknown, MySqlDefinition>;
+  readonly capture: Capture<MySqlDefinition>;
   readonly requests: readonly TableRequest[];
 }
 

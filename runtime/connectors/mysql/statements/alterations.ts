@@ -98,9 +98,7 @@ export function readColumnClause(clause: TokenReader): (typeof COLUMN_VERBS)[num
 
   const verb = COLUMN_VERBS.find((word) => clause.accept(word));
   clause.accept("COLUMN");
-  if (!clause.accept("IF", "EXISTS")) {
-    clause.accept("IF", "NOT", "EXISTS");
-  }
+  clause.skipExistenceTest();
 
   // MariaDB lets the table's name come before the column's.
   return /^(\S+ )?\. /.test(clause.outline) ? undefined : verb;
@@ -111,7 +109,7 @@ function dropsCascade(clause: TokenReader, cascades: readonly Cascade[]): boolea
     return false;
   }
 
-  clause.accept("IF", "EXISTS");
+  clause.skipExistenceTest();
   const dropped = clause.name().toLowerCase();
   return cascades.some(({ name }) => name.toLowerCase() === dropped);
 }

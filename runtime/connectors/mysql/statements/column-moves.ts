@@ -14,9 +14,9 @@ interface ColumnMove {
   /** Its name after, unless it is dropped. */
   readonly to?: string;
   /** The column named by AFTER, or null for FIRST. */
-  readonly behind?: string | null | undefined;
+  readonly behind?: string | null;
   /** Its new definition, if the clause gives one. */
-  readonly definition?: TokenReader | undefined;
+  readonly definition?: TokenReader;
 }
 
 /** One of the table's leading columns, with its ordinal before the statement unless the statement added it. */

@@ -8,21 +8,24 @@ import { TokenReader } from "./token-reader.ts";
 import { type SqlToken, type TokenizerOptions, tokenize } from "./tokens.ts";
 
 export type Effect =
-  /** The table was created, unless it already existed. */
-  | { readonly kind: "create"; readonly name: MySqlTableName }
-  | { readonly kind: "truncate"; readonly name: MySqlTableName }
-  /** The clauses of an ALTER TABLE. OPTIMIZE, and a statement about an index, have none. */
-  | { readonly kind: "alter"; readonly name: MySqlTableName; readonly clauses: readonly TokenReader[] }
-  /** The name now refers to different rows, or to no table. */
-  | { readonly kind: "replace"; readonly name: MySqlTableName }
-  /** The table was dropped, if it existed. */
-  | { readonly kind: "drop"; readonly name: MySqlTableName }
+  /**
+   * - `create`: the table was created, unless it already existed.
+   * - `replace`: the name now refers to different rows, or to no table.
+   * - `drop`: the table was dropped, if it existed.
+   */
+  | { readonly kind: "create" | "truncate" | "replace" | "drop"; readonly name: MySqlTableName }
+  | Alteration
   | { readonly kind: "drop-database"; readonly database: string }
   /** Rows changed, possibly in tables that the statement does not name. */
   | { readonly kind: "write" }
   | { readonly kind: "unknown" };
 
-export type Alteration = Extract<Effect, { kind: "alter" }>;
+/** An ALTER TABLE, with its clauses. OPTIMIZE, and a statement about an index, have none. */
+export interface Alteration {
+  readonly kind: "alter";
+  readonly name: MySqlTableName;
+  readonly clauses: readonly TokenReader[];
+}
 
 const UNKNOWN: readonly Effect[] = [{ kind: "unknown" }];
 const WRITE: readonly Effect[] = [{ kind: "write" }];
@@ -103,9 +106,7 @@ function definitionEffects(statement: TokenReader, database: string): readonly E
   if (OTHER_OBJECTS.includes(object)) {
     return [];
   }
-  if (!statement.accept("IF", "EXISTS")) {
-    statement.accept("IF", "NOT", "EXISTS");
-  }
+  statement.skipExistenceTest();
 
   if (object === "DATABASE" || object === "SCHEMA") {
     return verb === "DROP" || replaces ? [{ kind: "drop-database", database: statement.name() }] : [];

@@ -26,6 +26,13 @@ export class TokenReader {
     return isNext;
   }
 
+  /** Consumes IF EXISTS or IF NOT EXISTS, if one comes next. */
+  skipExistenceTest(): void {
+    if (!this.accept("IF", "EXISTS")) {
+      this.accept("IF", "NOT", "EXISTS");
+    }
+  }
+
   /** Advances past the first occurrence of any of these words, and returns it. Does not move if there is none. */
   skipPast(...words: readonly string[]): string | undefined {
     const found = this.#tokens.findIndex(

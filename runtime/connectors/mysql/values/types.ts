@@ -12,10 +12,9 @@ import { Cursor } from "../cursor.ts";
 import { formatInet4, formatInet6, formatUuid } from "./addresses.ts";
 import type { CharacterSets } from "./character-sets.ts";
 import { readJson } from "./json.ts";
-import { enumReader, setReader } from "./labels.ts";
 import { finite, readDecimal, shortestFloat } from "./numbers.ts";
 import { readDate, readDatetime, readTime, timestampReader, toIsoText, trimTime } from "./temporal.ts";
-import { keyReader, readBinary, type TextReader } from "./text.ts";
+import { enumReader, keyReader, readBinary, setReader, type TextReader } from "./text.ts";
 
 const FLOAT_BYTES = 4;
 const DOUBLE_BYTES = 8;

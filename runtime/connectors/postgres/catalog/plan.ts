@@ -77,15 +77,12 @@ export function planTable(
 ): TablePlan {
   const key = keyOf(entry, types);
   const wanted = entry.columns.filter((column) => isRead(column, request, key));
-  const problems = wanted.map((column) =>
-    mayBeLeftOut(column, request, key) ? problemOf(entry, column, connection) : undefined,
-  );
-  const columns = wanted.filter((_, index) => problems[index] === undefined);
-  const described = wanted.map((column, index) => ({
+  const described = wanted.map((column) => ({
     ...storedColumn(column, types),
     type: types.sqlType(column),
-    problem: problems[index],
+    problem: mayBeLeftOut(column, request, key) ? problemOf(entry, column, connection) : undefined,
   }));
+  const columns = wanted.filter((_, index) => described[index]?.problem === undefined);
 
   const schema: PostgresSchema = {
     database: connection.settings.database,

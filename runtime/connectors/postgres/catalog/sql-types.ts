@@ -44,32 +44,32 @@ const MICROSECOND_DIGITS = 6;
 
 type PostgresTypeTraits = Omit<SqlType, "declared">;
 
-/** Keyed by the built-in type's name. Each function takes the type modifier, which is negative if there is none. */
-const BUILT_IN: Readonly<Record<string, (modifier: number) => PostgresTypeTraits>> = {
-  int2: () => ({ family: "integer", bits: 16 }),
-  int4: () => ({ family: "integer", bits: 32 }),
-  int8: () => ({ family: "integer", bits: 64 }),
-  float4: () => ({ family: "float", bits: 32 }),
-  float8: () => ({ family: "float", bits: 64 }),
-  numeric: (modifier) => ({ family: "decimal", ...digitsOf(modifier) }),
-  money: () => ({ family: "money" }),
-  bool: () => ({ family: "boolean" }),
-  bit: (modifier) => ({ family: "bits", ...(modifier > 0 && { bits: modifier }) }),
-  varbit: (modifier) => ({ family: "bits", ...(modifier > 0 && { bits: modifier }) }),
-  text: () => ({ family: "text" }),
-  name: () => ({ family: "text" }),
-  varchar: (modifier) => ({ family: "text", ...lengthOf(modifier) }),
-  bpchar: (modifier) => ({ family: "text", isPadded: true, ...lengthOf(modifier) }),
-  bytea: () => ({ family: "binary" }),
-  uuid: () => ({ family: "uuid" }),
-  json: () => ({ family: "json" }),
-  jsonb: () => ({ family: "json" }),
-  date: () => ({ family: "date" }),
-  time: (modifier) => ({ family: "time", ...fractionOf(modifier) }),
-  timetz: (modifier) => ({ family: "time", hasZone: true, ...fractionOf(modifier) }),
-  timestamp: (modifier) => ({ family: "timestamp", ...fractionOf(modifier) }),
-  timestamptz: (modifier) => ({ family: "timestamp", hasZone: true, ...fractionOf(modifier) }),
-  interval: () => ({ family: "interval" }),
+/** Keyed by the built-in type's name. */
+const BUILT_IN: Readonly<Record<string, PostgresTypeTraits>> = {
+  int2: { family: "integer", bits: 16 },
+  int4: { family: "integer", bits: 32 },
+  int8: { family: "integer", bits: 64 },
+  float4: { family: "float", bits: 32 },
+  float8: { family: "float", bits: 64 },
+  numeric: { family: "decimal" },
+  money: { family: "money" },
+  bool: { family: "boolean" },
+  bit: { family: "bits" },
+  varbit: { family: "bits" },
+  text: { family: "text" },
+  name: { family: "text" },
+  varchar: { family: "text" },
+  bpchar: { family: "text", isPadded: true },
+  bytea: { family: "binary" },
+  uuid: { family: "uuid" },
+  json: { family: "json" },
+  jsonb: { family: "json" },
+  date: { family: "date" },
+  time: { family: "time" },
+  timetz: { family: "time", hasZone: true },
+  timestamp: { family: "timestamp" },
+  timestamptz: { family: "timestamp", hasZone: true },
+  interval: { family: "interval" },
 };
 
 // The columns for providers other than libc came with version 15, and one was renamed in 17.
@@ -113,8 +113,15 @@ export function scalarType(use: TypeUse, name: string, locale: DatabaseLocale): 
     return { engine: "postgres", family: "text", declared, name, collation: { ...collation, id } };
   }
 
-  const traits = (isBuiltIn ? BUILT_IN[name]?.(modifier) : undefined) ?? { family: "other" };
-  return { engine: "postgres", ...traits, declared, name, ...(collation && { collation }) };
+  const traits = (isBuiltIn ? BUILT_IN[name] : undefined) ?? { family: "other" };
+  return {
+    engine: "postgres",
+    ...traits,
+    ...limitsOf(traits, modifier),
+    declared,
+    name,
+    ...(collation && { collation }),
+  };
 }
 
 /** The `CollationName.id` of `citext` in a database with this locale. */
@@ -139,17 +146,21 @@ function collationName(entry: CollationEntry, database: DatabaseLocale): Collati
   };
 }
 
-/** Decodes a numeric's modifier: the precision is in the high 16 bits, and the signed scale in the low 11. */
-export function digitsOf(modifier: number): Pick<SqlType, "precision" | "scale"> {
-  const packed = modifier - HEADER_BYTES;
-  return packed < 0 ? {} : { precision: packed >> 16, scale: (packed << 21) >> 21 };
-}
-
-/** Decodes the modifier of a `varchar` or a `char`. */
-export function lengthOf(modifier: number): Pick<SqlType, "length"> {
-  return modifier < HEADER_BYTES ? {} : { length: modifier - HEADER_BYTES };
-}
-
-function fractionOf(modifier: number): Pick<SqlType, "scale"> {
-  return { scale: modifier < 0 ? MICROSECOND_DIGITS : modifier };
+/** Decodes a type's modifier, which is negative if there is none. */
+function limitsOf({ family }: PostgresTypeTraits, modifier: number): Partial<SqlType> {
+  const size = modifier - HEADER_BYTES;
+  switch (family) {
+    case "decimal":
+      // The precision is in the high 16 bits, and the signed scale in the low 11.
+      return size < 0 ? {} : { precision: size >> 16, scale: (size << 21) >> 21 };
+    case "text":
+      return size < 0 ? {} : { length: size };
+    case "bits":
+      return modifier > 0 ? { bits: modifier } : {};
+    case "time":
+    case "timestamp":
+      return { scale: modifier < 0 ? MICROSECOND_DIGITS : modifier };
+    default:
+      return {};
+  }
 }

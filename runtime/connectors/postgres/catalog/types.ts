@@ -21,6 +21,8 @@ export type EnumLabels = ReadonlyMap<string, number | null>;
 interface TypeEntry {
   readonly oid: number;
   readonly name: string;
+  /** Its name as SQL, with no modifier. */
+  readonly cast: string;
   /** `pg_type.typtype`. */
   readonly kind: string;
   /** A domain's base type, or 0. */
@@ -77,7 +79,7 @@ const DESCRIBE_TYPES = `
   SELECT json_build_object(
     'oid', t.oid::int8,
     'name', t.typname,
-    'kind', t.typtype,
+    'cast', format_type(t.oid, -1), 'kind', t.typtype,
     'base', t.typbasetype::int8,
     'baseModifier', t.typtypmod,
     'baseDeclared', format_type(t.typbasetype, t.typtypmod),
@@ -168,6 +170,12 @@ export class TypeCatalog {
 
   #part(field: TypeUse): TypePart {
     return { type: this.sqlType(field), ...(this.dimensions(field.type, 0) > 0 && { array: true }) };
+  }
+
+  /** The SQL for a cast to the type, or to a domain's base type. It has no modifier, and so truncates no value. */
+  cast(oid: number): string {
+    const { base, cast } = this.#entries.get(oid) as TypeEntry;
+    return base === 0 ? cast : this.cast(base);
   }
 
   /** The nesting depth of a column's arrays, assuming that its values have the `declared` dimensions. */

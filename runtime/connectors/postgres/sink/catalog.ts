@@ -2,9 +2,10 @@
 
 import { JobError, type TargetDescription } from "../../../connector.ts";
 import type { TableMetadata, TargetColumn } from "../../sql-sink/target.ts";
-import type { TargetType } from "../../sql-sink/values/types.ts";
 import { fullName, matchTables } from "../catalog/matching.ts";
+import { type TypeUse, typeUseSql } from "../catalog/sql-types.ts";
 import { KIND, listTables } from "../catalog/tables.ts";
+import { TypeCatalog } from "../catalog/types.ts";
 import type { PostgresConnection } from "../connection.ts";
 import type { TableLocation } from "../quoting.ts";
 import { columnTypeOf } from "./types.ts";
@@ -16,20 +17,9 @@ export interface PostgresColumn extends TargetColumn {
   readonly isCollatable: boolean;
 }
 
-interface TargetTypeRow {
-  readonly name: string;
-  readonly cast: string;
-  /** The OID of a domain's base type, or 0. */
-  readonly base: number;
-  readonly baseModifier: number;
-  /** The OID of an array's element type, or 0. */
-  readonly element: number;
-  readonly delimiter: string;
-}
-
 interface TargetTableRow extends Omit<TableMetadata, "columns"> {
   readonly kind: string;
-  readonly columns: readonly (Omit<PostgresColumn, "type" | "cast"> & { oid: number; modifier: number })[];
+  readonly columns: readonly (Omit<PostgresColumn, "type" | "cast"> & { use: TypeUse })[];
 }
 
 /** The bits of `pg_trigger.tgtype` for ROW, BEFORE and INSERT. */
@@ -68,7 +58,8 @@ const DESCRIBE_TABLE = `
         AND (tgrelid = c.oid OR tgrelid IN (SELECT relid FROM pg_partition_tree(c.oid)))),
     'columns', ARRAY(
       SELECT json_strip_nulls(json_build_object(
-        'name', attname, 'declared', format_type(atttypid, atttypmod), 'oid', atttypid::int8, 'modifier', atttypmod,
+        'name', attname, 'declared', format_type(atttypid, atttypmod),
+          'use', json_build_object(${typeUseSql("atttypid", "atttypmod", "0")}),
         'isNullable', NOT attnotnull, 'isGenerated', attgenerated <> '', 'isCollatable', attcollation <> 0,
         'isRequired', attnotnull AND NOT atthasdef AND attidentity = ''
           AND (SELECT typdefaultbin IS NULL FROM pg_type WHERE oid = atttypid),
@@ -99,14 +90,6 @@ const DESCRIBE_COLUMNS = `
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
   WHERE nspname = $1::name AND relname = $2::name AND relkind IN ('${KIND.ordinary}', '${KIND.partitioned}')
     AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')`;
-
-const DESCRIBE_TYPE = `
-  SELECT json_build_object(
-    'name', CASE WHEN typnamespace = 'pg_catalog'::regnamespace THEN typname ELSE '' END,
-    'cast', format_type(oid, -1), 'base', typbasetype::int8, 'baseModifier', typtypmod, 'delimiter', typdelim,
-    'element', CASE WHEN typoutput = 'array_out'::regproc THEN typelem::int8 ELSE 0 END
-  ) AS entry
-  FROM pg_type WHERE oid = $1::oid`;
 
 /** Finds a table as a source would. For a missing one, it returns where CREATE TABLE would put it. */
 export async function locateTable(connection: PostgresConnection, name: string): Promise<TableLocation> {
@@ -160,27 +143,16 @@ export async function describeTarget(
     );
   }
 
-  const described = columns.map(async ({ oid, modifier, ...column }): Promise<PostgresColumn> => {
-    return { ...column, ...(await resolveType(connection, oid, modifier)) };
-  });
-  return { ...table, columns: await Promise.all(described) };
-}
-
-async function resolveType(
-  connection: PostgresConnection,
-  oid: number,
-  modifier: number,
-): Promise<{ type: TargetType; cast: string }> {
-  const entry = await connection.queryValue<TargetTypeRow>(DESCRIBE_TYPE, [oid]);
-  const { name, cast, base, element, delimiter } = entry;
-
-  if (base !== 0) {
-    return await resolveType(connection, base, entry.baseModifier);
-  }
-  if (element === 0) {
-    return { type: columnTypeOf(name, modifier), cast };
-  }
-
-  const { type } = await resolveType(connection, element, modifier);
-  return { type: { form: "array", element: type, delimiter }, cast };
+  const types = await TypeCatalog.read(
+    connection,
+    columns.map(({ use }) => use.type),
+  );
+  const described = columns.map(
+    ({ use, ...column }): PostgresColumn => ({
+      ...column,
+      type: columnTypeOf(types, use),
+      cast: types.cast(use.type),
+    }),
+  );
+  return { ...table, columns: described };
 }

@@ -3,6 +3,7 @@
 import type { SqlType } from "../../../connector.ts";
 import type { DraftColumn, TargetColumn } from "../../sql-sink/target.ts";
 import { quoteName } from "../quoting.ts";
+import { WITHOUT_SECONDS } from "./types.ts";
 
 const INTEGERS = [
   { name: "smallint", bits: 16 },
@@ -17,8 +18,6 @@ const BUILT_IN =
   /^(inet|cidr|macaddr8?|oid|pg_lsn|tsvector|tsquery|"char"|(int[48]|num|ts|tstz|date)(multi)?range)$/;
 /** Built-in types that no primary key can have. */
 const UNORDERED = /^(json|jsonpath|xml|point|line|lseg|box|path|polygon|circle)$/;
-/** The sink does not write an interval without seconds. */
-const WITHOUT_SECONDS = /(year|month|day|hour|minute)$/;
 
 /** As `SqlSyntax.draftTypes`, for one column. */
 export function draftType({ type, isArray, isKey }: DraftColumn): string {

@@ -5,7 +5,7 @@
 // then lists the names of those settings, and the server joins their values.
 
 import { LARGE_BYTES, makeRoomFor } from "../../../connector.ts";
-import type { Cell } from "../../sql-sink/target.ts";
+import type { Cell, CellLists } from "../../sql-sink/target.ts";
 import type { PostgresConnection } from "../connection.ts";
 
 const SET_PIECE = "SELECT set_config($1::text, $2::text, true) IS NULL";
@@ -27,7 +27,7 @@ export function arrayOf(cells: readonly Cell[], index: number): string {
 /** Sends the large cells among a statement's parameters, and gives the parameters with which to run it next. */
 export async function sendLargeCells(
   connection: PostgresConnection,
-  parameters: readonly (readonly Cell[])[],
+  parameters: CellLists,
 ): Promise<(readonly Cell[])[]> {
   const sent: (readonly Cell[])[] = [];
   for (const [index, cells] of parameters.entries()) {

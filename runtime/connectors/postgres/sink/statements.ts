@@ -1,7 +1,14 @@
 // PostgreSQL's bulk statements. Rows are sent as one text array for each column. So a statement's text does not depend
 // on the number of rows, it is prepared only once, and the limit on parameters does not apply.
 
-import type { Cell, StagingSql, Statement, StatementTemplate, TargetColumn } from "../../sql-sink/target.ts";
+import type {
+  Cell,
+  CellLists,
+  StagingSql,
+  Statement,
+  StatementTemplate,
+  TargetColumn,
+} from "../../sql-sink/target.ts";
 import { quoteName } from "../quoting.ts";
 import type { PostgresColumn } from "./catalog.ts";
 import { arrayOf } from "./large-cells.ts";
@@ -9,11 +16,7 @@ import { arrayOf } from "./large-cells.ts";
 const STAGED = "pg_temp.livejoin_staged";
 
 /** The statement that writes or finds `rows` in `table`. */
-export function statementOf(
-  table: string,
-  template: StatementTemplate,
-  rows: readonly (readonly Cell[])[],
-): Statement {
+export function statementOf(table: string, template: StatementTemplate, rows: CellLists): Statement {
   const parameters = parametersOf(template, rows);
   return { text: textOf(table, template, unnested(template, parameters)), parameters };
 }
@@ -54,7 +57,7 @@ function cellNames({ key, columns }: StatementTemplate): string[] {
   return Array.from({ length: key.length + columns.length || 1 }, (_, index) => `cell${index}`);
 }
 
-function parametersOf(template: StatementTemplate, rows: readonly (readonly Cell[])[]): Cell[][] {
+function parametersOf(template: StatementTemplate, rows: CellLists): Cell[][] {
   return cellNames(template).map((_, index) => rows.map((row) => row[index] ?? null));
 }
 

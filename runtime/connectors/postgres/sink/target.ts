@@ -4,6 +4,8 @@ import {
   BATCH_SIZE,
   IDLE_LIMIT_SECONDS,
   LOCK_WAIT_SECONDS,
+  type ServerSessions,
+  type SessionActivity,
   type SqlErrorKind,
   type Statement,
   type StatementResult,
@@ -16,7 +18,6 @@ import { findAccessProblems, mayCreateIn } from "./access.ts";
 import { describeTarget, describeTargetColumns, FOREIGN_KEYS, locateTable } from "./catalog.ts";
 import { draftType, retype } from "./drafts.ts";
 import { isLargeCell, sendLargeCells } from "./large-cells.ts";
-import { sessionsOf } from "./sessions.ts";
 import { castCheck, stagingOf, statementOf } from "./statements.ts";
 
 const SESSION = {
@@ -33,6 +34,16 @@ const SESSION = {
 const CONFIGURE_SESSION = `
   SELECT set_config('idle_session_timeout', '${IDLE_LIMIT_SECONDS}s', false),
     CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'local', false) END`;
+
+const HOLDER = `
+  SELECT pid::text AS id FROM pg_locks
+  WHERE locktype = 'advisory' AND granted AND classid = $1::oid AND objid = $2::oid AND objsubid = 2
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;
+
+const ACTIVITY = `
+  SELECT extract(epoch FROM clock_timestamp() - query_start)::float8 AS "silentSeconds",
+    state = 'active' AND wait_event_type IS DISTINCT FROM 'Client' AS "isWorking"
+  FROM pg_stat_activity WHERE pid = $1::int AND query_start IS NOT NULL`;
 
 const ERROR_KINDS: Readonly<Record<string, SqlErrorKind>> = {
   "23505": "duplicate", // unique_violation
@@ -142,4 +153,21 @@ function readDefinition(table: string): string {
 function errorKindOf(error: unknown): SqlErrorKind | undefined {
   const state = sqlState(error);
   return state === undefined || isTransient(error) ? undefined : (ERROR_KINDS[state] ?? "refused");
+}
+
+/** PostgreSQL's sessions are its backends, and its named locks are advisory locks. */
+async function sessionsOf(connection: PostgresConnection): Promise<ServerSessions> {
+  return {
+    ownId: await connection.queryValue("SELECT pg_backend_pid()::text"),
+    tryLock: (name) =>
+      connection.queryValue("SELECT pg_try_advisory_lock($1::int, $2::int)", lockNumbers(name)),
+    holderOf: async (name) => (await connection.queryColumn<string>(HOLDER, lockNumbers(name)))[0],
+    activityOf: async (id) => (await connection.query<SessionActivity>(ACTIVITY, [Number(id)]))[0],
+    terminate: (id) => connection.queryValue("SELECT pg_terminate_backend($1::int)", [Number(id)]),
+  };
+}
+
+/** A lock's two keys have 31 bits each, since the lock functions take them as signed and `pg_locks` shows them unsigned. */
+function lockNumbers(name: string): number[] {
+  return [name.slice(0, 8), name.slice(8, 16)].map((digits) => Number.parseInt(digits, 16) >>> 1);
 }

@@ -1,66 +1,66 @@
+import type { SqlType } from "../../../connector.ts";
 import { integerType, type TargetType } from "../../sql-sink/values/types.ts";
-import { digitsOf, lengthOf } from "../catalog/sql-types.ts";
+import type { TypeUse } from "../catalog/sql-types.ts";
+import type { TypeCatalog } from "../catalog/types.ts";
 
 const MOST_DIGITS = 6;
-const NAME_BYTES = 63;
+/** The catalog's own text types, which cut a longer value short. */
+const MOST_BYTES = new Map([
+  ["name", 63],
+  ['"char"', 1],
+]);
 const MONEY_DIGITS = 2;
-/** In the upper half of an interval's modifier, the bit that says that it has seconds. */
-const INTERVAL_SECONDS = 1 << 12;
+/** The sink does not write an interval without seconds. */
+export const WITHOUT_SECONDS = /(year|month|day|hour|minute)$/;
 const TEXT = { form: "text", holdsNul: false } as const;
 
-/** What a column can hold. `name` is empty unless its type is built in, and `modifier` is -1 if it has none. */
-export function columnTypeOf(name: string, modifier: number): TargetType {
-  const given = modifier < 0 ? undefined : modifier;
-  const digits = Math.min((given ?? MOST_DIGITS) & 0xffff, MOST_DIGITS);
+/** What a column can hold. */
+export function columnTypeOf(types: TypeCatalog, use: TypeUse): TargetType {
+  const { delimiters } = types.format(use.type, use.modifier);
+  return delimiters.reduceRight<TargetType>(
+    (element, delimiter) => ({ form: "array", element, delimiter }),
+    scalarOf(types.sqlType(use)),
+  );
+}
 
-  switch (name) {
-    case "int2":
-    case "int4":
-    case "int8":
-      return integerType(8 * Number(name.at(-1)));
-    case "numeric":
-      return { form: "decimal", holdsNaN: true, ...digitsOf(modifier) };
-    case "float4":
-    case "float8":
-      return { form: "float", bits: name === "float4" ? 32 : 64, holdsNaN: true };
-    case "bool":
-      return { form: "boolean" };
-    case "bit":
-    case "varbit":
-      return { form: "bits", width: given, isFixed: name === "bit" && given !== undefined };
-    case "bytea":
-      return { form: "binary", prefix: "\\x" };
-    case "json":
-    case "jsonb":
-      return { form: "json", roundsNumbers: false, refusesNul: name === "jsonb" };
-    case "timestamp":
-    case "timestamptz":
-      return { form: "timestamp", digits, hasZone: name === "timestamptz" };
+function scalarOf(type: SqlType): TargetType {
+  const { family, name, declared, bits, precision, scale, length, isPadded, hasZone = false } = type;
+  const digits = scale ?? MOST_DIGITS;
+
+  switch (family) {
+    case "integer":
+      return integerType(bits as number);
+    case "decimal":
+      return { form: family, precision, scale, holdsNaN: true };
+    case "float":
+      return { form: family, bits: bits as 32 | 64, holdsNaN: true };
+    case "boolean":
     case "date":
-      return { form: "date" };
+      return { form: family };
+    case "bits":
+      return { form: family, width: bits, isFixed: name === "bit" && bits !== undefined };
+    case "binary":
+      return { form: family, prefix: "\\x" };
+    case "json":
+      return { form: family, roundsNumbers: false, refusesNul: name === "jsonb" };
+    case "timestamp":
+      return { form: family, digits, hasZone };
     case "time":
-      return { form: "time", digits, isTimeOfDay: true };
-    case "timetz":
-      return { ...TEXT, digits };
+      return hasZone ? { ...TEXT, digits } : { form: family, digits, isTimeOfDay: true };
     case "interval":
-      return (modifier >> 16) & INTERVAL_SECONDS
-        ? { ...TEXT, digits }
-        : { form: "unsupported", reason: "an interval without seconds cuts values short" };
-    case "uuid":
-      return { ...TEXT, isUuid: true };
-    case "point":
-      return { ...TEXT, isPoint: true };
+      return WITHOUT_SECONDS.test(declared)
+        ? { form: "unsupported", reason: "an interval without seconds cuts values short" }
+        : { ...TEXT, digits: Number(/\d/.exec(declared)?.[0] ?? MOST_DIGITS) };
     case "money":
       return { ...TEXT, digits: MONEY_DIGITS };
-    case "varchar":
-    case "bpchar":
-      return given === undefined
-        ? TEXT
-        : { ...TEXT, characters: lengthOf(modifier).length, isPadded: name === "bpchar" };
-    case "name":
-    case "char":
-      return { ...TEXT, bytes: name === "name" ? NAME_BYTES : 1 };
     default:
-      return TEXT;
+      return {
+        ...TEXT,
+        characters: length,
+        bytes: MOST_BYTES.get(declared),
+        isPadded: isPadded && length !== undefined,
+        isUuid: family === "uuid",
+        isPoint: declared === "point",
+      };
   }
 }

@@ -1,5 +1,4 @@
-import { BACKSLASH, code, removeEscapes } from "../wire/ascii.ts";
-import { malformed, type ValueParser } from "../wire/message-reader.ts";
+import { BACKSLASH, code, malformed, removeEscapes, type ValueParser } from "../wire/message-reader.ts";
 
 const OPEN = code("{");
 const CLOSE = code("}");

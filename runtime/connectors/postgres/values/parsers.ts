@@ -4,8 +4,7 @@
  * disagree.
  */
 import type { ValueKind } from "../../../connector.ts";
-import { code } from "../wire/ascii.ts";
-import { malformed, type ValueParser } from "../wire/message-reader.ts";
+import { code, malformed, type ValueParser } from "../wire/message-reader.ts";
 import { arrayParser } from "./arrays.ts";
 
 /** How a column's text is parsed. It is stored in the job's state, so the names of forms must not change. */

@@ -1,7 +1,6 @@
 import { makeRoomFor } from "../../../connector.ts";
 import type { Values } from "../../cdc/reader.ts";
-import { BACKSLASH, code, removeEscapes } from "./ascii.ts";
-import { malformed, type ValueParser } from "./message-reader.ts";
+import { BACKSLASH, code, malformed, removeEscapes, type ValueParser } from "./message-reader.ts";
 
 const TAB = code("\t");
 const NEWLINE = code("\n");

@@ -7,6 +7,35 @@ export const POSTGRES_EPOCH = Date.UTC(2000, 0, 1);
 /** Parses the value in `bytes[start..end)` of a message. It neither changes the bytes nor keeps them. */
 export type ValueParser = (bytes: Buffer, start: number, end: number) => unknown;
 
+/** The byte of an ASCII character, for naming protocol constants. */
+export function code(character: string): number {
+  return character.charCodeAt(0);
+}
+
+/** Escapes the next byte, in `COPY` rows and in arrays. */
+export const BACKSLASH = code("\\");
+
+/** A copy of `bytes[start..end)` with each backslash dropped, and the byte after it passed through `meanings`. */
+export function removeEscapes(
+  bytes: Buffer,
+  start: number,
+  end: number,
+  meanings?: ReadonlyMap<number, number>,
+): Buffer {
+  const plain = Buffer.allocUnsafe(end - start);
+  let length = 0;
+
+  for (let at = start; at < end; at++) {
+    let byte = bytes[at] ?? 0;
+    if (byte === BACKSLASH) {
+      byte = bytes[++at] ?? 0;
+      byte = meanings?.get(byte) ?? byte;
+    }
+    plain[length++] = byte;
+  }
+  return plain.subarray(0, length);
+}
+
 /** The error for bytes that do not follow the protocol. */
 export function malformed(problem: string): JobError {
   return new JobError("fatal", `PostgreSQL sent data that livejoin cannot read: ${problem}.`);

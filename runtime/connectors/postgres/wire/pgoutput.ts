@@ -2,9 +2,8 @@
  * Decodes a logical replication stream: the walsender's frames, and the `pgoutput` messages inside them. In
  * version 1 of `pgoutput`, transactions arrive whole and in commit order, with values as text.
  */
-import { code } from "./ascii.ts";
 import { type Lsn, UPPER_HALF } from "./lsn.ts";
-import { MessageReader, malformed, POSTGRES_EPOCH } from "./message-reader.ts";
+import { code, MessageReader, malformed, POSTGRES_EPOCH } from "./message-reader.ts";
 
 const FRAME = { data: code("w"), keepalive: code("k"), status: code("r") };
 const MESSAGE = {

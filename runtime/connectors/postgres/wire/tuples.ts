@@ -1,7 +1,7 @@
 import { makeRoomFor } from "../../../connector.ts";
+import { fillGaps } from "../../cdc/narrowing.ts";
 import type { Values } from "../../cdc/reader.ts";
-import { code } from "./ascii.ts";
-import { type MessageReader, malformed, type ValueParser } from "./message-reader.ts";
+import { code, type MessageReader, malformed, type ValueParser } from "./message-reader.ts";
 import type { RowMessage } from "./pgoutput.ts";
 
 /** A changed row, in the columns of one stored table. */
@@ -83,7 +83,9 @@ export function readChange(message: RowMessage, layout: TupleLayout): DecodedCha
   const before = readBefore(message, layout);
 
   if (kind === "update") {
-    return { kind, before, after: fillUnchanged(readAfter(message, layout), before) };
+    // The new row leaves out each large (TOAST) value that the update did not change.
+    const after = readAfter(message, layout);
+    return { kind, before, after: before === null ? after : fillGaps(after, before) };
   }
   if (kind === "insert" && before === null) {
     const after = readAfter(message, layout);
@@ -96,16 +98,4 @@ export function readChange(message: RowMessage, layout: TupleLayout): DecodedCha
     return reader.finish({ kind, before, after: null });
   }
   throw malformed("an insert has an old row, or a delete has none");
-}
-
-/**
- * Copies from the old row each large (TOAST) value that the update did not change, since the new row leaves those out.
- */
-function fillUnchanged(after: Values, before: Values | null): Values {
-  if (before !== null) {
-    for (let index = after.indexOf(undefined); index !== -1; index = after.indexOf(undefined, index + 1)) {
-      after[index] = before[index];
-    }
-  }
-  return after;
 }

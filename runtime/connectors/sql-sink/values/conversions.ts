@@ -24,7 +24,7 @@ export interface ValueConversion {
 export interface ConversionOptions {
   readonly isKey: boolean;
   /** The sink's option of this name. */
-  readonly replaceNul?: string | undefined;
+  readonly replaceNul?: string;
 }
 
 const UUID_BYTES = 16;

@@ -40,7 +40,7 @@ export function fitOf(source: ValueType, target: TargetType, options: Conversion
     return fitOfBytes(type, target.bytes, target.isFixed);
   }
 
-  const { easiest, hardest } = samplesOf(kind, type);
+  const { easiest, hardest = [] } = samplesOf(kind, type);
   if (!takesAny(target, kind, type, easiest)) {
     return "none";
   }

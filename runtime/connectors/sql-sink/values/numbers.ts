@@ -65,7 +65,7 @@ export function encodeFloat({ bits, scale, holdsNaN }: FloatType, value: unknown
 }
 
 /** PostgreSQL's bit strings, from a number or from text of ones and zeros. */
-export function encodeBits(type: { width?: number | undefined; isFixed: boolean }, value: unknown): string {
+export function encodeBits(type: { width?: number; isFixed: boolean }, value: unknown): string {
   const { width = Number.POSITIVE_INFINITY, isFixed } = type;
   if (typeof value !== "string") {
     const digits = BigInt(encodeInteger(integerType(Math.min(width, 64), true), value)).toString(2);

@@ -6,10 +6,10 @@ import { integerType } from "./types.ts";
 
 /** Some values of a column, in the form in which a job has them. */
 export interface Samples {
-  /** A target that takes none of these takes no value at all. Undefined for free text, which any type might accept. */
-  readonly easiest: readonly unknown[] | undefined;
+  /** A target that takes none of these takes no value at all. Absent for free text, which any type might accept. */
+  readonly easiest?: readonly unknown[];
   /** A target that takes all of these takes every value, apart from the length of text and bytes. */
-  readonly hardest: readonly unknown[];
+  readonly hardest?: readonly unknown[];
 }
 
 /** The length of the sample for a decimal or bit string that has no limit. It exceeds any limit that is in common use. */
@@ -33,21 +33,21 @@ const DOUBLES = [-Number.MAX_VALUE, -0.0000012345678901234567];
 export function samplesOf(kind: ValueKind, type: SqlType | undefined): Samples {
   switch (kind) {
     case "number":
-      return { easiest: [0, 1, DAY_MS], hardest: type === undefined ? [] : hardestNumbers(type) };
+      return { easiest: [0, 1, DAY_MS], hardest: type && hardestNumbers(type) };
     case "bigint":
-      return { easiest: [0n, 1n, BigInt(DAY_MS)], hardest: type === undefined ? [] : boundsOf(type) };
+      return { easiest: [0n, 1n, BigInt(DAY_MS)], hardest: type && boundsOf(type) };
     case "decimal":
-      return { easiest: ["0"], hardest: type === undefined ? [] : hardestDecimals(type) };
+      return { easiest: ["0"], hardest: type && hardestDecimals(type) };
     case "boolean":
       return allOf([true, false]);
     case "timestamp":
-      return { easiest: [MIDNIGHT], hardest: type === undefined ? [] : [lastTimestamp(type)] };
+      return { easiest: [MIDNIGHT], hardest: type && [lastTimestamp(type)] };
     case "binary":
-      return { easiest: [new Uint8Array()], hardest: [] };
+      return { easiest: [new Uint8Array()] };
     case "json":
-      return { easiest: undefined, hardest: ['{"a":1}'] };
+      return { hardest: ['{"a":1}'] };
     case "text":
-      return type === undefined ? { easiest: undefined, hardest: [] } : textSamples(type);
+      return type === undefined ? {} : textSamples(type);
   }
 }
 
@@ -112,9 +112,9 @@ function textSamples(type: SqlType): Samples {
 
   switch (family) {
     case "enum":
-      return labels?.length ? allOf(labels) : { easiest: undefined, hardest: [] };
+      return labels?.length ? allOf(labels) : {};
     case "set":
-      return { easiest: undefined, hardest: labels === undefined ? [] : ["", ...labels, labels.join()] };
+      return { hardest: labels && ["", ...labels, labels.join()] };
     case "uuid":
       return allOf(["ffffffff-ffff-4fff-bfff-ffffffffffff"]);
     case "date":
@@ -133,13 +133,13 @@ function textSamples(type: SqlType): Samples {
       return { easiest: ["$0.00"], hardest: ["-$92,233,720,368,547,758.08"] };
     case "bits": {
       const longest = "0".padEnd(type.bits ?? UNLIMITED_DIGITS, "1");
-      return { easiest: undefined, hardest: type.name === "varbit" ? [longest, ""] : [longest] };
+      return { hardest: type.name === "varbit" ? [longest, ""] : [longest] };
     }
     default:
       // Only PostgreSQL gives a CHAR with its padding.
       if (isPadded) {
-        return { easiest: undefined, hardest: [engine === "postgres" ? "x".padEnd(length) : "x"] };
+        return { hardest: [engine === "postgres" ? "x".padEnd(length) : "x"] };
       }
-      return { easiest: undefined, hardest: ["x", "x ".slice(0, length)] };
+      return { hardest: ["x", "x ".slice(0, length)] };
   }
 }

@@ -12,8 +12,8 @@ export interface IntegerType {
 /** An exact number. */
 export interface DecimalType {
   readonly form: "decimal";
-  readonly precision?: number | undefined;
-  readonly scale?: number | undefined;
+  readonly precision?: number;
+  readonly scale?: number;
   /** Whether the server knows NaN and the infinities. */
   readonly holdsNaN: boolean;
 }
@@ -23,16 +23,16 @@ export interface FloatType {
   readonly form: "float";
   readonly bits: 32 | 64;
   /** MySQL's FLOAT(M, D) rounds to this many decimal places. */
-  readonly scale?: number | undefined;
+  readonly scale?: number;
   readonly holdsNaN: boolean;
 }
 
 /** Text, and every type that is written as text which the server parses. */
 export interface TextType {
   readonly form: "text";
-  readonly characters?: number | undefined;
+  readonly characters?: number;
   /** The limit in bytes of UTF-8. */
-  readonly bytes?: number | undefined;
+  readonly bytes?: number;
   /** CHAR, which does not tell trailing spaces from its own padding. */
   readonly isPadded?: boolean;
   readonly holdsNul: boolean;
@@ -42,7 +42,7 @@ export interface TextType {
   /** PostgreSQL's `point`. */
   readonly isPoint?: boolean;
   /** The name of MySQL's character set, unless it has all of Unicode. */
-  readonly characterSet?: string | undefined;
+  readonly characterSet?: string;
 }
 
 /** MySQL's ENUM and SET. A label is null if the catalog cannot show it, as for one with an emoji. */
@@ -71,11 +71,11 @@ export type TargetType =
   | TextType
   | LabelType
   | { readonly form: "boolean" }
-  | { readonly form: "bits"; readonly width?: number | undefined; readonly isFixed: boolean }
+  | { readonly form: "bits"; readonly width?: number; readonly isFixed: boolean }
   | {
       readonly form: "binary";
       readonly prefix: string;
-      readonly bytes?: number | undefined;
+      readonly bytes?: number;
       readonly isFixed?: boolean;
       /** MySQL's POINT and GEOMETRY. */
       readonly holdsPoint?: boolean;
