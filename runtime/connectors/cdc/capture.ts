@@ -35,8 +35,8 @@ export class DatabaseCapture implements Capture {
   readonly #cursor: LogCursor;
   readonly #records: KeyedValues<TableRecord>;
   readonly #copies = new Map<string, DatabaseTable>();
-  /** Each table's name as a job would write it, by the catalog's last description. */
-  readonly #names = new Map<string, string>();
+  /** The catalog's last description of each table. */
+  readonly #described = new Map<string, TableDescription>();
   /** The unpublished repairs. They are one transaction, so that no epoch shows only some of the tables repaired. */
   readonly #repairs = new Map<string, Repair>();
   readonly #progress: SnapshotReporter;
@@ -52,8 +52,8 @@ export class DatabaseCapture implements Capture {
     this.#progress = new SnapshotReporter((message) => context.log(message));
 
     for (const [request, { checked }] of uses.entries()) {
-      for (const { schema, name } of checked) {
-        this.#names.set(tableIdOf({ request, schema }), name);
+      for (const table of checked) {
+        this.#described.set(tableIdOf({ request, schema: table.schema }), table);
       }
     }
     for (const [id, stored] of [...this.#records.entries()]) {
@@ -78,7 +78,7 @@ export class DatabaseCapture implements Capture {
 
   described(request: number, table: TableDescription): void {
     const { schema, name } = table;
-    this.#names.set(tableIdOf({ request, schema }), name);
+    this.#described.set(tableIdOf({ request, schema }), table);
 
     if (!(this.#uses[request] as RequestUse).admits(table)) {
       // A failure inside a transaction restarts the whole job, and not only this source.
@@ -218,9 +218,7 @@ export class DatabaseCapture implements Capture {
    * repair that follows updates every row.
    */
   #lacksColumns({ record, schema, use }: DatabaseTable): boolean {
-    const table = this.#uses[record.request]?.checked.find(
-      (one) => tableIdOf({ ...record, schema: one.schema }) === tableIdOf(record),
-    );
+    const table = this.#described.get(tableIdOf(record));
     const isMissing = ({ name }: { readonly name: string }): boolean =>
       (use.projection?.has(name) ?? true) && !schema.columns.some((column) => column.name === name);
     return table?.schema.columns.some(isMissing) ?? false;
@@ -233,7 +231,7 @@ export class DatabaseCapture implements Capture {
   #originOf(table: Pick<TableRecord, "request" | "schema">): string {
     const { request, schema } = table;
     const qualified = `${schema.schema ?? schema.database}.${schema.table}`;
-    const name = this.#names.get(tableIdOf(table)) ?? qualified;
+    const name = this.#described.get(tableIdOf(table))?.name ?? qualified;
     // A PostgreSQL source reads one database, so the tables of any other have been emptied for good.
     const isTaken = this.#copies
       .values()

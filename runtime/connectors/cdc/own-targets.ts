@@ -1,8 +1,7 @@
 /** Keeps a job's patterns from matching the tables that it writes, which would feed it its own output for ever. */
 
 import type { Endpoint } from "../../connector.ts";
-import { MARKER_TABLE } from "../connection/marker-table-name.ts";
-import type { DatabaseSettings, Dialect } from "../connection/settings.ts";
+import { type DatabaseSettings, type Dialect, MARKER_TABLE } from "../connection/settings.ts";
 import type { DatabaseReader, QualifiedName, TableRequest } from "./reader.ts";
 
 /** A table that a sink writes, as the job names it. */

@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ColumnUse, Schema, SchemaColumn, SqlType } from "../../connector.ts";
 import { commonType, JobError } from "../../connector.ts";
-import type { TableDescription } from "./reader.ts";
-import { tableIdOf } from "./reader.ts";
+import { type TableDescription, tableIdOf } from "./reader.ts";
 import { kindInJob, type RowForm } from "./row-builder.ts";
 
 /**

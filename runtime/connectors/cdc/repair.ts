@@ -7,8 +7,7 @@
  */
 
 import { isDeepStrictEqual } from "node:util";
-import type { Coroutine } from "../../connector.ts";
-import { JobError } from "../../connector.ts";
+import { type Coroutine, JobError } from "../../connector.ts";
 import type { DatabaseTable } from "./database-table.ts";
 import { type DifferenceListener, emitDifference } from "./difference.ts";
 import { keyNames } from "./narrowing.ts";

@@ -2,7 +2,7 @@
 // `decimals: "number"`, and leaves out the columns that the job does not read. This runs for every change, so each
 // table gets a compiled function.
 
-import type { Column, Row, ValueKind } from "../../connector.ts";
+import type { Column, Row, TableConsumers, ValueKind } from "../../connector.ts";
 import { fromJson, JobError, objectLiteral, toMillis } from "../../connector.ts";
 import type { ValueOptions } from "../connection/settings.ts";
 import type { TableSchema, Values } from "./reader.ts";
@@ -18,10 +18,8 @@ export interface RowForm {
   readonly origin?: string;
 }
 
-/** Those options, with the columns that the job reads. `projection` is undefined if it reads all. */
-export interface ProjectedForm extends RowForm {
-  readonly projection: ReadonlySet<string> | undefined;
-}
+/** Those options, with the columns that the job reads. */
+type ProjectedForm = RowForm & Pick<TableConsumers, "projection">;
 
 type OptionConversion = (value: never, column: string) => unknown;
 

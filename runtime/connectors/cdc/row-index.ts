@@ -1,5 +1,5 @@
-import type { KeyedValues, SourceStore, VersionedRow } from "../../connector.ts";
-import { compositeKey, type Key, toKey } from "../../connector.ts";
+import type { Key, KeyedValues, SourceStore, VersionedRow } from "../../connector.ts";
+import { compositeKey, toKey } from "../../connector.ts";
 import type { RowGrouping, TableSchema, Values } from "./reader.ts";
 
 /** A secondary index: the keys of the rows in each group. */

@@ -9,8 +9,7 @@
  * and `write` for each transaction, and `invalidate` when it meets a change that it cannot turn into rows.
  */
 
-import type { Capture, TableRequest, TableSchema, Values } from "./reader.ts";
-import { tableIdOf } from "./reader.ts";
+import { type Capture, type TableRequest, type TableSchema, tableIdOf, type Values } from "./reader.ts";
 import { beginTable, type DatabaseSnapshot, loadTables } from "./snapshot.ts";
 import {
   type IsBefore,

@@ -29,15 +29,12 @@ export function hostsOf(parameters: ConnectionParameters): Hosts {
     return [{ name: "localhost", port: DIALECTS[dialect].port, socket }];
   }
 
-  const [first = "", ...others] = (parameters.get("host") ?? "").split(",");
+  const names = (parameters.get("host") ?? "").split(",");
   const ports = (parameters.get("port") ?? "").split(",");
-  if (ports.length > 1 && ports.length !== others.length + 1) {
+  if (ports.length > 1 && ports.length !== names.length) {
     throw badUrl(dialect, "it has not as many ports as hosts");
   }
-  return [
-    hostOf(dialect, first, ports[0]),
-    ...others.map((name, index) => hostOf(dialect, name, ports[index + 1] ?? ports[0])),
-  ];
+  return names.map((name, index) => hostOf(dialect, name, ports[index] ?? ports[0])) as [Host, ...Host[]];
 }
 
 /** `host:port` or a socket's path, for messages. */

@@ -7,6 +7,9 @@ import { badUrl, DIALECTS, type Dialect, splitUrl } from "./url.ts";
 
 export type { Dialect, TlsOptions };
 
+/** The table in which database sinks store their markers. Each schema with a target has one, and sources skip it. */
+export const MARKER_TABLE = "livejoin_markers";
+
 /** Trades exactness for convenience in the rows that a job sees. */
 export interface ValueOptions {
   /** `"number"` gives DECIMAL values as numbers, which may round. */

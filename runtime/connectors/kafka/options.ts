@@ -1,6 +1,5 @@
 import * as v from "valibot";
-import type { Duration } from "../../connector.ts";
-import { columnsOption, durationOption } from "../../connector.ts";
+import { columnsOption, type Duration, durationOption } from "../../connector.ts";
 import type { ColumnList } from "../row-type.ts";
 
 /** The options of `kafka.stream`. */

@@ -1,6 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import type { Source, SourceContext, SourceRead } from "../../connector.ts";
-import { NO_TIME } from "../../connector.ts";
+import { NO_TIME, type Source, type SourceContext, type SourceRead } from "../../connector.ts";
 import type { KafkaBytes, KafkaMessage, StreamRequest } from "./options.ts";
 import { describeOffset, jsonOf, textOf, UnreadableRecord } from "./payload.ts";
 import { checkPosition, firstPosition, type TopicPosition } from "./position.ts";
@@ -13,7 +12,6 @@ export function streamSource(
   address: TopicAddress,
   reads: readonly SourceRead<StreamRequest>[],
 ): Source<TopicPosition> {
-  const requests = reads.map(({ request }) => request);
   let topicReader: TopicReader | undefined;
 
   return {
@@ -24,14 +22,14 @@ export function streamSource(
     },
     async run(context, last): Promise<void> {
       using topic = new Topic(address);
-      const position = last ?? (await firstPosition(topic, requests[0]?.from ?? "earliest"));
+      const position = last ?? (await firstPosition(topic, reads[0]?.request.from ?? "earliest"));
       topicReader = new TopicReader(topic, context, position, await checkPosition(topic, position));
       if (last === undefined) {
         context.checkpoint(position);
       }
 
       await context.start();
-      await topicReader.follow({ take: (record) => emitRecord(context, requests, record) });
+      await topicReader.follow({ take: (record) => emitRecord(context, reads, record) });
     },
     progress: () => topicReader?.progress() ?? {},
   };
@@ -39,12 +37,12 @@ export function streamSource(
 
 function emitRecord(
   context: SourceContext<TopicPosition>,
-  requests: readonly StreamRequest[],
+  reads: readonly SourceRead<StreamRequest>[],
   record: KafkaRecord,
 ): true {
   let problem: string | undefined;
 
-  for (const [index, request] of requests.entries()) {
+  for (const [index, { request }] of reads.entries()) {
     try {
       context.outputs[index]?.(eventOf(record, request), NO_TIME);
     } catch (error) {

@@ -1,7 +1,6 @@
 import { addAbortListener } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Coroutine, SourceContext, SourceProgress } from "../../connector.ts";
-import { JobError } from "../../connector.ts";
+import { type Coroutine, JobError, type SourceContext, type SourceProgress } from "../../connector.ts";
 import { checkPosition, offsetsIn, type TopicPosition } from "./position.ts";
 import { type StallWatcher, watchStalls } from "./stall-warnings.ts";
 import type { FetchedPartition, KafkaRecord, Topic, TopicMetadata } from "./topic.ts";

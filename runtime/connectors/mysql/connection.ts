@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import { connect, type Socket } from "node:net";
 import { TLSSocket } from "node:tls";
-import type { ConnectionOptions as DriverOptions } from "mysql2";
-import { createConnection, escapeId, escape as escapeValue, type ResultSetHeader } from "mysql2";
+import type { ConnectionOptions as DriverOptions, ResultSetHeader } from "mysql2";
+import { createConnection, escapeId, escape as escapeValue } from "mysql2";
 import { LARGE_BYTES, makeRoomFor } from "../../connector.ts";
 import { keepBackPressure, LACKS_TLS_BACK_PRESSURE } from "../connection/back-pressure.ts";
 import { isLocal } from "../connection/hosts.ts";
@@ -27,6 +27,8 @@ export interface MySqlConnectionOptions {
   readonly multipleStatements?: boolean;
   /** Selects no default database, so that a user without grants on the URL's database can still log in. */
   readonly withoutDatabase?: boolean;
+  /** Closes the connection when it aborts. */
+  readonly signal?: AbortSignal;
 }
 
 /** One connection to MySQL or MariaDB. Every failure is a `JobError`. */
@@ -39,14 +41,10 @@ export class MySqlConnection implements Disposable {
   readonly #waiting = new Set<(error: unknown) => void>();
   #failure: unknown;
 
-  /** Connects and logs in. The connection closes when `signal` aborts. */
-  static open(
-    settings: DatabaseSettings,
-    signal?: AbortSignal,
-    options: MySqlConnectionOptions = {},
-  ): Promise<MySqlConnection> {
-    return connectToPrimary(settings, signal, (one, seconds) =>
-      MySqlConnection.#openHost(one, options, seconds, signal),
+  /** Connects and logs in. */
+  static open(settings: DatabaseSettings, options: MySqlConnectionOptions = {}): Promise<MySqlConnection> {
+    return connectToPrimary(settings, options.signal, (one, seconds) =>
+      MySqlConnection.#openHost(one, options, seconds),
     );
   }
 
@@ -54,10 +52,9 @@ export class MySqlConnection implements Disposable {
     settings: DatabaseSettings,
     options: MySqlConnectionOptions,
     timeoutSeconds: number,
-    signal?: AbortSignal,
   ): Promise<MySqlConnection> {
     const login = await loginOf(settings);
-    signal?.throwIfAborted();
+    options.signal?.throwIfAborted();
 
     const config: DriverOptions = {
       ...login,
@@ -69,7 +66,7 @@ export class MySqlConnection implements Disposable {
       disableEval: true,
       multipleStatements: options.multipleStatements ?? false,
     };
-    const connection = new MySqlConnection(settings, config, signal);
+    const connection = new MySqlConnection(settings, config, options.signal);
     try {
       await connection.#wait(QUERY_TIMEOUT_MS, (resolve) => connection.#driver.once("connect", resolve));
       const socket = connection.#driver.stream;

@@ -4,9 +4,8 @@
  */
 
 import { hash, randomUUID } from "node:crypto";
-import type { JobIdentity } from "../../connector.ts";
-import { JobError, Problems } from "../../connector.ts";
-import type { DatabaseReader, QualifiedName, TableRequest } from "../cdc/reader.ts";
+import { JobError, type JobIdentity, Problems } from "../../connector.ts";
+import type { DatabaseReader, TableRequest } from "../cdc/reader.ts";
 import type { DatabaseSettings } from "../connection/settings.ts";
 import { readFileCreated } from "./binlog/stream.ts";
 import type { Description, MySqlDefinition } from "./catalog/definition.ts";
@@ -17,8 +16,7 @@ import { MySqlConnection } from "./connection.ts";
 import { ERRNO, errnoOf } from "./errors.ts";
 import { follow } from "./follow/follower.ts";
 import { MySqlTables } from "./follow/tables.ts";
-import type { MySqlPosition } from "./position.ts";
-import { type BinlogOffset, formatOffset } from "./position.ts";
+import { type BinlogOffset, formatOffset, type MySqlPosition } from "./position.ts";
 import { requireLogged, requireRowLog, requireVersion } from "./requirements.ts";
 import { requireRelated } from "./resume.ts";
 import { Server } from "./server.ts";
@@ -39,8 +37,15 @@ export function createReader(
 
   return {
     check: (position) => checkSource(settings, requests, position),
-    locate: (target, tables) => locateTables(settings, target, tables),
+
     describe: (position) => (position.phase === "log" ? formatOffset(position) : undefined),
+
+    async locate(target, tables) {
+      const names = (await shareServer(settings, target))
+        ? tables.map((name) => parseName(target, name))
+        : [];
+      return names.map(({ database, table }) => ({ namespace: database, table }));
+    },
 
     async collation(id) {
       using server = await Server.open(settings);
@@ -49,7 +54,7 @@ export function createReader(
 
     async run(capture, position) {
       try {
-        using server = await Server.open(settings, capture.signal);
+        using server = await Server.open(settings, { signal: capture.signal });
         requireVersion(server);
         await requireRowLog(server);
 
@@ -88,7 +93,7 @@ async function checkSource(
 
     // From outside the database, each table can still say which grant it lacks.
     problems.add(error);
-    return Server.open(settings, undefined, { withoutDatabase: true });
+    return Server.open(settings, { withoutDatabase: true });
   });
 
   requireVersion(server);
@@ -133,30 +138,16 @@ async function describeRequest(
   return tables;
 }
 
-/** The tables that names mean at `target`, if that is the same server as `source`. */
-async function locateTables(
-  source: DatabaseSettings,
-  target: DatabaseSettings,
-  tables: readonly string[],
-): Promise<QualifiedName[]> {
-  if (!(await shareServer(source, target))) {
-    return [];
-  }
-  return tables
-    .map((name) => parseName({ settings: target }, name))
-    .map(({ database, table }) => ({ namespace: database, table }));
-}
-
 /**
  * Tests whether two URLs lead to one server, since only then do sessions see each other's named locks. Comparing
  * identifiers would not do, because a clone has the same ones.
  */
 async function shareServer(source: DatabaseSettings, target: DatabaseSettings): Promise<boolean> {
   const name = `livejoin ${randomUUID()}`;
-  using locker = await MySqlConnection.open(target, undefined, { withoutDatabase: true });
+  using locker = await MySqlConnection.open(target, { withoutDatabase: true });
   await locker.query("SELECT GET_LOCK(?, 0)", [name]);
 
-  using observer = await MySqlConnection.open(source, undefined, { withoutDatabase: true });
+  using observer = await MySqlConnection.open(source, { withoutDatabase: true });
   const [row] = await observer.query("SELECT IS_USED_LOCK(?) AS holder", [name]);
   return typeof row?.holder === "string";
 }

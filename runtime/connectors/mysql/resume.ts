@@ -89,15 +89,6 @@ export async function checkOffset(
   return end.offset >= known.offset && created === known.fileCreated ? "present" : "replaced";
 }
 
-/** Adds to an offset what is needed to recognise this server's binlog later. */
-export async function identifyOffset(
-  server: Server,
-  { file, offset }: BinlogOffset,
-): Promise<IdentifiedOffset> {
-  const fileCreated = await readFileCreated(server, file);
-  return { server: server.identity, file, offset, fileCreated };
-}
-
 function differentServer({ settings }: Server, evidence: string): Error {
   return failure(
     "settings",

@@ -1,5 +1,4 @@
-import type { JobError } from "../../connector.ts";
-import { fixableError } from "../../connector.ts";
+import { fixableError, type JobError } from "../../connector.ts";
 import type { DatabaseSettings } from "../connection/settings.ts";
 import { MySqlConnection, type MySqlConnectionOptions } from "./connection.ts";
 import { ERRNO, errnoOf } from "./errors.ts";
@@ -46,10 +45,10 @@ export class Server implements Disposable {
   /** Connects, with a session that no default of the server can affect. */
   static async open(
     settings: DatabaseSettings,
-    signal?: AbortSignal,
+
     options?: MySqlConnectionOptions,
   ): Promise<Server> {
-    const connection = await MySqlConnection.open(settings, signal, options);
+    const connection = await MySqlConnection.open(settings, options);
     try {
       const server = new Server(connection, await show(connection, "GLOBAL VARIABLES", VARIABLES));
       await server.#pinSession();

@@ -1,9 +1,7 @@
 import { JobError, messageOf } from "../../connector.ts";
 import { explainGap } from "../cdc/gap.ts";
-import { keyNames } from "../cdc/narrowing.ts";
 import type { Values } from "../cdc/reader.ts";
 import { type Ambiguity, ambiguityOf, unknownColumns } from "./ambiguity.ts";
-import type { TablePlan } from "./catalog/plan.ts";
 import type { PostgresConnection } from "./connection.ts";
 import { SQL_STATE, sqlState } from "./errors.ts";
 import { quoteName, quoteTable, quoteText } from "./quoting.ts";
@@ -110,12 +108,11 @@ export class ChangeApplier {
 
       const columns = unknownColumns(change, target);
       const { connection } = this.#tables.source;
-      const select = (): Promise<Values | undefined> =>
-        selectRow(connection, target.plan, keyTextOf(message, target), columns);
-      let found = await select();
+
+      let found = await selectRow(connection, message, target, columns);
       if (found === undefined) {
         await untilVisible(connection, xid);
-        found = await select();
+        found = await selectRow(connection, message, target, columns);
       }
       for (const [place, index] of columns.entries()) {
         change.after[index] = found?.[place] ?? null;
@@ -133,24 +130,23 @@ export class ChangeApplier {
   }
 }
 
-function keyTextOf(message: RowMessage, { layout, plan }: RelationTarget): string[] {
-  const fields = layout.fields.map((field) => field && { ...field, parse: AS_TEXT });
-  const { after } = readChange(message, { ...layout, fields });
-  return plan.schema.key.map((index) => String(after?.[index]));
-}
-
-/** Reads some columns of a row as it is now. `key` is the server's text for each column of its key. */
+/** Reads some columns of the row that a change leaves, as that row is now. */
 async function selectRow(
   connection: PostgresConnection,
-  plan: TablePlan,
-  key: readonly string[],
+  message: RowMessage,
+  { layout, plan }: RelationTarget,
   columns: readonly number[],
 ): Promise<Values | undefined> {
-  const names = keyNames(plan.schema).map(quoteName);
-  const condition = names.map((name, place) => `${name} = ${quoteText(key[place] ?? "")}`).join(" AND ");
+  // The key is decoded again, as the server's text.
+  const fields = layout.fields.map((field) => field && { ...field, parse: AS_TEXT });
+  const { after } = readChange(message, { ...layout, fields });
+  const { key, columns: stored } = plan.schema;
+  const conditions = key.map(
+    (index) => `${quoteName(stored[index]?.name ?? "")} = ${quoteText(String(after?.[index]))}`,
+  );
 
   try {
-    const batches = await Array.fromAsync(copyRows(connection, plan, columns, condition));
+    const batches = await Array.fromAsync(copyRows(connection, plan, columns, conditions.join(" AND ")));
     return batches[0]?.[0];
   } catch (cause) {
     const state = sqlState(cause);

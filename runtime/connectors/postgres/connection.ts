@@ -89,7 +89,7 @@ export class PostgresConnection implements AsyncDisposable {
 
     try {
       const other = await awaitBackend(unknown, opening);
-      const pid = await awaitBackend(unknown, other.queryValue<number>("SELECT pg_backend_pid()"));
+      const pid = await awaitBackend(unknown, other.queryValue<number>("SELECT pg_backend_pid() AS watched"));
       other.#monitor = { connection: this, pid };
       return other;
     } catch (error) {

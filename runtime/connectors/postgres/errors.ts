@@ -1,4 +1,4 @@
-import { type ErrorKind, JobError, messageOf } from "../../connector.ts";
+import { JobError, messageOf } from "../../connector.ts";
 import type { DatabaseSettings } from "../connection/settings.ts";
 
 /** The SQLSTATE codes that the connector tells apart. */
@@ -125,14 +125,12 @@ export function explainFailure(cause: unknown, { server }: DatabaseSettings): Jo
       cause,
     });
   }
-  return new JobError(kindOf(state), `PostgreSQL on ${server} reported: ${describe(cause)}`, { cause });
-}
-
-function kindOf(state: string | undefined): ErrorKind {
-  if (state === SQL_STATE.insufficientPrivilege) {
-    return "settings";
-  }
-  return TRANSIENT_STATES.test(state ?? "") ? "transient" : "fatal";
+  const kind = TRANSIENT_STATES.test(state ?? "") ? "transient" : "fatal";
+  return new JobError(
+    state === SQL_STATE.insufficientPrivilege ? "settings" : kind,
+    `PostgreSQL on ${server} reported: ${describe(cause)}`,
+    { cause },
+  );
 }
 
 /** The server's message, with its detail and hint. */

@@ -11,7 +11,7 @@ import { openSender } from "./server.ts";
 import type { SlotState } from "./slot.ts";
 import type { SourceDatabase } from "./source-database.ts";
 import type { Lsn } from "./wire/lsn.ts";
-import { type Begin, readMessage } from "./wire/pgoutput.ts";
+import { readMessage } from "./wire/pgoutput.ts";
 
 const RELEASE_POLL_MS = 10;
 
@@ -32,7 +32,14 @@ export async function hasForked(
   }
 
   const expected = landmark?.xid !== undefined && landmark.commitLsn === from ? landmark : undefined;
-  const { isSame, sender } = await readAgain(source, from, lsn, expected);
+  await using reading = new AsyncDisposableStack();
+  const connection = reading.use(await openSender(source.connection));
+  const stream = reading.use(await LogStream.start(connection, source.names, from));
+  const sender = (await source.slot.read())?.holder ?? null;
+  const isSame = await holdsOnly(stream, lsn, expected);
+
+  // The server's process goes on holding the slot for a moment after its connection has closed.
+  await reading.disposeAsync();
   while (sender !== null && (await source.slot.read())?.holder === sender) {
     await sleep(RELEASE_POLL_MS, undefined, { signal: source.connection.signal });
   }
@@ -40,32 +47,16 @@ export async function hasForked(
 }
 
 /**
- * Reads the log between two LSNs without confirming it. `sender` is the server process, which goes on holding the slot
- * for a moment.
+ * Whether `expected`, if any, is the only transaction that commits before `end` and changes a published table. It reads
+ * the log without confirming it.
  */
-async function readAgain(
-  source: SourceDatabase,
-  from: Lsn,
-  to: Lsn,
+async function holdsOnly(
+  stream: LogStream,
+  end: Lsn,
   expected: LastTransaction | undefined,
-): Promise<{ isSame: boolean; sender: number | null }> {
-  await using connection = await openSender(source.connection);
-  await using stream = await LogStream.start(connection, source.names, from);
-  const sender = (await source.slot.read())?.holder ?? null;
-  let awaited = expected;
-
-  for await (const found of changingTransactions(stream, to)) {
-    if (found.commitLsn !== awaited?.commitLsn || found.xid !== awaited.xid || found.time !== awaited.time) {
-      return { isSame: false, sender };
-    }
-    awaited = undefined;
-  }
-  return { isSame: awaited === undefined, sender };
-}
-
-/** The transactions that commit before `end` and change a published table. */
-async function* changingTransactions(stream: LogStream, end: Lsn): AsyncGenerator<Begin, void> {
-  let unreported: Begin | undefined;
+): Promise<boolean> {
+  let isFound = expected === undefined;
+  let isInExpected = false;
 
   for (;;) {
     for (const bytes of await stream.take()) {
@@ -73,25 +64,27 @@ async function* changingTransactions(stream: LogStream, end: Lsn): AsyncGenerato
       switch (message.kind) {
         case "begin":
           if (message.commitLsn >= end) {
-            return;
+            return isFound;
           }
-          unreported = message;
+          isInExpected =
+            message.commitLsn === expected?.commitLsn &&
+            message.xid === expected.xid &&
+            message.time === expected.time;
           break;
         case "commit":
         case "keepalive":
           if ((message.kind === "commit" ? message.endLsn : message.lsn) >= end) {
-            return;
+            return isFound;
           }
           break;
         case "insert":
         case "update":
         case "delete":
         case "truncate":
-          if (unreported !== undefined) {
-            yield unreported;
-            unreported = undefined;
+          if (!isInExpected) {
+            return false;
           }
-          break;
+          isFound = true;
       }
     }
   }

@@ -1,6 +1,5 @@
 import { hash } from "node:crypto";
-import type { JobIdentity } from "../../connector.ts";
-import { JobError } from "../../connector.ts";
+import { JobError, type JobIdentity } from "../../connector.ts";
 import type { DatabaseSettings } from "../connection/settings.ts";
 
 /** The names of a job's replication slot and publication. */

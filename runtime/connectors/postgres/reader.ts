@@ -3,8 +3,7 @@
  * exactly that LSN.
  */
 import { randomInt } from "node:crypto";
-import type { JobIdentity } from "../../connector.ts";
-import { JobError } from "../../connector.ts";
+import { JobError, type JobIdentity } from "../../connector.ts";
 import type { Capture, DatabaseReader, QualifiedName, TableRequest } from "../cdc/reader.ts";
 import type { DatabaseSettings } from "../connection/settings.ts";
 import { learnCollationById } from "./catalog/case-folding.ts";
@@ -98,7 +97,7 @@ export function createReader(
     async locate(targetSettings, tables) {
       await using source = await connect();
       await using target = await PostgresConnection.open(targetSettings, CONTROL_OPTIONS);
-      return await locateTables(source, target, tables);
+      return (await shareDatabase(source, target)) ? await locateTables(target, tables) : [];
     },
 
     async collation(id) {
@@ -151,6 +150,7 @@ async function start(
       capture.log(warning);
     }
   }
+
   const problem = findSlotProblem(position, found, slot, formerDatabases);
   if (problem === undefined && position && slot) {
     // The server would silently start at the slot's position. The slot is kept, so that a job which refuses the repair
@@ -171,16 +171,8 @@ async function start(
   return { tables, from };
 }
 
-/** The tables that names mean to `target`, with their partitions, if it is in the same database as `source`. */
-async function locateTables(
-  source: PostgresConnection,
-  target: PostgresConnection,
-  tables: readonly string[],
-): Promise<QualifiedName[]> {
-  if (!(await shareDatabase(source, target))) {
-    return [];
-  }
-
+/** The tables that names mean to a session, with their partitions. */
+async function locateTables(target: PostgresConnection, tables: readonly string[]): Promise<QualifiedName[]> {
   const names = await listTables(target, tables);
   const existing = await describeTables(
     target,

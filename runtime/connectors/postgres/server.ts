@@ -1,5 +1,4 @@
-import type { Problems } from "../../connector.ts";
-import { JobError, messageOf } from "../../connector.ts";
+import { JobError, messageOf, type Problems } from "../../connector.ts";
 import type { DatabaseSettings } from "../connection/settings.ts";
 import type { PostgresConnection } from "./connection.ts";
 import { SQL_STATE, sqlState } from "./errors.ts";
@@ -60,7 +59,18 @@ export async function checkServer(
   problems: Problems,
 ): Promise<ServerIdentity | undefined> {
   const { settings } = connection;
-  const { level, senders, replicates } = await readSettings(connection);
+  if (connection.version < OLDEST_VERSION) {
+    throw new JobError(
+      "settings",
+      `${settings.server} runs PostgreSQL ${connection.version}. Use ${OLDEST_VERSION} or later.`,
+    );
+  }
+
+  const { level, senders, standby, replicates } = await connection.queryRow<ServerSettings>(READ_SETTINGS);
+  if (standby) {
+    // During a failover it is about to be promoted. A job that has never run does not wait for that.
+    throw new JobError("transient", `PostgreSQL on ${settings.server} is a standby. Connect to its primary.`);
+  }
 
   if (level !== "logical") {
     problems.add(needsRestart(`wal_level is "${level}" on ${settings.server}`, "wal_level = logical"));
@@ -97,23 +107,6 @@ export async function readWalEnd(connection: PostgresConnection, flush: boolean)
   return { ...end, lsn: parseLsn(end.lsn) };
 }
 
-async function readSettings(connection: PostgresConnection): Promise<ServerSettings> {
-  const { server } = connection.settings;
-  if (connection.version < OLDEST_VERSION) {
-    throw new JobError(
-      "settings",
-      `${server} runs PostgreSQL ${connection.version}. Use ${OLDEST_VERSION} or later.`,
-    );
-  }
-
-  const found = await connection.queryRow<ServerSettings>(READ_SETTINGS);
-  if (found.standby) {
-    // During a failover it is about to be promoted. A job that has never run does not wait for that.
-    throw new JobError("transient", `PostgreSQL on ${server} is a standby. Connect to its primary.`);
-  }
-  return found;
-}
-
 async function identify(connection: PostgresConnection): Promise<ServerIdentity> {
   await using sender = await openSender(connection);
   const row = await sender.queryRow<{ systemid: string; timeline: unknown; xlogpos: string }>(
@@ -134,7 +127,7 @@ function mayNotReplicate({ user, server }: DatabaseSettings, cause?: unknown): J
 
 /** The failure is transient, because the sender of a connection that was lost a moment ago is still counted. */
 async function noFreeSender(connection: PostgresConnection, cause: unknown): Promise<JobError> {
-  const { senders } = await readSettings(connection);
+  const { senders } = await connection.queryRow<ServerSettings>(READ_SETTINGS);
   const { message, sql } = needsRestart(
     `No WAL sender is free on ${connection.settings.server}: max_wal_senders is ${senders}`,
     `max_wal_senders = ${senders + SPARE_SENDERS}`,

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { RetainedLog } from "../../connector.ts";
-import { JobError } from "../../connector.ts";
+import { JobError, type RetainedLog } from "../../connector.ts";
 import type { PostgresConnection } from "./connection.ts";
 import type { ReplicationNames } from "./names.ts";
 import { quoteText } from "./quoting.ts";
@@ -56,8 +55,7 @@ export class ReplicationSlot {
 
   /** Reads it, and throws if the name belongs to a slot that cannot be ours. */
   async read(): Promise<SlotState | undefined> {
-    type Row = SlotState & { fitting: boolean };
-    const [row] = await this.#connection.query<Row>(DESCRIBE_SLOT, [this.name]);
+    const [row] = await this.#connection.query<SlotState & { fitting: boolean }>(DESCRIBE_SLOT, [this.name]);
 
     if (row?.fitting === false) {
       throw new JobError(

@@ -16,9 +16,9 @@ import { TableStateMachine } from "../cdc/table-state-machine.ts";
 import { findDrift, keepsTypes } from "./catalog/drift.ts";
 import { type PostgresDefinition, storedTableId, type TablePlan } from "./catalog/plan.ts";
 import type { LastTransaction, PostgresPosition, StoredSnapshot } from "./position.ts";
-import { readWalEnd, type ServerIdentity } from "./server.ts";
+import type { ServerIdentity } from "./server.ts";
 import type { FingerprintedTable, SourceDatabase } from "./source-database.ts";
-import { seenBy, untilVisible } from "./visibility.ts";
+import { CURRENT_SNAPSHOT, seenBy, untilVisible } from "./visibility.ts";
 import type { Lsn } from "./wire/lsn.ts";
 
 /** The state of one PostgreSQL table. */
@@ -148,7 +148,7 @@ export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
     const { connection } = this.source;
     if (this.#reviewed === undefined || !seenBy(this.#reviewed)(xid)) {
       await untilVisible(connection, xid);
-      const { visibility } = await readWalEnd(connection, false);
+      const visibility = await connection.queryValue<string>(CURRENT_SNAPSHOT);
       await this.review();
       this.#reviewed = visibility;
     }

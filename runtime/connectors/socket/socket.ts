@@ -1,5 +1,4 @@
-import type { SourceDefinition, Stream } from "../../connector.ts";
-import { JobError, sourceStream } from "../../connector.ts";
+import { JobError, type SourceDefinition, type Stream, sourceStream } from "../../connector.ts";
 
 /** A TCP server that sends text. */
 export interface Socket {

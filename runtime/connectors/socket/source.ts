@@ -1,7 +1,6 @@
 import { addAbortListener } from "node:events";
 import { connect } from "node:net";
-import type { Source, SourceContext } from "../../connector.ts";
-import { emitEvent, JobError, messageOf } from "../../connector.ts";
+import { emitEvent, JobError, messageOf, type Source, type SourceContext } from "../../connector.ts";
 import { LineSplitter } from "../lines.ts";
 
 /** Probes a silent connection, so that one whose other end has vanished is noticed. */

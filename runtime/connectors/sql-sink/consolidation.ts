@@ -1,8 +1,8 @@
 // A sink that has fallen behind gets many epochs in one delivery. It catches up by consolidating them: a row is written
 // once however often it changed, and the epochs share their statements.
 
-import type { EpochOutput, Row, RowChange, Schema } from "../../connector.ts";
-import { compositeKey, decimalKey, type Key, toKey } from "../../connector.ts";
+import type { EpochOutput, Key, Row, RowChange, Schema } from "../../connector.ts";
+import { compositeKey, decimalKey, toKey } from "../../connector.ts";
 
 /** The most output that is consolidated at once, by its stored size. Decoded, it takes several times as much memory. */
 const MOST_BYTES = 2 * 1024 * 1024;

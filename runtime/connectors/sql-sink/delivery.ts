@@ -1,8 +1,7 @@
 // One delivery to the tables of a database: a transaction that locks their markers, writes their rows, and updates the
 // markers.
 
-import type { EpochOutput } from "../../connector.ts";
-import { failurePoint, JobError } from "../../connector.ts";
+import { type EpochOutput, failurePoint, JobError } from "../../connector.ts";
 import { stepsOf } from "./consolidation.ts";
 import type { TableSession } from "./session.ts";
 import { StagingTable } from "./staging-table.ts";

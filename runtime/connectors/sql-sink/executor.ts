@@ -53,7 +53,9 @@ export class StatementExecutor {
       for (const batch of batchesOf(rows, this.#session.target.batchSize)) {
         const bulks = statementsOf(batch, keepsOrder);
         await sending;
-        sending = staging ? this.#stage(bulks, batch.size, staging) : this.#send(bulks, batch.size, matched);
+        sending = staging
+          ? staging.add(this.#session, bulks, batch.size, this.#count.bind(this))
+          : this.#send(bulks, batch.size, matched);
         // The driver needs a turn of the event loop to put the batch on the wire.
         await Promise.race([sending, nextTurn()]);
       }
@@ -61,12 +63,6 @@ export class StatementExecutor {
       await sending;
     }
     return matched;
-  }
-
-  async #stage(bulks: readonly BulkStatement[], size: number, staging: StagingTable): Promise<void> {
-    for (const bulk of bulks) {
-      await staging.add(this.#session, bulk, size, this.#count.bind(this));
-    }
   }
 
   async #send(bulks: readonly BulkStatement[], size: number, matched: MatchedRow[]): Promise<void> {

@@ -1,7 +1,7 @@
 // Stores the markers of database sinks. Each schema that has a target has one marker table, with a row for each target.
 
 import type { Marker } from "../../connector.ts";
-import { MARKER_TABLE } from "../connection/marker-table-name.ts";
+import { MARKER_TABLE } from "../connection/settings.ts";
 import type { TableSession } from "./session.ts";
 import { ALL_WRITES, grantOn, type StatementResult } from "./target.ts";
 

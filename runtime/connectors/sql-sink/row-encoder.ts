@@ -1,5 +1,4 @@
-import type { JobError, Row, SinkContext } from "../../connector.ts";
-import { excerpt, isPlainObject } from "../../connector.ts";
+import { excerpt, isPlainObject, type JobError, type Row, type SinkContext } from "../../connector.ts";
 import { lacksKey, noSuchColumn } from "./columns.ts";
 import type { TableSession } from "./session.ts";
 import type { Cell, StatementTemplate, TableMetadata, TargetColumn } from "./target.ts";

@@ -1,9 +1,15 @@
 import { JobError, messageOf, type TargetCatalog, type TargetDescription } from "../../connector.ts";
 import { awaitWhileAlive } from "../connection/liveness.ts";
-import { MARKER_TABLE } from "../connection/marker-table-name.ts";
-import type { DatabaseSettings } from "../connection/settings.ts";
-import type { ConnectTarget, SqlErrorKind, Statement, StatementResult, TargetConnection } from "./target.ts";
-import { grantOn, type WriteVerb } from "./target.ts";
+import { type DatabaseSettings, MARKER_TABLE } from "../connection/settings.ts";
+import type {
+  ConnectTarget,
+  SqlErrorKind,
+  Statement,
+  StatementResult,
+  TargetConnection,
+  WriteVerb,
+} from "./target.ts";
+import { grantOn } from "./target.ts";
 
 /** An idle sink sends a statement this often, so that neither the server nor a second copy of the job takes it for dead. */
 const HEARTBEAT_MS = 1000;

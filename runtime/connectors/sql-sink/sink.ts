@@ -2,8 +2,15 @@
 // its foreign keys and triggers (strategy.ts), locks it (lock.ts) and claims its marker (table.ts). Each delivery is then
 // one transaction (delivery.ts). All that differs between the servers is behind `TargetConnection` (target.ts).
 
-import type { EpochOutput, GroupMember, SinkContext, SinkGroup, SinkHistory } from "../../connector.ts";
-import { isTransient, type JobError, Problems } from "../../connector.ts";
+import type {
+  EpochOutput,
+  GroupMember,
+  JobError,
+  SinkContext,
+  SinkGroup,
+  SinkHistory,
+} from "../../connector.ts";
+import { isTransient, Problems } from "../../connector.ts";
 import { hasDeletes } from "./consolidation.ts";
 import { deliver } from "./delivery.ts";
 import { lockTable } from "./lock.ts";

@@ -21,31 +21,33 @@ export class StagingTable {
   #isCreated = false;
 
   /**
-   * Stages a write to the table of `session`. After `apply`, `onApplied` is told how many rows with this template were
+   * Stages some writes to the table of `session`. After `apply`, `onApplied` is told how many rows with each template were
    * staged, and how many the server matched.
    */
   async add(
     session: TableSession,
-    { template, rows }: BulkStatement,
+    bulks: readonly BulkStatement[],
     size: number,
     onApplied: StagedWrite["onApplied"],
   ): Promise<void> {
     const sql = session.target.staging as StagingSql;
-    const write = this.#writes.getOrInsert(template, {
-      number: this.#writes.size,
-      template,
-      sql,
-      onApplied,
-      rows: 0,
-    });
-    write.rows += rows.length;
-
     if (!this.#isCreated) {
       await session.run([sql.create]);
       this.#isCreated = true;
     }
-    const cells = rows.map((row) => row.cells);
-    await session.run([sql.add(write.number, template, cells)], size);
+
+    for (const { template, rows } of bulks) {
+      const write = this.#writes.getOrInsert(template, {
+        number: this.#writes.size,
+        template,
+        sql,
+        onApplied,
+        rows: 0,
+      });
+      const cells = rows.map((row) => row.cells);
+      write.rows += rows.length;
+      await session.run([sql.add(write.number, template, cells)], size);
+    }
   }
 
   /** Runs `preamble`, and then applies all that is staged, with the tables in the order in which they were added. */

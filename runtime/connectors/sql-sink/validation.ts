@@ -1,8 +1,7 @@
 // Tests whether a sink can write its table: that the table exists, and that its key, its columns and the user's
 // grants suit the job. It changes nothing. Whose rows the table holds is a separate question, which table.ts answers.
 
-import type { JobError, SinkHistory } from "../../connector.ts";
-import { Problems } from "../../connector.ts";
+import { type JobError, Problems, type SinkHistory } from "../../connector.ts";
 import { lacksKey, mismatchesOf, noSuchColumn } from "./columns.ts";
 import { draftTable, isTyped } from "./draft.ts";
 import { MarkerTable } from "./marker-table.ts";

@@ -3,8 +3,7 @@
 // A new row is always an INSERT, never an upsert. So if the table takes two of the job's keys for equal, the second row
 // fails instead of overwriting the first. A changed row is an UPDATE, which keeps the columns that the job does not write.
 
-import type { EpochOutput, Row, RowChange } from "../../connector.ts";
-import { sameValue } from "../../connector.ts";
+import { type EpochOutput, type Row, type RowChange, sameValue } from "../../connector.ts";
 import { changesIn, consolidate, eventGroupsOf, reportWritten } from "./consolidation.ts";
 import { StatementExecutor } from "./executor.ts";
 import { type EncodedRow, keyText, type MatchedRow, type RowEncoder, valueIn } from "./row-encoder.ts";

@@ -63,7 +63,7 @@ test("a user with no grant at all can learn a collation", async () => {
   const user = `nobody_${database.name}`.slice(0, 32);
   await database.query(`CREATE USER '${user}'@'%' IDENTIFIED BY 'hunter2'`);
   const settings = parseSettings("mysql", database.url.replace(/\/\/.*@/, `//${user}:hunter2@`), {});
-  const server = await Server.open(settings, undefined, { withoutDatabase: true });
+  const server = await Server.open(settings, { withoutDatabase: true });
 
   try {
     const { key } = collationOf(await learnCollation(server, "latin1_swedish_ci"));

@@ -2,8 +2,8 @@
 // row, and where in the database's log. It keeps no rows. `DebeziumTable` applies what it gives.
 
 import type { Buffer } from "node:buffer";
-import type { Column, Provenance, Row } from "../../../connector.ts";
-import { excerpt, isPlainObject, type Key, toJson, toKey } from "../../../connector.ts";
+import type { Column, Key, Provenance, Row } from "../../../connector.ts";
+import { excerpt, isPlainObject, toJson, toKey } from "../../../connector.ts";
 import type { KafkaTableRequest } from "../options.ts";
 import { hasContent, UnreadableRecord } from "../payload.ts";
 import type { KafkaRecord } from "../topic.ts";

@@ -2,8 +2,7 @@
 // With it, the given columns identify the row, and several rows may share one message key. A tombstone has only a
 // message key, though, and so has a delete whose `before` is incomplete. An index leads from there to the rows.
 
-import type { Key, KeyedMaps, KeyedValues, SourceStore } from "../../../connector.ts";
-import { toJson } from "../../../connector.ts";
+import { type Key, type KeyedMaps, type KeyedValues, type SourceStore, toJson } from "../../../connector.ts";
 import { UnreadableRecord } from "../payload.ts";
 import type { GivenKey, Removal, Upsert } from "./change.ts";
 import { isOlder } from "./order.ts";

@@ -2,8 +2,8 @@
 // A column's type comes from the message's schema, or from the table's `types` option.
 
 import { Buffer } from "node:buffer";
-import type { ValueKind } from "../../../connector.ts";
-import { type Decimal, formatDecimal, isPlainObject, parseDecimal, rescale } from "../../../connector.ts";
+import type { Decimal, ValueKind } from "../../../connector.ts";
+import { formatDecimal, isPlainObject, parseDecimal, rescale } from "../../../connector.ts";
 import type { DebeziumType } from "../options.ts";
 import {
   DAY,

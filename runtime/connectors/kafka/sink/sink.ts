@@ -73,8 +73,8 @@ export class KafkaSink implements Sink<null> {
   }
 
   async open(history: SinkHistory): Promise<number> {
-    const [topic, markers, producer] = [new Topic(this.#target), this.#markers(), this.#producer()];
-    this.#session = { topic, markers, producer };
+    this.#session = { topic: new Topic(this.#target), markers: this.#markers(), producer: this.#producer() };
+    const { topic, markers, producer } = this.#session;
 
     const { id, replicas } = await topic.metadata();
     this.#topicId = id;

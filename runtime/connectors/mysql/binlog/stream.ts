@@ -23,7 +23,7 @@ export async function* streamLog(
   serverId: number,
   signal?: AbortSignal,
 ): AsyncGenerator<Cursor[], void> {
-  using connection = await MySqlConnection.open(settings, signal, { withoutDatabase: true });
+  using connection = await MySqlConnection.open(settings, { signal, withoutDatabase: true });
   // The error message needs the account, and a refused dump closes the connection, so it is fetched first.
   let account = "";
   try {

@@ -35,7 +35,10 @@ export async function describeTable(
 
   const capturable = described.filter(({ problem }) => key.length === 0 || problem === undefined);
   const needed = [...(isWhole ? capturable.map((column) => column.name) : wanted), ...key];
-  const columns = await withReferringColumns(server, name, all, needed);
+  // A cascade can change the needed columns through a foreign key, whose columns must then be read too.
+  const isNeeded = (column: ColumnDefinition): boolean => needed.includes(column.name);
+  const referring = all.every(isNeeded) ? [] : await findReferringColumns(server, name, needed);
+  const columns = all.filter((column) => isNeeded(column) || referring.includes(column.name));
   const names = columns.map((column) => column.name);
   const projection = await lookUpProjection(server, name, all, columns);
   requireTimedVersions(name, all[projection.rowEnd ?? -1]);
@@ -57,18 +60,6 @@ export async function describeTable(
     schema,
     columns: described.filter((column) => isWhole || names.includes(column.name)),
   };
-}
-
-/** The needed columns, plus the foreign-key columns through which a cascade can change them. */
-async function withReferringColumns(
-  server: Server,
-  name: MySqlTableName,
-  all: readonly ColumnDefinition[],
-  needed: readonly string[],
-): Promise<ColumnDefinition[]> {
-  const isNeeded = (column: ColumnDefinition): boolean => needed.includes(column.name);
-  const referring = all.every(isNeeded) ? [] : await findReferringColumns(server, name, needed);
-  return all.filter((column) => isNeeded(column) || referring.includes(column.name));
 }
 
 function requireCapturable({ name, kind, problem }: SchemaColumn): Column {

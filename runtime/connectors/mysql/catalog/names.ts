@@ -1,6 +1,7 @@
 import type { JobError } from "../../../connector.ts";
 import { skipsOwnTarget } from "../../cdc/own-targets.ts";
 import type { TableRequest } from "../../cdc/reader.ts";
+import type { DatabaseSettings } from "../../connection/settings.ts";
 import { quote } from "../connection.ts";
 import { failure } from "../errors.ts";
 import type { Server } from "../server.ts";
@@ -28,7 +29,7 @@ export function isSameTable(server: Server, first: MySqlTableName, second: MySql
 export function selects(server: Server, request: TableRequest, name: MySqlTableName): boolean {
   const wanted = request.table;
   if (typeof wanted === "string") {
-    return isSameTable(server, parseName(server, wanted), name);
+    return isSameTable(server, parseName(server.settings, wanted), name);
   }
 
   const isSame = (first: string, second: string): boolean => server.sameName(first, second);
@@ -46,7 +47,7 @@ export function selects(server: Server, request: TableRequest, name: MySqlTableN
 /** The tables that a request matches. A plain name is returned whether or not the table exists. */
 export async function findTables(server: Server, request: TableRequest): Promise<MySqlTableName[]> {
   if (typeof request.table === "string") {
-    return [parseName(server, request.table)];
+    return [parseName(server.settings, request.table)];
   }
 
   const names = await server.connection.query<MySqlTableName>(
@@ -67,9 +68,9 @@ export function noMatch({ settings }: Server, { table }: TableRequest): JobError
 }
 
 /** Reads `table` or `database.table`. */
-export function parseName(server: Pick<Server, "settings">, text: string): MySqlTableName {
+export function parseName(settings: DatabaseSettings, text: string): MySqlTableName {
   const dot = text.indexOf(".");
-  return { database: dot < 0 ? server.settings.database : text.slice(0, dot), table: text.slice(dot + 1) };
+  return { database: dot < 0 ? settings.database : text.slice(0, dot), table: text.slice(dot + 1) };
 }
 
 function isQualified(pattern: RegExp): boolean {

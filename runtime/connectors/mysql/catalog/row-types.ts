@@ -1,6 +1,6 @@
 import { Problems } from "../../../connector.ts";
 import type { DescribeRows, TypedColumn, TypedTable } from "../../cdc/row-types.ts";
-import { MARKER_TABLE } from "../../connection/marker-table-name.ts";
+import { MARKER_TABLE } from "../../connection/settings.ts";
 import { Server } from "../server.ts";
 import { kindOfColumn } from "./describe.ts";
 import { lookUpColumns, openTable } from "./lookup.ts";
@@ -12,7 +12,7 @@ export const describeRows: DescribeRows = async (settings, tables) => {
   const all = await findTables(server, { table: /^/, columns: undefined, from: "snapshot" });
   const names =
     tables.length > 0
-      ? tables.map((table) => parseName(server, table))
+      ? tables.map((table) => parseName(server.settings, table))
       : all.filter(({ table }) => table !== MARKER_TABLE);
 
   const problems = new Problems();

@@ -15,27 +15,6 @@ const LONG_TYPE_BYTES: Readonly<Record<string, number>> = {
   long: 2 ** 32 - 1,
 };
 
-/** Keyed by type name. Each function takes the numbers in the type's parentheses, or zeros if there are none. */
-const TRAITS: Readonly<Record<string, (first: number, second: number) => MySqlTypeTraits>> = {
-  year: () => ({ family: "integer", bits: 16, isUnsigned: true }),
-  decimal: (precision, scale) => ({ family: "decimal", precision, scale }),
-  float: (precision, scale) => ({ family: "float", bits: 32, ...(precision > 0 && { precision, scale }) }),
-  double: (precision, scale) => ({ family: "float", bits: 64, ...(precision > 0 && { precision, scale }) }),
-  bit: (bits) => ({ family: "bits", bits }),
-  char: (length) => ({ family: "text", length, isPadded: true }),
-  varchar: (length) => ({ family: "text", length }),
-  binary: (length) => ({ family: "binary", length, isPadded: true }),
-  varbinary: (length) => ({ family: "binary", length }),
-  enum: () => ({ family: "enum" }),
-  set: () => ({ family: "set" }),
-  json: () => ({ family: "json" }),
-  uuid: () => ({ family: "uuid" }),
-  date: () => ({ family: "date" }),
-  time: (scale) => ({ family: "time", scale }),
-  datetime: (scale) => ({ family: "timestamp", scale }),
-  timestamp: (scale) => ({ family: "timestamp", scale, hasZone: true }),
-};
-
 /** A column's `SqlType`. MariaDB's JSON has a collation, since the server compares it as text. */
 export function sqlTypeOf(server: Server, column: ColumnDefinition): SqlType {
   const { type, declared, labels } = column;
@@ -64,8 +43,44 @@ function traitsOf({ type, declared }: ColumnDefinition): MySqlTypeTraits {
     return { family: content === "text" ? "text" : "binary", length: LONG_TYPE_BYTES[size] ?? 0 };
   }
 
-  const [, first = 0, second = 0] = /^\w+\((\d+)(?:,(\d+))?\)/.exec(declared) ?? [];
-  return TRAITS[type]?.(Number(first), Number(second)) ?? { family: "other" };
+  // The numbers in the type's parentheses, or zeros if there are none.
+  const [length = 0, scale = 0] = /^\w+\(([\d,]+)\)/.exec(declared)?.[1]?.split(",").map(Number) ?? [];
+  switch (type) {
+    case "year":
+      return { family: "integer", bits: 16, isUnsigned: true };
+    case "decimal":
+      return { family: type, precision: length, scale };
+    case "float":
+    case "double":
+      return {
+        family: "float",
+        bits: type === "float" ? 32 : 64,
+        ...(length > 0 && { precision: length, scale }),
+      };
+    case "bit":
+      return { family: "bits", bits: length };
+    case "char":
+    case "binary":
+      return { family: type === "char" ? "text" : type, length, isPadded: true };
+    case "varchar":
+      return { family: "text", length };
+    case "varbinary":
+      return { family: "binary", length };
+    case "time":
+      return { family: type, scale: length };
+    case "datetime":
+      return { family: "timestamp", scale: length };
+    case "timestamp":
+      return { family: type, scale: length, hasZone: true };
+    case "enum":
+    case "set":
+    case "json":
+    case "uuid":
+    case "date":
+      return { family: type };
+    default:
+      return { family: "other" };
+  }
 }
 
 /** The id does not include the server's identity, so it stays valid after a failover. */

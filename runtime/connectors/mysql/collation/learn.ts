@@ -1,5 +1,5 @@
-import type { Collation } from "../../../connector.ts";
-import { type CollationWeights, codePointLevel, collationOf, packWeights } from "../../../connector.ts";
+import type { Collation, CollationWeights } from "../../../connector.ts";
+import { codePointLevel, collationOf, packWeights } from "../../../connector.ts";
 import { ERRNO, errnoOf } from "../errors.ts";
 import type { Server } from "../server.ts";
 import { includes, learnCharacters, learnRepertoire, type Repertoire } from "./characters.ts";

@@ -53,8 +53,7 @@ export class Cascades {
     const deletes = after === undefined && action === "CASCADE";
     requireKnownRows(table, { before, after });
 
-    const references = this.#references.get(cascade) ?? new References(link);
-    this.#references.set(cascade, references);
+    const references = this.#references.getOrInsertComputed(cascade, () => new References(link));
 
     const below = table.phase === "live" ? this.#tables.linksFrom(table.rows.schema) : [];
     for (const found of references.find(table.rows, before)) {

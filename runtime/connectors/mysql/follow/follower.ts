@@ -8,25 +8,15 @@ import {
   type BinlogOffset,
   formatOffset,
   isBefore,
-  type LoggedEvent,
   type LogPosition,
   type MySqlPosition,
 } from "../position.ts";
 import { checkOffset, findResumePoint, firstFiles } from "../resume.ts";
 import { PositionTracker } from "./position-tracker.ts";
-import type { MySqlTables } from "./tables.ts";
+import type { BinlogStart, MySqlTables } from "./tables.ts";
 import { Transactions } from "./transactions.ts";
 
 const FIRST_START = "the job starts";
-
-/** Where a run begins to read the binlog. */
-interface BinlogStart {
-  readonly from: BinlogOffset;
-  /** The log between `from` and the first checkpoint adds the GTIDs that this set lacks. */
-  readonly gtids: string;
-  /** The last event that was read from this log in an earlier run. */
-  readonly lastEvent?: LoggedEvent;
-}
 
 /** Takes the snapshots that the position calls for, then follows the log. It ends only by throwing. */
 export async function follow(
@@ -62,25 +52,20 @@ export async function follow(
 /** Resumes the tables from a position if the binlog still reaches it, and otherwise takes a snapshot of them all. */
 async function start(tables: MySqlTables, position: MySqlPosition | undefined): Promise<BinlogStart> {
   const { server, capture } = tables;
-  const reload = async (reason: string): Promise<BinlogStart> => {
-    const { window, gtids } = await tables.reload(reason);
-    return { from: window.low, gtids };
-  };
 
   if (position?.phase !== "log") {
     const { since, unfinished = [] } = position ?? {};
     if (since === undefined || (await checkOffset(server, since)) !== "present") {
-      return await reload(FIRST_START);
+      return await tables.reload(FIRST_START);
     }
 
     capture.log(`${server.settings.database}: going on with the snapshot that was interrupted.`);
-    const { gtids } = await tables.finishSnapshot(since, unfinished, FIRST_START);
-    return { from: since, gtids };
+    return await tables.finishSnapshot(since, unfinished, FIRST_START);
   }
 
   const found = await findResumePoint(server, position);
   if ("gap" in found) {
-    return await reload(found.gap);
+    return await tables.reload(found.gap);
   }
 
   const isSameServer = server.identity === position.server;

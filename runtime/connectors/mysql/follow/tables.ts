@@ -7,6 +7,7 @@ import { JobError } from "../../../connector.ts";
 import type { Capture, TableRequest } from "../../cdc/reader.ts";
 import { isFollowing, type TableState } from "../../cdc/table-state.ts";
 import { TableStateMachine } from "../../cdc/table-state-machine.ts";
+import { readFileCreated } from "../binlog/stream.ts";
 import {
   type Cascade,
   type MySqlDefinition,
@@ -20,13 +21,12 @@ import {
   type BinlogOffset,
   type IdentifiedOffset,
   isBefore,
+  type LoggedEvent,
   type SnapshotPosition,
   type UnfinishedTable,
 } from "../position.ts";
-import { identifyOffset } from "../resume.ts";
 import type { Server } from "../server.ts";
-import type { SnapshotTarget } from "../snapshot/snapshot.ts";
-import { type MySqlSnapshot, openSnapshot } from "../snapshot/snapshot.ts";
+import { openSnapshot, type SnapshotTarget } from "../snapshot/snapshot.ts";
 import type { Alteration } from "../statements/effects.ts";
 import { narrowSchemaAfter } from "./previous-copy.ts";
 
@@ -52,6 +52,15 @@ export interface CascadeLink {
 interface CreatedTable {
   readonly name: MySqlTableName;
   hasMissedRows: boolean;
+}
+
+/** Where a run begins to read the binlog. */
+export interface BinlogStart {
+  readonly from: BinlogOffset;
+  /** The log between `from` and the first checkpoint adds the GTIDs that this set lacks. */
+  readonly gtids: string;
+  /** The last event that was read from this log in an earlier run. */
+  readonly lastEvent?: LoggedEvent;
 }
 
 /** The tables of one MySQL source. */
@@ -82,9 +91,13 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
   }
 
   /** Takes a snapshot of every table. The log must be read from the start of its window. */
-  async reload(reason: string): Promise<MySqlSnapshot> {
+  async reload(reason: string): Promise<BinlogStart> {
     this.startOver(reason);
-    return await this.snapshot((low) => identifyOffset(this.server, low));
+    return await this.snapshot(async (low) => ({
+      server: this.server.identity,
+      ...low,
+      fileCreated: await readFileCreated(this.server, low.file),
+    }));
   }
 
   /** Reads the rest of an interrupted snapshot in a new one. The log must be read from `since`. */
@@ -92,7 +105,7 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
     since: IdentifiedOffset,
     unfinished: readonly UnfinishedTable[],
     reason: string,
-  ): Promise<MySqlSnapshot> {
+  ): Promise<BinlogStart> {
     this.resumeAt(since);
 
     for (const table of this.all.filter(({ phase }) => phase !== "stale")) {
@@ -218,7 +231,7 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
   /** `findSince` gives the offset from which the log must be replayed if the snapshot is interrupted and resumed. */
   protected async snapshot(
     findSince?: (low: BinlogOffset) => Promise<IdentifiedOffset>,
-  ): Promise<MySqlSnapshot> {
+  ): Promise<BinlogStart> {
     const { server, capture } = this;
     const snapshot = await openSnapshot(this, () => this.#listTargets());
     const since = await findSince?.(snapshot.window.low);
@@ -237,7 +250,7 @@ export class MySqlTables extends TableStateMachine<BinlogOffset, MySqlDefinition
         await this.#reshapePrevious(previous, replaced?.rows.schema ?? schema, alteration);
       }
     }
-    return snapshot;
+    return { from: since ?? snapshot.window.low, gtids: snapshot.gtids };
   }
 
   #snapshotPosition(since: IdentifiedOffset | undefined): SnapshotPosition {

@@ -59,14 +59,14 @@ export async function connectTarget(
   name: string,
   signal: AbortSignal,
 ): Promise<TargetConnection> {
-  const options = { multipleStatements: true };
-  const server = await Server.open(settings, signal, options).catch((error: unknown) => {
+  const options = { signal, multipleStatements: true };
+  const server = await Server.open(settings, options).catch((error: unknown) => {
     if (errnoOf(error) !== ERRNO.databaseDenied || name.includes(".")) {
       throw error;
     }
 
     // Connect without the forbidden database, so that validation can then report the grants that the table needs.
-    return Server.open(settings, signal, { ...options, withoutDatabase: true });
+    return Server.open(settings, { ...options, withoutDatabase: true });
   });
   try {
     await configureSession(server);
@@ -93,7 +93,7 @@ async function configureSession(server: Server): Promise<void> {
 }
 
 async function targetOf(server: Server, given: string): Promise<TargetConnection> {
-  const name = await lookUpTable(server, parseName(server, given));
+  const name = await lookUpTable(server, parseName(server.settings, given));
   const table = quoteName(name);
   const packetBytes = Number(await server.value("@@max_allowed_packet"));
 

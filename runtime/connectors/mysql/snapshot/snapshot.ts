@@ -6,8 +6,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { JobError } from "../../../connector.ts";
 import type { Capture, TableRequest, Values } from "../../cdc/reader.ts";
-import type { DatabaseSnapshot } from "../../cdc/snapshot.ts";
-import { keptRowsOf, type SnapshotTable } from "../../cdc/snapshot.ts";
+import { type DatabaseSnapshot, keptRowsOf, type SnapshotTable } from "../../cdc/snapshot.ts";
 import type { TableState } from "../../cdc/table-state.ts";
 import { type MySqlDefinition, type MySqlTableSchema, stillFits } from "../catalog/definition.ts";
 import { describeTable } from "../catalog/describe.ts";

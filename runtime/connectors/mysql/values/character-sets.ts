@@ -23,7 +23,7 @@ export interface CharacterSet {
 /** The character sets of one server, fetched on first use. */
 export class CharacterSets {
   readonly #connection: MySqlConnection;
-  readonly #known = new Map<string, CharacterSet | undefined>();
+  readonly #known = new Map<string, Promise<CharacterSet | undefined>>();
   readonly #namesByCollation = new Map<number, string>();
 
   constructor(connection: MySqlConnection) {
@@ -36,11 +36,7 @@ export class CharacterSets {
       return undefined;
     }
 
-    if (!this.#known.has(name)) {
-      const read = unicodeReader(name);
-      this.#known.set(name, read ? { read, hasDuplicateEncodings: false } : await this.#learn(name));
-    }
-    return this.#known.get(name);
+    return await this.#known.getOrInsertComputed(name, () => this.#learn(name));
   }
 
   /** The name of the set of the collation with this id. MariaDB does not list its newest ones, which are for Unicode. */
@@ -54,6 +50,11 @@ export class CharacterSets {
   }
 
   async #learn(name: string): Promise<CharacterSet | undefined> {
+    const read = unicodeReader(name);
+    if (read !== undefined) {
+      return { read, hasDuplicateEncodings: false };
+    }
+
     const sql = "SELECT maxlen AS bytes FROM information_schema.character_sets WHERE character_set_name = ?";
     const [row] = await this.#connection.query(sql, [name]);
     const longest = Number(row?.bytes);

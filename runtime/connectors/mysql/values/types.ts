@@ -116,36 +116,35 @@ export async function columnType(
   if (integer !== undefined) {
     return integerType(integer, isUnsigned);
   }
-  if (type === "bigint") {
-    return bigintType(isUnsigned);
-  }
-  if (type === "double") {
-    return doubleType(/,(\d+)\)/.exec(declared)?.[1]);
-  }
-  if (type === "bit") {
-    return bitType(Number.parseInt(declared.slice("bit(".length), 10));
-  }
-  if (type === "enum" || type === "set") {
-    return text && labelType(column, text);
-  }
-  if (type === "char" || type === "binary") {
-    return stringType(column, TYPE.char, exact);
-  }
-  if (type === "varchar" || type === "varbinary") {
-    return stringType(column, TYPE.varchar, exact);
-  }
   if (/(text|blob)$/.test(type)) {
     return stringType(column, TYPE.blob, exact);
   }
   if (GEOMETRY.test(type)) {
     return binaryType(TYPE.geometry);
   }
-  if (type === "vector") {
-    return binaryType(TYPE.vector);
-  }
 
-  // SELECT shows only two digits of a YEAR(2), so different years would look the same. It is not supported.
-  return declared === "year(2)" ? undefined : PLAIN_TYPES[type];
+  switch (type) {
+    case "bigint":
+      return bigintType(isUnsigned);
+    case "double":
+      return doubleType(/,(\d+)\)/.exec(declared)?.[1]);
+    case "bit":
+      return bitType(Number.parseInt(declared.slice("bit(".length), 10));
+    case "enum":
+    case "set":
+      return text && labelType(column, text);
+    case "char":
+    case "binary":
+      return stringType(column, TYPE.char, exact);
+    case "varchar":
+    case "varbinary":
+      return stringType(column, TYPE.varchar, exact);
+    case "vector":
+      return binaryType(TYPE.vector);
+    default:
+      // SELECT shows only two digits of a YEAR(2), so different years would look the same. It is not supported.
+      return declared === "year(2)" ? undefined : PLAIN_TYPES[type];
+  }
 }
 
 /** The value of a column that an insert leaves out, or undefined if it is not known. */

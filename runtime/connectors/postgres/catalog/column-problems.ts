@@ -1,6 +1,5 @@
 /** Finds the reasons why a column cannot be captured. A message is written to follow the table's name. */
-import type { ColumnProblem } from "../../../connector.ts";
-import { fixableError } from "../../../connector.ts";
+import { type ColumnProblem, fixableError } from "../../../connector.ts";
 import type { PostgresConnection } from "../connection.ts";
 import { quoteName, quoteTable } from "../quoting.ts";
 import { fullName } from "./matching.ts";

@@ -1,7 +1,6 @@
 import { JobError, Problems } from "../../../connector.ts";
 import { skipsOwnTarget } from "../../cdc/own-targets.ts";
 import type { TableRequest } from "../../cdc/reader.ts";
-import type { DatabaseSettings } from "../../connection/settings.ts";
 import type { PostgresConnection } from "../connection.ts";
 import { matchTables, missingTable } from "./matching.ts";
 import { planTable, type TablePlan } from "./plan.ts";
@@ -47,15 +46,17 @@ export async function examineTables(
 ): Promise<TablePlan[]> {
   const wanted = requests.map(({ table }) => table);
   const { entries, types } = await findTables(connection, wanted, problems);
-  const plans = requests.flatMap((request, index) =>
-    tablesOf(request, entries).map((entry) => planTable(connection, index, request, entry, types)),
-  );
-
-  for (const request of requests) {
-    if (tablesOf(request, entries).length === 0 && matchTables(request.table, entries).length > 0) {
-      problems.add(onlyOwnTargets(request, connection.settings));
+  const plans = requests.flatMap((request, index) => {
+    const matched = matchTables(request.table, entries);
+    const read = matched.filter(
+      ({ schema, table }) => !skipsOwnTarget(request, { namespace: schema, table }),
+    );
+    if (matched.length > 0 && read.length === 0) {
+      const problem = `${request.table} matches only tables that the job itself writes on ${connection.settings.server}.`;
+      problems.add(new JobError("settings", `${problem} Check the pattern.`));
     }
-  }
+    return read.map((entry) => planTable(connection, index, request, entry, types));
+  });
 
   return plans.filter((plan) => {
     const refusals = tableProblemsOf(plan, connection, plans);
@@ -64,19 +65,6 @@ export async function examineTables(
     }
     return refusals.every(({ sql }) => sql.length > 0);
   });
-}
-
-function tablesOf(request: TableRequest, entries: readonly TableEntry[]): TableEntry[] {
-  return matchTables(request.table, entries).filter(
-    ({ schema, table }) => !skipsOwnTarget(request, { namespace: schema, table }),
-  );
-}
-
-function onlyOwnTargets({ table }: TableRequest, { server }: DatabaseSettings): JobError {
-  return new JobError(
-    "settings",
-    `${table} matches only tables that the job itself writes on ${server}. Check the pattern.`,
-  );
 }
 
 /** Describes the tables that match the names and patterns. One that matches nothing is added to `problems`. */

@@ -73,24 +73,20 @@ export function findDrift(
   if (!keepsTypes(known, plan)) {
     return "the type of one of its columns was altered";
   }
-  return findPartitionDrift(known.partitions, plan);
+  if (!onlyGrew(known.partitions, partitionsOf(plan))) {
+    return "a partition was attached, detached, dropped, truncated or rewritten";
+  }
+
+  const [, ...partitions] = plan.entry.members;
+  const isAttached = partitions.some(
+    ({ oid, bornAttached }) => oid > known.partitions.newest && !bornAttached,
+  );
+  return isAttached ? "a partition was attached" : undefined;
 }
 
 /** Whether values of the table's enum and composite types still have the text form that they had at `known`. */
 export function keepsTypes(known: TableFingerprint, plan: TablePlan): boolean {
   return onlyGrew(known.types, plan.typeDependencies);
-}
-
-function findPartitionDrift(known: Digest, plan: TablePlan): string | undefined {
-  const [, ...partitions] = plan.entry.members;
-
-  if (!onlyGrew(known, partitionsOf(plan))) {
-    return "a partition was attached, detached, dropped, truncated or rewritten";
-  }
-  if (partitions.some(({ oid, bornAttached }) => oid > known.newest && !bornAttached)) {
-    return "a partition was attached";
-  }
-  return undefined;
 }
 
 function partitionsOf({ entry }: TablePlan): Dependency[] {

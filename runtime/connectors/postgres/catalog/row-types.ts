@@ -1,6 +1,6 @@
 import { Problems } from "../../../connector.ts";
 import type { DescribeRows } from "../../cdc/row-types.ts";
-import { MARKER_TABLE } from "../../connection/marker-table-name.ts";
+import { MARKER_TABLE } from "../../connection/settings.ts";
 import { PostgresConnection } from "../connection.ts";
 import { kindOf } from "../values/parsers.ts";
 import { ANY_TABLE, CATALOG_SESSION, findTables } from "./discovery.ts";

@@ -4,11 +4,13 @@ import type { Values } from "../../cdc/reader.ts";
 import { code, type MessageReader, malformed, type ValueParser } from "./message-reader.ts";
 import type { RowMessage } from "./pgoutput.ts";
 
-/** A changed row, in the columns of one stored table. */
-export type DecodedChange =
-  | { readonly kind: "insert"; readonly before: null; readonly after: Values }
-  | { readonly kind: "update"; readonly before: Values | null; readonly after: Values }
-  | { readonly kind: "delete"; readonly before: Values; readonly after: null };
+/** A changed row, in the columns of one stored table. An insert has no `before`, nor may an update that kept its key. */
+export interface DecodedChange {
+  readonly kind: RowMessage["kind"];
+  readonly before: Values | null;
+  /** Null for a delete. */
+  readonly after: Values | null;
+}
 
 const TUPLE = { new: code("N"), oldKey: code("K"), oldRow: code("O") };
 const VALUE = { null: code("n"), unchanged: code("u"), text: code("t") };

@@ -1,7 +1,6 @@
 // Decides from the two types, before any row flows, whether a target's column can hold the values of a job's column.
 
-import type { SqlType, ValueKind, ValueType } from "../../../connector.ts";
-import { fromJson } from "../../../connector.ts";
+import { fromJson, type SqlType, type ValueKind, type ValueType } from "../../../connector.ts";
 import { type ConversionOptions, conversionOf, type ValueConversion } from "./conversions.ts";
 import { encode } from "./encode.ts";
 import { samplesOf } from "./samples.ts";
