@@ -15,11 +15,11 @@ import type {
 import { excerpt, JobError, sameValue, TableCopy } from "../../connector.ts";
 import { LogMismatch } from "./gap.ts";
 import type { LogCursor } from "./log-cursor.ts";
-import { converterOf, fillGaps } from "./narrowing.ts";
 import type { CapturedTable, RowGrouping, TableSchema, Values } from "./reader.ts";
 import { projectedColumns, type RowBuilder, type RowForm, rowBuilderOf } from "./row-builder.ts";
 import { RowIndex } from "./row-index.ts";
 import { requireRowSize } from "./row-size.ts";
+import { converterOf, fillGaps } from "./table-schema.ts";
 
 /** What is stored of a table beside its rows. */
 export interface TableRecord {
@@ -59,10 +59,10 @@ export class DatabaseTable implements CapturedTable, RowFormat<Values> {
   readonly index: RowIndex;
   /** Unpublished while its snapshot loads. Then it emits nothing, and accepts a change that the snapshot already has. */
   readonly copy: TableCopy<Values>;
-
   readonly context: SourceContext;
   estimatedRows = 0;
   isLoaded = false;
+
   readonly #cursor: LogCursor;
   /** The indexes of the values that the job reads. */
   readonly #projected: readonly number[];

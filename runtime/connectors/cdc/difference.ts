@@ -4,9 +4,9 @@
 import type { Coroutine, Row, VersionedRow } from "../../connector.ts";
 import { emitChange, nextRevision, sameValue, toKey } from "../../connector.ts";
 import type { DatabaseTable } from "./database-table.ts";
-import { converterOf } from "./narrowing.ts";
 import type { Values } from "./reader.ts";
 import { projectedColumns } from "./row-builder.ts";
+import { converterOf } from "./table-schema.ts";
 
 /** Called before each insert and delete, and with the changed columns before each update. It may throw. */
 export type DifferenceListener = (columns?: readonly string[]) => void;

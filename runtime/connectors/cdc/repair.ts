@@ -10,9 +10,9 @@ import { isDeepStrictEqual } from "node:util";
 import { type Coroutine, JobError } from "../../connector.ts";
 import type { DatabaseTable } from "./database-table.ts";
 import { type DifferenceListener, emitDifference } from "./difference.ts";
-import { keyNames } from "./narrowing.ts";
 import type { CapturedTable, PreviousCopy, TableSchema } from "./reader.ts";
 import { projectedColumns } from "./row-builder.ts";
+import { keyNames } from "./table-schema.ts";
 
 /** One table's repair, from its snapshot to its publication. */
 export class Repair implements PreviousCopy {

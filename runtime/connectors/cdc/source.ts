@@ -67,7 +67,6 @@ export function databaseSource(
       planned = requests.map((request, index) => new PlannedTables(tables[index] ?? [], request));
       return reads.map((read) => (planned[indexOf(read)] as PlannedTables).schema);
     },
-
     replay: (context) => captureOn(context).replay(),
     run: (context, position) => reader.run(captureOn(context), position),
     progress: (position) => ({

@@ -15,7 +15,7 @@ interface LivenessCheck {
   lost(): Error;
 }
 
-/** Waits for the server's answer, and throws if the connection is found dead first. `delayMs` puts off the first check. */
+/** Waits for an answer, and throws if the connection is found dead first. `delayMs` puts off the first check. */
 export async function awaitWhileAlive<T>(
   answer: PromiseLike<T>,
   check: LivenessCheck,

@@ -7,7 +7,7 @@ import type { Dialect } from "./url.ts";
 export interface ParameterSpec {
   /** The parameters that take effect. */
   readonly supported: readonly string[];
-  /** Maps other drivers' names for them to those names. */
+  /** Maps another driver's name for a supported parameter to the name that is used here. */
   readonly aliases: Readonly<Record<string, string>>;
   /** Parameters that only tune another driver (its pool, timeouts, caches or value conversion). */
   readonly ignored: readonly string[];

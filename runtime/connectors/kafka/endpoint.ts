@@ -3,7 +3,9 @@ import type {
   Endpoint,
   KeyedBy,
   Row,
+  Source,
   SourceDefinition,
+  SourceRead,
   Stream,
   Table,
 } from "../../connector.ts";
@@ -62,18 +64,12 @@ export class Kafka {
   stream(topic: string, options?: KafkaStreamOptions): Stream<unknown> {
     checkTopic("stream", topic);
     const request = parseOptions("stream", STREAM, options);
-    const endpoint = this.#endpoint(
-      `kafka topic "${topic}"`,
+    const definition = this.#source<StreamRequest>(
       topic,
       request.from === "latest" ? "latest" : null,
+      async (address, reads) => (await import("./stream-source.ts")).streamSource(address, reads),
     );
-    const create: SourceDefinition<StreamRequest>["create"] = async (reads) =>
-      (await import("./stream-source.ts")).streamSource(this.#address(topic, endpoint), reads);
-
-    return sourceStream(
-      { ...endpoint, create },
-      { label: topic, settings: { kafka: topic, ...request }, request },
-    );
+    return sourceStream(definition, { label: topic, settings: { kafka: topic, ...request }, request });
   }
 
   /**
@@ -90,18 +86,14 @@ export class Kafka {
     checkTopic("table", topic);
     const request = parseOptions("table", TABLE, options);
     const { columns, key, types } = request;
-    const endpoint = this.#endpoint(`kafka topic "${topic}"`, topic, request);
-    const create: SourceDefinition["create"] = async (reads) =>
-      (await import("./table-source.ts")).tableSource(this.#address(topic, endpoint), request, reads);
-
-    return sourceTable(
-      { ...endpoint, create },
-      {
-        label: topic,
-        settings: { kafka: topic, columns, key, types },
-        request,
-      },
+    const definition = this.#source(topic, request, async (address, reads) =>
+      (await import("./table-source.ts")).tableSource(address, request, reads),
     );
+    return sourceTable(definition, {
+      label: topic,
+      settings: { kafka: topic, columns, key, types },
+      request,
+    });
   }
 
   /**
@@ -129,11 +121,20 @@ export class Kafka {
     });
   }
 
+  /** Reads of one topic share a thread and its offsets if their `readSettings` are equal. */
+  #source<Request>(
+    topic: string,
+    readSettings: unknown,
+    create: (address: TopicAddress, reads: readonly SourceRead<Request>[]) => Promise<Source>,
+  ): SourceDefinition<Request> {
+    const endpoint = this.#endpoint(`kafka topic "${topic}"`, topic, readSettings);
+    return { ...endpoint, create: (reads) => create(this.#address(topic, endpoint), reads) };
+  }
+
   #address(name: string, endpoint: Endpoint): TopicAddress {
     return { settings: this.#settings(), name, subject: endpoint.name };
   }
 
-  /** Reads of one topic share a thread and its offsets if their `readSettings` are equal. */
   #endpoint(name: string, topic: string, readSettings: unknown): Endpoint {
     return {
       name,

@@ -34,9 +34,9 @@ export interface MySqlConnectionOptions {
 /** One connection to MySQL or MariaDB. Every failure is a `JobError`. */
 export class MySqlConnection implements Disposable {
   readonly settings: DatabaseSettings;
+  readonly signal: AbortSignal | undefined;
   readonly #socket: Socket;
   readonly #driver: Driver;
-  readonly signal: AbortSignal | undefined;
   /** The reject functions of pending operations, which are called if the connection ends. */
   readonly #waiting = new Set<(error: unknown) => void>();
   #failure: unknown;

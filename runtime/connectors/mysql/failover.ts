@@ -58,7 +58,6 @@ async function scan(
   read: GtidSet,
 ): Promise<BinlogOffset | undefined> {
   const end = await server.logEnd();
-
   const match = (): BinlogOffset | undefined =>
     tracker.gtids.covers(read) && read.covers(tracker.gtids) ? tracker.current : undefined;
   let inTransaction = false;

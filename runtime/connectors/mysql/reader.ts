@@ -37,7 +37,6 @@ export function createReader(
 
   return {
     check: (position) => checkSource(settings, requests, position),
-
     describe: (position) => (position.phase === "log" ? formatOffset(position) : undefined),
 
     async locate(target, tables) {

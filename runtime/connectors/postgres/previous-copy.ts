@@ -2,8 +2,9 @@
  * While a table is under repair, its previous copy goes on taking the log's rows, whose columns may change at each
  * ALTER TABLE. This file finds the schema that the copy needs for the rows of one relation message.
  */
-import { keyNames, narrowSchema } from "../cdc/narrowing.ts";
+
 import type { PreviousCopy } from "../cdc/reader.ts";
+import { keyNames, narrowSchema } from "../cdc/table-schema.ts";
 import type { PostgresDefinition, PostgresSchema, TablePlan } from "./catalog/plan.ts";
 import { type ColumnEntry, GENERATED } from "./catalog/tables.ts";
 import { definitionOf, logsAllOf } from "./relation-layout.ts";

@@ -33,8 +33,8 @@ const NEW_TABLE = "it is new to the job";
 export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
   /** The follower sets it at each commit that changed a published table. */
   lastTransaction: LastTransaction | undefined;
-
   readonly source: SourceDatabase;
+
   /** The tables as the catalog last described them, by table id. */
   #plans: ReadonlyMap<string, TablePlan> = new Map();
   #known: Omit<PostgresPosition, "lsn" | "loads" | "landmark">;
@@ -51,7 +51,6 @@ export class PostgresTables extends TableStateMachine<Lsn, PostgresDefinition> {
 
     const { publication = "", fingerprints = {}, slotStart } = position ?? {};
     this.source = source;
-
     this.#known = { system: server.system, timeline: server.timeline, publication, fingerprints, slotStart };
     this.lastTransaction = position && (position.landmark ?? { commitLsn: position.lsn });
   }

@@ -44,7 +44,6 @@ class DeliveryTransaction {
   constructor(output: OutputByTable, strategies: readonly WriteStrategy[], slowTables: Set<SinkTable>) {
     this.#output = output;
     this.#session = (output.keys().next().value as SinkTable).session;
-
     this.#slowTables = slowTables;
     this.#writers = strategies
       .filter(({ table }) => output.has(table))

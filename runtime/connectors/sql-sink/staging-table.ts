@@ -21,8 +21,8 @@ export class StagingTable {
   #isCreated = false;
 
   /**
-   * Stages some writes to the table of `session`. After `apply`, `onApplied` is told how many rows with each template were
-   * staged, and how many the server matched.
+   * Stages some writes to the table of `session`. After `apply`, `onApplied` is told how many rows with each template
+   * were staged, and how many the server matched.
    */
   async add(
     session: TableSession,

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { keyNames } from "../../cdc/narrowing.ts";
 import type { TableDescription, TableSchema } from "../../cdc/reader.ts";
+import { keyNames } from "../../cdc/table-schema.ts";
 import type { MemberLabels } from "../values/text.ts";
 import type { MySqlTableName } from "./names.ts";
 

@@ -35,6 +35,7 @@ export async function describeTable(
 
   const capturable = described.filter(({ problem }) => key.length === 0 || problem === undefined);
   const needed = [...(isWhole ? capturable.map((column) => column.name) : wanted), ...key];
+
   // A cascade can change the needed columns through a foreign key, whose columns must then be read too.
   const isNeeded = (column: ColumnDefinition): boolean => needed.includes(column.name);
   const referring = all.every(isNeeded) ? [] : await findReferringColumns(server, name, needed);

@@ -41,7 +41,7 @@ interface ColumnRow {
   readonly collation: string | null;
 }
 
-/** One part of an index. `part` is its column, or null for an expression, and `prefix` is null if all of it is indexed. */
+/** One part of an index. `part` is its column, or null for an expression. `prefix` is null if it is indexed whole. */
 type IndexPart = Record<"name" | "type", string> &
   Record<"part" | "nullable" | "direction" | "prefix", string | null>;
 

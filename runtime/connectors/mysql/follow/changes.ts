@@ -1,6 +1,6 @@
 import { explainGap, LogGap } from "../../cdc/gap.ts";
-import { fillGaps } from "../../cdc/narrowing.ts";
 import type { Values } from "../../cdc/reader.ts";
+import { fillGaps } from "../../cdc/table-schema.ts";
 import { isFollowing } from "../../cdc/table-state.ts";
 import { type BinlogEvent, EVENT, HEADER_BYTES } from "../binlog/event.ts";
 import { readQuery } from "../binlog/query.ts";

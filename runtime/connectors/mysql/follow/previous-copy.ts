@@ -6,7 +6,7 @@
  * That definition is right only for the rows after the last such statement.
  */
 
-import { narrowSchema } from "../../cdc/narrowing.ts";
+import { narrowSchema } from "../../cdc/table-schema.ts";
 import { type Cascade, isSameColumn, type MySqlTableSchema } from "../catalog/definition.ts";
 import { isSameTable, type MySqlTableName } from "../catalog/names.ts";
 import type { Server } from "../server.ts";

@@ -40,22 +40,18 @@ export async function findAccessProblems(
   const usage = `GRANT USAGE ON SCHEMA ${quoteName(schema)} TO ${user}`;
 
   const problems: JobError[] = [];
+  const found = (problem: string, ...sql: string[]): unknown => problems.push(fixableError(problem, ...sql));
 
   if (access.isReadOnly) {
-    problems.push(
-      new JobError(
-        "settings",
-        "the session is read-only. Connect to the primary, with default_transaction_read_only off.",
-      ),
-    );
+    const problem =
+      "the session is read-only. Connect to the primary, with default_transaction_read_only off.";
+    problems.push(new JobError("settings", problem));
   }
   if (access.isSchemaUsable === null) {
-    problems.push(
-      fixableError(`there is no schema "${schema}".`, `CREATE SCHEMA ${quoteName(schema)}`, usage),
-    );
+    found(`there is no schema "${schema}".`, `CREATE SCHEMA ${quoteName(schema)}`, usage);
   }
   if (access.isSchemaUsable === false) {
-    problems.push(fixableError(`${user} may not use the schema "${schema}".`, usage));
+    found(`${user} may not use the schema "${schema}".`, usage);
   }
   if (access.hasRowSecurity) {
     problems.push(

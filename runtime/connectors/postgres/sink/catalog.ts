@@ -59,7 +59,7 @@ const DESCRIBE_TABLE = `
     'columns', ARRAY(
       SELECT json_strip_nulls(json_build_object(
         'name', attname, 'declared', format_type(atttypid, atttypmod),
-          'use', json_build_object(${typeUseSql("atttypid", "atttypmod", "0")}),
+        'use', json_build_object(${typeUseSql("atttypid", "atttypmod", "0")}),
         'isNullable', NOT attnotnull, 'isGenerated', attgenerated <> '', 'isCollatable', attcollation <> 0,
         'isRequired', attnotnull AND NOT atthasdef AND attidentity = ''
           AND (SELECT typdefaultbin IS NULL FROM pg_type WHERE oid = atttypid),

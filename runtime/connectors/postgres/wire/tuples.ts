@@ -1,6 +1,6 @@
 import { makeRoomFor } from "../../../connector.ts";
-import { fillGaps } from "../../cdc/narrowing.ts";
 import type { Values } from "../../cdc/reader.ts";
+import { fillGaps } from "../../cdc/table-schema.ts";
 import { code, type MessageReader, malformed, type ValueParser } from "./message-reader.ts";
 import type { RowMessage } from "./pgoutput.ts";
 

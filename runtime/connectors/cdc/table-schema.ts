@@ -1,3 +1,5 @@
+// What the readers do with a table's schema, and with rows that are lists of values in its order.
+
 import type { TableSchema, Values } from "./reader.ts";
 
 /** A reader's own definition of a table, with one entry for each column of the table's schema. */
