@@ -54,19 +54,12 @@ export async function findAccessProblems(
     found(`${user} may not use the schema "${schema}".`, usage);
   }
   if (access.hasRowSecurity) {
-    problems.push(
-      fixableError(
-        "it has row security, which could hide rows from the job.",
-        `ALTER ROLE ${user} BYPASSRLS`,
-      ),
-    );
+    found("it has row security, which could hide rows from the job.", `ALTER ROLE ${user} BYPASSRLS`);
   }
   for (const sequence of access.sequences) {
-    problems.push(
-      fixableError(
-        `a default draws from a sequence that ${user} may not use.`,
-        `GRANT USAGE ON SEQUENCE ${sequence} TO ${user}`,
-      ),
+    found(
+      `a default draws from a sequence that ${user} may not use.`,
+      `GRANT USAGE ON SEQUENCE ${sequence} TO ${user}`,
     );
   }
   return problems;
