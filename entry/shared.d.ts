@@ -609,13 +609,13 @@ export declare function isTransient(error: unknown): error is JobError;
  * Opening a name again gives the same collection. The name "splits" is the runtime's own.
  */
 export interface SourceStore {
-  /** Opens a collection with one value for each key, and loads what was committed under its name. */
+  /** Opens a collection with one value for each key, with what was committed under its name. */
   values<Value>(name: string): KeyedValues<Value>;
-  /** Opens a collection with a map for each key, and loads what was committed under its name. */
+  /** Opens a collection with a map for each key, with what was committed under its name. */
   maps<Value>(name: string): KeyedMaps<number | string, Value>;
-  /** Makes an empty index from a key to a set of keys. It is never committed, and `clear` frees its space. */
+  /** Makes an empty index from a key to a set of keys. It is never committed, and `release` frees its space. */
   temporaryIndex(): KeyedMaps<Key$1, null> & {
-    clear(): void;
+    release(): void;
   };
   /** Removes a collection for good. */
   drop(name: string): void;
@@ -2119,7 +2119,7 @@ export interface RunOptions {
   readonly state?: string;
   /** The number of partition threads. By default it follows the cores. */
   readonly parallelism?: number;
-  /** The budget for state held in memory, in bytes or as text such as `"512MB"`. The rest spills to disk. */
+  /** The budget for state held in memory, in bytes or as text such as `"512MB"`. The rest is read from disk. */
   readonly memory?: number | string;
   /** Kafka's brokers, as `host:port,host:port`. All processes that name them share the job, and its `parallelism`. */
   readonly cluster?: string | undefined;

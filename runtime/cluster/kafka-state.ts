@@ -5,6 +5,7 @@ import type { JobState } from "../coordinator/deployment.ts";
 import type { RunSettings } from "../coordinator/settings.ts";
 import { excerpt, toJson } from "../data/json.ts";
 import { JobError } from "../failures/errors.ts";
+import { Manifest } from "../state/commit/manifest.ts";
 import type { Rejected } from "../tasks/environment.ts";
 import { COMMIT_RECORD, type CommitRecord, NO_COMMIT } from "../tasks/records.ts";
 import { keysOf, stateLost } from "./blobs.ts";
@@ -38,6 +39,8 @@ export class KafkaState implements JobState, AsyncDisposable {
   readonly name: string;
   readonly log: ClusterCatalog;
   readonly rejected: JobState["rejected"];
+  /** `recover` makes it. */
+  manifest!: Manifest;
 
   readonly #options: KafkaStateOptions;
   readonly #producer: Producer;
@@ -92,7 +95,7 @@ export class KafkaState implements JobState, AsyncDisposable {
 
     const { clients } = this.#options;
     const topic = clients.cluster.topics.state;
-    const named = new Set(this.log.entries().flatMap(({ location }) => keysOf(location)));
+    const named = new Set(this.log.blobs().flatMap(({ location }) => keysOf(location)));
     using blobs = clients.open("state");
 
     for (const [partition, reader] of (await readersOf(blobs)).entries()) {
@@ -112,7 +115,8 @@ export class KafkaState implements JobState, AsyncDisposable {
       this.log.swept[partition] = reader.end;
     }
 
-    this.log.recover(this.commit.barrier.epoch);
+    this.manifest = new Manifest(this.log, this.commit.barrier.epoch);
+    this.log.syncSwept();
     await this.#durable;
   }
 

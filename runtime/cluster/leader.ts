@@ -1,4 +1,3 @@
-import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Deployment } from "../coordinator/deployment.ts";
 import { runWithRestarts } from "../coordinator/restarts.ts";
@@ -74,7 +73,7 @@ export class Leader implements Deployment {
     const { clients, cache, fail } = this.#context;
     const onCommitted = (epoch: number): void => this.#threads?.committed(epoch);
 
-    this.#state ??= await KafkaState.open({ clients, path: dirname(cache.path), onCommitted, fail });
+    this.#state ??= await KafkaState.open({ clients, path: cache.path, onCommitted, fail });
     await this.#state.recover(this.#context.settings);
     return this.#state;
   }

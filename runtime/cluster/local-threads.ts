@@ -4,7 +4,7 @@ import type { ChannelMessage } from "../exchange/network.ts";
 import type { ThreadRole } from "../exchange/topology.ts";
 import { JobError } from "../failures/errors.ts";
 import { withoutPasswords } from "../failures/redaction.ts";
-import { budgetOf } from "../state/paged/budget.ts";
+import { budgetOf } from "../state/files/budget.ts";
 import { bytesOf, type Contribution } from "../tasks/environment.ts";
 import type { ThreadMessage } from "../tasks/protocol.ts";
 import { StagingLimit } from "../tasks/staging-limit.ts";
@@ -128,7 +128,7 @@ export class LocalThreads {
       case "restore":
         return cache.restore(clients, message.manifest, generation.units, this.#stopper.signal);
       case "committed":
-        return cache.log.commit(message.epoch);
+        return cache.manifest.commit(message.epoch);
       case "channel":
         return this.#proxyPorts.get(`${message.from}>${message.to}`)?.postMessage(message.payload);
       case "command":
@@ -155,7 +155,7 @@ export class LocalThreads {
     }
 
     if (notice.type === "delivered") {
-      cache.log.trimOutbox(notice.sink, notice.delivery.epoch);
+      cache.manifest.trimOutbox(notice.sink, notice.delivery.epoch);
     }
     const isBlob = notice.type === "staged" || notice.type === "rejected";
     this.#report(thread, isBlob ? this.#store(thread, notice) : redacted(notice));
@@ -176,13 +176,16 @@ export class LocalThreads {
       }
 
       const { epoch, staged } = contribution;
-      cache.log.stage(epoch, staged);
-      if (staged.type === "drop") {
+      // A piece is in the cache already, in the file that the thread wrote it to.
+      if (staged.type !== "piece") {
+        cache.manifest.stage(epoch, staged);
+      }
+      if (!("bytes" in staged)) {
         return contribution;
       }
       const id = `${this.attempt}/${thread}/${this.#blobCount++}`;
       const location = await storeBlob(clients, unitOf(thread), id, staged.bytes);
-      return { ...contribution, staged: { ...staged, bytes: encode(location) }, size };
+      return { ...contribution, staged: { ...staged, bytes: encode(location) } };
     } finally {
       this.#staging.release(size);
     }

@@ -1,4 +1,4 @@
-// Works out which committed blobs each process must have in its cache before its threads can start.
+// Works out which committed records and blobs each process must have in its cache before its threads can start.
 
 import { ALL_GROUPS, type GroupRange, groupsOf } from "../data/key.ts";
 import type { Topology } from "../exchange/topology.ts";
@@ -7,7 +7,9 @@ import { Observations } from "../operators/observations.ts";
 import type { OperatorNode } from "../plan/node.ts";
 import type { Plan } from "../plan/plan.ts";
 import { nodeContextOf, nodeOfOwner, type TypedPlan, UNTYPED } from "../plan/typed-plan.ts";
-import { fromSpan } from "../state/commit-reader.ts";
+import { type FileSet, OUTPUT_PREFIX, SHARD_PREFIX } from "../state/commit/commit-log.ts";
+import { fromSpan } from "../state/commit/commit-reader.ts";
+import { ownerOf } from "../state/commit/manifest.ts";
 import { deliveryRecord } from "../tasks/records.ts";
 import type { CatalogEntry } from "./catalog.ts";
 import type { KafkaState } from "./kafka-state.ts";
@@ -17,7 +19,7 @@ export interface RestoreManifest {
   readonly epoch: number;
   /** The blobs, in the order of their staging. */
   readonly entries: readonly CatalogEntry[];
-  /** Each sink's last delivery, by the name of its record. */
+  /** The lists of the threads' files, and each sink's last delivery, by the names of their records. */
   readonly records: Readonly<Record<string, unknown>>;
 }
 
@@ -29,20 +31,26 @@ export function restoreManifestOf(
   migrations: TypedPlan["migrations"],
 ): RestoreManifest {
   const needs = needsOf(topology, threads, migrations);
-  const records = [...needs.keys()].map(deliveryRecord).map((name) => [name, catalog.record(name)]);
+  const isNeeded = (owner: string, { first, last } = ALL_GROUPS): boolean =>
+    (needs.get(nodeOfOwner(owner)) ?? []).some((range) => first <= range.last && last >= range.first);
+
+  const fileSets = [SHARD_PREFIX, OUTPUT_PREFIX]
+    .flatMap((prefix) => [...catalog.records<FileSet & { groups?: GroupRange }>(prefix)])
+    .filter(([name, { groups }]) => isNeeded(ownerOf(name), groups));
+  const files = new Set(fileSets.flatMap(([, set]) => set.files.map(({ name }) => name)));
+  const deliveries = [...needs.keys()].map(deliveryRecord).map((name) => [name, catalog.record(name)]);
+
+  const isWanted = (entry: CatalogEntry): boolean => {
+    if (entry.table === "state") {
+      return isNeeded(entry.space.slice(0, entry.space.indexOf("/")), fromSpan(entry.span));
+    }
+    return entry.table === "pieces" ? files.has(entry.file) : isNeeded(entry.sink);
+  };
   return {
     epoch: commit.barrier.epoch,
-    entries: catalog.entries().filter((entry) => isAmong(entry, needs)),
-    records: Object.fromEntries(records.filter(([, value]) => value !== undefined)),
+    entries: catalog.blobs().filter(isWanted),
+    records: Object.fromEntries([...fileSets, ...deliveries.filter(([, value]) => value !== undefined)]),
   };
-}
-
-function isAmong(entry: CatalogEntry, needs: ReadonlyMap<string, readonly GroupRange[]>): boolean {
-  const [owner, { first, last }] =
-    entry.table === "outbox"
-      ? [entry.sink, ALL_GROUPS]
-      : [nodeOfOwner(entry.space.slice(0, entry.space.indexOf("/"))), fromSpan(entry.span)];
-  return (needs.get(owner) ?? []).some((range) => first <= range.last && last >= range.first);
 }
 
 /** The key groups that some threads load, by the name of the source, operator or sink. */
@@ -67,7 +75,7 @@ function needsOf(
   return needs;
 }
 
-/** Whether an input is broadcast. Every partition then loads that table whole, although each stores only its share. */
+/** Whether an input is broadcast. A partition may then have to copy that table from all the others. */
 function isBroadcastTo(plan: Plan, node: OperatorNode): boolean {
   const context = {
     ...nodeContextOf(plan, UNTYPED, node),

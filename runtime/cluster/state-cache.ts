@@ -1,13 +1,14 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { databasePath } from "../coordinator/state-folder.ts";
-import type { Bytes } from "../data/codec.ts";
+import { crc32 } from "node:zlib";
 import { JobError } from "../failures/errors.ts";
-import type { Staged } from "../state/blob.ts";
-import type { BlobHeader } from "../state/commit-log.ts";
-import { fromSpan } from "../state/commit-reader.ts";
+import type { BlobHeader } from "../state/commit/commit-log.ts";
+import { Manifest } from "../state/commit/manifest.ts";
+import { recover } from "../state/commit/recovery.ts";
+import { SqliteCommitLog } from "../state/commit/sqlite-commit-log.ts";
+import { FolderDisk } from "../state/files/folder-disk.ts";
 import { tryLockFolder } from "../state/lock.ts";
-import { SqliteCommitLog } from "../state/sqlite-commit-log.ts";
+import { databasePath, filesPath } from "../state/paths.ts";
 import { fetchBlobs } from "./blobs.ts";
 import type { CatalogEntry } from "./catalog.ts";
 import type { Clients } from "./clients.ts";
@@ -25,8 +26,12 @@ export function cacheFolder(state: string): string {
  * It may be stale or incomplete, so no thread loads it until `restore` has compared it with the catalog.
  */
 export class StateCache implements Disposable {
+  /** Its folder. */
   readonly path: string;
-  readonly log: SqliteCommitLog;
+  /** Keeps the cache in step with the commits of an attempt. `restore` replaces it. */
+  manifest: Manifest;
+  readonly #log: SqliteCommitLog;
+  readonly #disk: FolderDisk;
   readonly #unlock: () => void;
 
   /** Locks the folder and opens the cache. One that cannot be opened is replaced by an empty one. */
@@ -39,26 +44,27 @@ export class StateCache implements Disposable {
       );
     }
 
-    const path = databasePath(folder);
     try {
-      return new StateCache(path, unlock);
+      return new StateCache(folder, unlock);
     } catch {
       for (const suffix of ["", "-wal", "-shm"]) {
-        rmSync(path + suffix, { force: true });
+        rmSync(databasePath(folder) + suffix, { force: true });
       }
-      return new StateCache(path, unlock);
+      return new StateCache(folder, unlock);
     }
   }
 
   private constructor(path: string, unlock: () => void) {
-    this.log = new SqliteCommitLog(path, { isCache: true });
+    this.#disk = new FolderDisk(filesPath(path), { isCache: true }).create();
+    this.#log = new SqliteCommitLog(databasePath(path), this.#disk, { isCache: true });
+    this.manifest = new Manifest(this.#log, Number.POSITIVE_INFINITY, this.#disk);
     this.path = path;
     this.#unlock = unlock;
   }
 
   /** The units for which the cache was last restored. The group prefers to assign them to this process again. */
   get units(): readonly number[] {
-    return this.log.record<number[]>(UNITS_RECORD) ?? [];
+    return this.#log.record<number[]>(UNITS_RECORD) ?? [];
   }
 
   /** Makes the cache hold exactly what the manifest lists, and fetches only the blobs that it lacks. */
@@ -68,37 +74,59 @@ export class StateCache implements Disposable {
     units: readonly number[],
     signal: AbortSignal,
   ): Promise<void> {
-    this.log.recover(manifest.epoch);
-    this.log.deleteAllRecords();
+    const log = this.#log;
+    for (const name of log.records("").keys()) {
+      log.deleteRecord(name);
+    }
     for (const [name, value] of Object.entries({ ...manifest.records, [UNITS_RECORD]: units })) {
-      this.log.setRecord(name, value);
+      log.setRecord(name, value);
     }
 
-    for await (const [entry, bytes] of fetchBlobs(clients, this.#keepMatching(manifest))) {
+    const missing = [...this.#missingPieces(manifest), ...this.#keepMatchingBlobs(manifest)];
+    for await (const [{ id, size, location, ...header }, bytes] of fetchBlobs(clients, missing)) {
       signal.throwIfAborted();
-      this.log.stage(entry.epoch, stagedOf(entry, bytes));
+      if (header.table === "pieces") {
+        this.#disk.write(header.file, bytes, header.offset);
+      } else {
+        log.addBlob(header, bytes);
+      }
     }
-    this.log.shrink();
-    // Syncs, and keeps the fetched images from deleting older blobs: the catalog has removed those already.
-    this.log.recover(manifest.epoch);
+    this.manifest = recover(log, this.#disk, manifest.epoch);
+    log.shrink();
   }
 
   [Symbol.dispose](): void {
-    this.log.close();
+    this.#log.close();
+    this.#disk[Symbol.dispose]();
     this.#unlock();
   }
 
+  /** The pieces that the files here lack. They are never synced, so their sizes prove nothing, and each is read. */
+  #missingPieces({ entries }: RestoreManifest): CatalogEntry[] {
+    const sizes = this.#disk.list();
+    const isPresent = ({ file, offset, size, location }: CatalogEntry & { table: "pieces" }): boolean => {
+      const bytes = new Uint8Array(size);
+      return (
+        sizes.has(file) && this.#disk.read(file, bytes, offset) === size && crc32(bytes) === location.checksum
+      );
+    };
+    return entries.filter((entry) => entry.table === "pieces" && !isPresent(entry));
+  }
+
   /** Deletes each run of blobs that differs from the manifest's, and gives the entries that must then be fetched. */
-  #keepMatching({ entries }: RestoreManifest): CatalogEntry[] {
-    const missing = Map.groupBy(entries, runOf);
-    for (const [run, rows] of Map.groupBy(this.log.blobRows(), runOf)) {
+  #keepMatchingBlobs({ entries }: RestoreManifest): CatalogEntry[] {
+    const missing = Map.groupBy(
+      entries.filter(({ table }) => table !== "pieces"),
+      runOf,
+    );
+    for (const [run, blobs] of Map.groupBy(this.#log.blobs(), runOf)) {
       const wanted = missing.get(run)?.map(({ location }) => location.checksum);
-      if (String(wanted) === String(rows.map(({ checksum }) => checksum))) {
+      if (String(wanted) === String(blobs.map(({ checksum }) => checksum))) {
         missing.delete(run);
         continue;
       }
-      for (const row of rows) {
-        this.log.deleteBlob(row);
+      for (const blob of blobs) {
+        this.#log.deleteBlob(blob);
       }
     }
     return [...missing.values()].flat();
@@ -107,12 +135,9 @@ export class StateCache implements Disposable {
 
 /** Names a run: the blobs that one thread staged in one epoch for the same sink, or the same space and key groups. */
 function runOf(blob: BlobHeader): string {
-  const owner = blob.table === "state" ? [blob.space, blob.image, blob.span] : [blob.sink, blob.token];
-  return JSON.stringify([blob.epoch, ...owner]);
-}
-
-function stagedOf(entry: CatalogEntry, bytes: Bytes): Staged {
-  return entry.table === "outbox"
-    ? { type: "output", sink: entry.sink, token: entry.token, bytes }
-    : { type: "state", space: entry.space, groups: fromSpan(entry.span), image: entry.image === 1, bytes };
+  const owner =
+    blob.table === "state"
+      ? [blob.space, blob.image, blob.span]
+      : blob.table === "outbox" && [blob.sink, blob.token];
+  return JSON.stringify([blob.epoch, owner]);
 }

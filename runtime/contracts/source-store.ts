@@ -7,12 +7,12 @@ import type { Key } from "../data/key.ts";
  * Opening a name again gives the same collection. The name "splits" is the runtime's own.
  */
 export interface SourceStore {
-  /** Opens a collection with one value for each key, and loads what was committed under its name. */
+  /** Opens a collection with one value for each key, with what was committed under its name. */
   values<Value>(name: string): KeyedValues<Value>;
-  /** Opens a collection with a map for each key, and loads what was committed under its name. */
+  /** Opens a collection with a map for each key, with what was committed under its name. */
   maps<Value>(name: string): KeyedMaps<number | string, Value>;
-  /** Makes an empty index from a key to a set of keys. It is never committed, and `clear` frees its space. */
-  temporaryIndex(): KeyedMaps<Key, null> & { clear(): void };
+  /** Makes an empty index from a key to a set of keys. It is never committed, and `release` frees its space. */
+  temporaryIndex(): KeyedMaps<Key, null> & { release(): void };
   /** Removes a collection for good. */
   drop(name: string): void;
   /** A number that nothing in the job has been given before. It grows with each call. */

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Topology } from "../exchange/topology.ts";
 import { JobError } from "../failures/errors.ts";
-import { budgetOf } from "../state/paged/budget.ts";
+import { budgetOf } from "../state/files/budget.ts";
 import { bytesOf } from "../tasks/environment.ts";
 import type { ThreadMessage } from "../tasks/protocol.ts";
 import { StagingLimit } from "../tasks/staging-limit.ts";
@@ -10,7 +10,7 @@ import { Coordinator, type CoordinatorOptions } from "./coordinator.ts";
 import type { Deployment } from "./deployment.ts";
 import { type PlanningResult, planJob, type ServerMetadata } from "./planning.ts";
 import type { JobRun } from "./settings.ts";
-import { databasePath, sizeOnDisk } from "./state-folder.ts";
+import { sizeOnDisk } from "./state-folder.ts";
 import type { ThreadHandle } from "./threads.ts";
 
 export interface AttemptOptions extends JobRun, Pick<CoordinatorOptions, "state" | "onCommit"> {
@@ -81,8 +81,8 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
       planned.notices.forEach(settings.warn);
     });
 
-    // The partitions load their state before the sources start, since a blob that was staged meanwhile could be
-    // mistaken for committed state.
+    // The partitions open their state before the sources start. That takes a while if they must copy it, for another
+    // parallelism or from an earlier format.
     await Promise.all(withRole(over ? [] : threads, "partition").map((thread) => thread.ask("start", typed)));
     guard(() => start(planned));
   }
@@ -114,7 +114,7 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
       rebuilt,
       afresh: compatibility.afresh,
       parallelism: settings.parallelism,
-      statePath: databasePath(state.path),
+      statePath: state.path,
       staging: staging.memory,
       budget: budgetOf(settings.memory, topology.threads.length),
       commit: compatibility.commit,

@@ -6,7 +6,7 @@ import { FIRST_BARRIER } from "../exchange/barrier.ts";
 import { JobError } from "../failures/errors.ts";
 import { failurePoint } from "../failures/failure-points.ts";
 import type { Plan } from "../plan/plan.ts";
-import type { CommitLog } from "../state/commit-log.ts";
+import type { CommitLog } from "../state/commit/commit-log.ts";
 import { COMMIT_RECORD, type CommitRecord, deliveryRecord, JOB_RECORD, NO_COMMIT } from "../tasks/records.ts";
 import type { JobState } from "./deployment.ts";
 import { fingerprintOf, type Hashes, hasSameCode, type JobFingerprint } from "./fingerprint.ts";
@@ -109,7 +109,7 @@ export function claimState(
 
   if (compatibility.afresh && stored !== undefined) {
     const kept = keptSinks(plan, stored, compatibility.record);
-    state.log.clear((owner) => kept.includes(owner));
+    state.manifest.clear((owner) => kept.includes(owner));
     for (const name of Object.keys(stored.fingerprint.skeleton).filter((one) => !kept.includes(one))) {
       state.log.deleteRecord(deliveryRecord(name));
     }
@@ -118,7 +118,7 @@ export function claimState(
   }
 
   state.log.setRecord(JOB_RECORD, compatibility.record);
-  state.log.sync();
+  state.manifest.sync();
   failurePoint("state-adopted");
 }
 

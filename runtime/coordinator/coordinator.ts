@@ -71,9 +71,9 @@ export class Coordinator {
       (planned, index) => new SourceControl(planned, threads[index] as ThreadHandle),
     );
     this.#clock = new EpochClock(topology.plan, this.#sources, commit.barrier);
-    this.#committer = new EpochCommitter(state.log, append, topology.taskCount, commit, options.records);
-    this.#outboxes = new Outboxes(state.log);
-    this.#syncAlarm = new Alarm(() => guard(() => state.log.sync()));
+    this.#committer = new EpochCommitter(state, append, topology.taskCount, commit, options.records);
+    this.#outboxes = new Outboxes(state);
+    this.#syncAlarm = new Alarm(() => guard(() => state.manifest.sync()));
     this.#shrinkAlarm = new Alarm(() => guard(() => this.#shrink()));
     this.#waitNotice = new WaitNotice(settings.log, () => this.#clock.closing);
     this.#stopTimeout = new Alarm(() => guard(() => this.#finish()));
@@ -140,10 +140,6 @@ export class Coordinator {
   }
 
   #contribute(notice: Extract<ThreadMessage, { type: "staged" | "rejected" | "finished" }>): void {
-    if (notice.type === "staged" && notice.staged.type === "output") {
-      this.#outboxes.staged(notice.staged.sink, notice.epoch, notice.size ?? notice.staged.bytes.length);
-    }
-
     const reports = this.#committer.take(notice);
     if (reports === undefined) {
       return;
@@ -205,10 +201,10 @@ export class Coordinator {
   }
 
   #shrink(): void {
+    this.#options.state.manifest.sync();
     if (this.#options.state.log.shrink?.()) {
       this.#shrinkAlarm.setBy(Date.now() + SHRINK_DELAY_MS);
     }
-    this.#options.state.log.sync();
   }
 
   #finish(): void {

@@ -1,5 +1,6 @@
-import type { CommitLog } from "../state/commit-log.ts";
-import type { LastEpochFile } from "../state/last-epoch-file.ts";
+import type { CommitLog } from "../state/commit/commit-log.ts";
+import type { LastEpochFile } from "../state/commit/last-epoch-file.ts";
+import type { Manifest } from "../state/commit/manifest.ts";
 import type { CommitRecord } from "../tasks/records.ts";
 import type { RejectedFile } from "./rejected-rows.ts";
 import type { spawnThreads } from "./threads.ts";
@@ -11,6 +12,8 @@ export interface JobState {
   /** What messages call the state, where that is not its folder. */
   readonly name?: string;
   readonly log: CommitLog;
+  /** A new one for each attempt. */
+  readonly manifest: Manifest;
   /** The last commit. */
   readonly commit: CommitRecord;
   readonly rejected: Pick<RejectedFile, "path" | "append">;

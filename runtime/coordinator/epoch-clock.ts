@@ -27,6 +27,8 @@ export class EpochClock {
   /** All snapshot rows share this processing time, however long they take to load. */
   readonly #startTime: number;
   #stopped = false;
+  /** When some task's state next needs an epoch for merging or cleaning. */
+  #maintenanceDue = Number.POSITIVE_INFINITY;
   /** By when each epoch should be closed. */
   readonly #deadlines = new Map<number, number>();
 
@@ -36,7 +38,7 @@ export class EpochClock {
     this.#sources = sources;
     this.#startTime = Math.max(Date.now(), committed.time);
 
-    // Timers are not stored, so a restart needs one epoch in which the operators report when theirs are due.
+    // A restart needs one epoch, in which the tasks report when their timers are due.
     if (committed.phase !== "loading") {
       this.#deadlines.set(committed.epoch + 1, 0);
     }
@@ -61,6 +63,7 @@ export class EpochClock {
     this.committed = barrier;
     this.closing = false;
     this.#deadlines.delete(barrier.epoch);
+    this.#maintenanceDue = Math.min(...reports.map((report) => report.maintenanceDue));
     this.alignment.update(barrier, reports, Date.now());
   }
 
@@ -73,7 +76,9 @@ export class EpochClock {
     const now = Date.now();
     const requested = this.#deadlines.get(this.openEpoch) ?? Number.POSITIVE_INFINITY;
     const loading = this.committed.phase === "loading";
-    const due = loading ? requested : Math.min(requested, this.alignment.nextTick(this.#readableSince));
+    const due = loading
+      ? requested
+      : Math.min(requested, this.#maintenanceDue, this.alignment.nextTick(this.#readableSince));
 
     if (loading && this.#sources.every((source) => source.loaded)) {
       this.#close({ phase: "first", time: this.#startTime, idle: [] });

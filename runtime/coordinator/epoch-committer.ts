@@ -3,7 +3,8 @@ import type { Bytes } from "../data/codec.ts";
 import { mergeBarriers } from "../exchange/barrier.ts";
 import { failurePoint } from "../failures/failure-points.ts";
 import { checkObservations } from "../operators/observations.ts";
-import type { CommitLog } from "../state/commit-log.ts";
+import type { CommitLog } from "../state/commit/commit-log.ts";
+import type { Manifest } from "../state/commit/manifest.ts";
 import type { Contribution, Rejected, TaskReport } from "../tasks/environment.ts";
 import { COMMIT_RECORD, type CommitRecord, type RejectedTotals } from "../tasks/records.ts";
 
@@ -21,6 +22,7 @@ export class EpochCommitter {
   record: CommitRecord;
 
   readonly #log: CommitLog;
+  readonly #manifest: Manifest;
   readonly #appendRejected: AppendRejected;
   readonly #taskCount: number;
   readonly #firstRecords: [name: string, value: unknown][];
@@ -28,7 +30,7 @@ export class EpochCommitter {
 
   /** `firstRecords` are stored with its first commit, by their names. */
   constructor(
-    log: CommitLog,
+    { log, manifest }: { readonly log: CommitLog; readonly manifest: Manifest },
     appendRejected: AppendRejected,
     taskCount: number,
     record: CommitRecord,
@@ -36,6 +38,7 @@ export class EpochCommitter {
   ) {
     this.#firstRecords = Object.entries(firstRecords);
     this.#log = log;
+    this.#manifest = manifest;
     this.#appendRejected = appendRejected;
     this.#taskCount = taskCount;
     this.record = record;
@@ -45,7 +48,7 @@ export class EpochCommitter {
   take(contribution: Contribution): readonly TaskReport[] | undefined {
     const { epoch } = contribution;
     if (contribution.type === "staged") {
-      this.#log.stage(epoch, contribution.staged);
+      this.#manifest.stage(epoch, contribution.staged);
       failurePoint("epoch-staged");
       return undefined;
     }
@@ -82,7 +85,7 @@ export class EpochCommitter {
     }
     this.#log.setRecord(COMMIT_RECORD, record);
     failurePoint("before-commit");
-    this.#log.commit(epoch);
+    this.#manifest.commit(epoch);
     failurePoint(record.barrier.phase === "loading" ? "snapshot-progress-committed" : "after-commit");
     this.record = record;
   }

@@ -1,7 +1,7 @@
-import type { CommitLog } from "../state/commit-log.ts";
 import type { Backlog } from "../status/describe-nodes.ts";
 import type { ThreadMessage } from "../tasks/protocol.ts";
 import { deliveryRecord } from "../tasks/records.ts";
+import type { JobState } from "./deployment.ts";
 
 /** Past this much undelivered output, the sources pause. */
 const FULL_BYTES = 64 * 1024 * 1024;
@@ -10,46 +10,34 @@ const BYTES_PER_EPOCH = 1024;
 
 /** One epoch's output for one sink. */
 interface PendingOutput {
-  bytes: number;
-  /** Undefined until its epoch is committed. */
-  committedAt?: number;
+  readonly bytes: number;
+  readonly committedAt: number;
   /** When its oldest row arose. Not known for a snapshot, or for output that an earlier run left. */
-  origin?: number | undefined;
+  readonly origin: number | undefined;
 }
 
 /** Tracks the output that is committed and not yet delivered, for back-pressure and for the sinks' lag. */
 export class Outboxes {
   /** What waits for all sinks together. */
   bytes = 0;
-  readonly #log: CommitLog;
+  readonly #state: JobState;
   /** By sink, then by epoch in order. */
   readonly #outputs = new Map<string, Map<number, PendingOutput>>();
 
-  constructor(log: CommitLog) {
-    this.#log = log;
-    for (const { sink, epoch, bytes } of log.outboxSizes()) {
-      this.staged(sink, epoch, bytes);
-      this.committed(epoch, undefined);
-    }
+  constructor(state: JobState) {
+    this.#state = state;
+    this.committed();
   }
 
   get full(): boolean {
     return this.bytes > FULL_BYTES;
   }
 
-  staged(sink: string, epoch: number, bytes: number): void {
-    const outputs = this.#outputs.getOrInsert(sink, new Map());
-    outputs.getOrInsert(epoch, { bytes: 0 }).bytes += bytes;
-  }
-
-  committed(epoch: number, origin: number | undefined): void {
-    for (const outputs of this.#outputs.values()) {
-      const output = outputs.get(epoch);
-      if (output !== undefined && output.committedAt === undefined) {
-        output.committedAt = Date.now();
-        output.origin = origin;
-        this.bytes += output.bytes + BYTES_PER_EPOCH;
-      }
+  /** Adds the output of an epoch that has been committed, or without one, all that an earlier attempt left. */
+  committed(committed?: number, origin?: number): void {
+    for (const { sink, epoch, bytes } of this.#state.manifest.outputSizes(committed)) {
+      this.#outputs.getOrInsert(sink, new Map()).set(epoch, { bytes, committedAt: Date.now(), origin });
+      this.bytes += bytes + BYTES_PER_EPOCH;
     }
   }
 
@@ -58,8 +46,8 @@ export class Outboxes {
    * Gives the time at which each delivered epoch's oldest row arose.
    */
   delivered({ sink, delivery }: Extract<ThreadMessage, { type: "delivered" }>): number[] {
-    this.#log.setRecord(deliveryRecord(sink), delivery);
-    this.#log.trimOutbox(sink, delivery.epoch);
+    this.#state.log.setRecord(deliveryRecord(sink), delivery);
+    this.#state.manifest.trimOutbox(sink, delivery.epoch);
 
     const outputs = this.#outputs.get(sink) ?? new Map<number, PendingOutput>();
     const origins: number[] = [];
@@ -78,8 +66,7 @@ export class Outboxes {
 
   /** What waits for one sink, and since when. */
   backlog(sink: string): Backlog {
-    const outputs = [...(this.#outputs.get(sink)?.values() ?? [])];
-    const waiting = outputs.filter(({ committedAt }) => committedAt !== undefined);
+    const waiting = [...(this.#outputs.get(sink)?.values() ?? [])];
     return {
       bytes: waiting.reduce((sum, { bytes }) => sum + bytes, 0),
       since: waiting[0]?.committedAt,

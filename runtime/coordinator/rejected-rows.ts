@@ -1,6 +1,6 @@
 import { appendFileSync, statSync, truncateSync } from "node:fs";
 import { excerpt, toJson } from "../data/json.ts";
-import { unwritable } from "../state/database.ts";
+import { unwritable } from "../state/errors.ts";
 import type { Rejected } from "../tasks/environment.ts";
 
 const MOST_MESSAGES = 10;

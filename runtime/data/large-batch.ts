@@ -1,11 +1,10 @@
-// The encoding of a batch that holds a large row. It is made and read in place, where msgpack would copy it each time,
-// and it is stored in pieces, so that neither the coordinator nor SQLite ever holds it whole.
+// The encoding of a batch that holds a large row. It is made and read in place, where msgpack would copy it each time.
 //
 // It is three words (a mark, its length in bytes, and the number of words in the run), then the run of changes, and
 // then the rest of the batch's document as msgpack. This is part of the stored format.
 
 import { type Bytes, decode, encode } from "./codec.ts";
-import { allocateLarge, LARGE_BYTES, makeRoomFor } from "./large.ts";
+import { allocateLarge, makeRoomFor } from "./large.ts";
 import { WORD_BYTES, type Words } from "./words/words.ts";
 
 /** No msgpack document starts with this byte. */
@@ -37,14 +36,7 @@ export function decodeLargeBatch<Rest>(bytes: Bytes): Rest & { words: Int32Array
   return { ...decode<Rest>(bytes.subarray(start + words.byteLength)), words };
 }
 
-/** Cuts a large batch into copies that can be stored as blobs of their own, in this order. */
-export function* piecesOf(bytes: Bytes): Generator<Bytes> {
-  for (let start = 0; start < bytes.length; start += LARGE_BYTES) {
-    yield new Uint8Array(bytes.subarray(start, start + LARGE_BYTES));
-  }
-}
-
-/** Reverses `piecesOf` for one writer's blobs, of which some are whole batches and some are pieces. */
+/** Format 3 stored a large batch as several blobs. This joins them again, given one writer's blobs in order. */
 export class PieceJoiner {
   #batch: Bytes | undefined;
   #filled = 0;

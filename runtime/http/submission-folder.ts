@@ -2,8 +2,8 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import * as v from "valibot";
 import { type JobRecord, recordIn } from "../coordinator/compatibility.ts";
-import { databasePath } from "../coordinator/state-folder.ts";
 import { StateView } from "../launch/state-view.ts";
+import { databasePath } from "../state/paths.ts";
 import { type CommitRecord, NO_COMMIT } from "../tasks/records.ts";
 
 const SUBMISSION = v.object({

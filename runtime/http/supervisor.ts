@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { join, parse, resolve } from "node:path";
 import { JobError } from "../failures/errors.ts";
-import { unwritable } from "../state/database.ts";
+import { unwritable } from "../state/errors.ts";
 import { tryLock } from "../state/lock.ts";
 import { inJobProcess } from "./child/job-process.ts";
 import { JobFiles } from "./job-files.ts";

@@ -4,11 +4,12 @@ import { createGroup } from "../contracts/sink-group.ts";
 import { abandonedBy, recordIn, type StoredState } from "../coordinator/compatibility.ts";
 import type { RunSettings } from "../coordinator/settings.ts";
 import { withStoredSinks } from "../coordinator/sink-names.ts";
-import { databasePath, removeState, StateFolder } from "../coordinator/state-folder.ts";
+import { removeState, StateFolder } from "../coordinator/state-folder.ts";
 import { UNKNOWN_SCHEMA } from "../data/schema.ts";
 import { Backoff } from "../failures/backoff.ts";
 import { JobError } from "../failures/errors.ts";
 import type { Plan } from "../plan/plan.ts";
+import { databasePath } from "../state/paths.ts";
 import { loadJob, type RunOptions, settingsOf } from "./options.ts";
 import { isInUse } from "./state-view.ts";
 

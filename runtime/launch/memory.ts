@@ -7,8 +7,6 @@ const MEGABYTE = 1024 * 1024;
 const LEAST_BYTES = 4 * MEGABYTE;
 /** The share of memory that state gets by default. The rest is for the threads' heaps, and for other jobs. */
 const SHARE_BY_DEFAULT = 1 / 8;
-/** Beyond this, the system's file cache holds spilled pages nearly as well, and gives way when memory is short. */
-const MOST_BYTES_BY_DEFAULT = 256 * MEGABYTE;
 
 /** A budget for state, in bytes. Text may have a unit in either case: `512MB`, `2g`, `1.5 GiB`. */
 export const memoryOption: v.GenericSchema<number | string, number> = v.pipe(
@@ -20,7 +18,7 @@ export const memoryOption: v.GenericSchema<number | string, number> = v.pipe(
 /** The budget that suits this machine, or the container that the process is in. */
 export function defaultMemory(): number {
   const available = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
-  return Math.max(LEAST_BYTES, Math.min(available * SHARE_BY_DEFAULT, MOST_BYTES_BY_DEFAULT));
+  return Math.max(LEAST_BYTES, Math.floor(available * SHARE_BY_DEFAULT));
 }
 
 function bytesIn(size: number | string): number {

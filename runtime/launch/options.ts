@@ -40,7 +40,7 @@ export interface RunOptions {
   readonly state?: string;
   /** The number of partition threads. By default it follows the cores. */
   readonly parallelism?: number;
-  /** The budget for state held in memory, in bytes or as text such as `"512MB"`. The rest spills to disk. */
+  /** The budget for state held in memory, in bytes or as text such as `"512MB"`. The rest is read from disk. */
   readonly memory?: number | string;
   /** Kafka's brokers, as `host:port,host:port`. All processes that name them share the job, and its `parallelism`. */
   readonly cluster?: string | undefined;

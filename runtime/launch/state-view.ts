@@ -2,11 +2,12 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { SinkHistory } from "../contracts/sink.ts";
 import type { StoredState } from "../coordinator/compatibility.ts";
-import { databasePath } from "../coordinator/state-folder.ts";
-import { CommitReader } from "../state/commit-reader.ts";
-import { SqliteDatabase } from "../state/database.ts";
-import { prepareFormat } from "../state/format.ts";
+import { CommitReader } from "../state/commit/commit-reader.ts";
+import { SqliteDatabase } from "../state/commit/database.ts";
+import { prepareFormat } from "../state/commit/format.ts";
+import { FolderDisk } from "../state/files/folder-disk.ts";
 import { tryLock } from "../state/lock.ts";
+import { databasePath, filesPath } from "../state/paths.ts";
 import { outputOf } from "../tasks/epoch-output.ts";
 import { COMMIT_RECORD, type CommitRecord, deliveryRecord, NO_COMMIT } from "../tasks/records.ts";
 
@@ -36,7 +37,7 @@ export class StateView implements StoredState, Disposable {
     }
 
     prepareFormat(database, file);
-    this.log = new CommitReader(database);
+    this.log = new CommitReader(database, new FolderDisk(filesPath(path)));
     this.commit = this.log.record<CommitRecord>(COMMIT_RECORD) ?? NO_COMMIT;
     resources.move();
   }

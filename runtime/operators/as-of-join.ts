@@ -8,12 +8,12 @@ import type { Batch } from "../data/batch.ts";
 import type { Coroutine, Version, Weight } from "../data/change.ts";
 import type { Key } from "../data/key.ts";
 import type { MapState, TimelineState } from "../state/map-state.ts";
+import type { TimerState } from "../state/timer-state.ts";
 import { LEFT, RIGHT, type Side } from "./context.ts";
 import { strayRetraction } from "./guard.ts";
 import type { EpochProgress, Operator, OperatorContext, OperatorDefinition } from "./operator.ts";
 import { type Combine, combinerOf, type Pairing, pairingDefinition } from "./pairing.ts";
 import { type PreviousState, rekey } from "./previous-state.ts";
-import { Timers } from "./timers.ts";
 
 export interface AsOfJoinOptions extends Pairing {
   readonly allowedLateness: number;
@@ -41,8 +41,8 @@ class AsOfJoin implements Operator {
   readonly #events: TimelineState<unknown>;
   readonly #changes: TimelineState<TableChange>;
   readonly #table: MapState<unknown>;
-  readonly #eventTimers: Timers;
-  readonly #changeTimers: Timers;
+  readonly #eventTimers: TimerState;
+  readonly #changeTimers: TimerState;
 
   constructor(context: OperatorContext, options: AsOfJoinOptions) {
     this.#context = context;
@@ -51,11 +51,9 @@ class AsOfJoin implements Operator {
     this.#events = context.store.timelines("events");
     this.#changes = context.store.timelines("changes");
     this.#table = context.store.maps("table");
-    this.#eventTimers = new Timers(context.store);
-    this.#changeTimers = new Timers(context.store);
-
-    this.#eventTimers.addAll(this.#events);
-    this.#changeTimers.addAll(this.#changes);
+    this.#eventTimers = context.store.timers("event-timers");
+    this.#changeTimers = context.store.timers("change-timers");
+    this.#deriveTimers();
   }
 
   receive(side: Side, batch: Batch): Coroutine {
@@ -68,11 +66,11 @@ class AsOfJoin implements Operator {
       if (side === LEFT && time + this.#options.allowedLateness < previous.watermark) {
         this.#context.late(row, time);
       } else if (side === LEFT) {
-        this.#events.set(key, [time, store.nextId()], row);
+        this.#events.add(key, [time, store.nextId()], row);
         this.#eventTimers.add(time, key);
       } else if (key !== null) {
         const change: TableChange = [batch.version, batch.weight, row];
-        this.#changes.set(key, [time, store.nextId()], change);
+        this.#changes.add(key, [time, store.nextId()], change);
         this.#changeTimers.add(time, key);
       }
     }
@@ -100,13 +98,17 @@ class AsOfJoin implements Operator {
     yield* rekey(context, store.timelines("events"), this.#events, (row, key) => keyOf(LEFT, row, key));
     yield* rekey(context, table, this.#table, (row, key) => keyOf(RIGHT, row, key));
     yield* rekey(context, changes, this.#changes, ([, , row], key) => keyOf(RIGHT, row, key));
-    this.#eventTimers.addAll(this.#events);
-    this.#changeTimers.addAll(this.#changes);
+    this.#deriveTimers();
   }
 
   nextDue(): number | undefined {
     const next = this.#eventTimers.next();
     return next === undefined ? undefined : next + this.#options.allowedLateness;
+  }
+
+  #deriveTimers(): void {
+    this.#eventTimers.derive(this.#events.timers());
+    this.#changeTimers.derive(this.#changes.timers());
   }
 
   *#applyChanges(until: number): Coroutine {

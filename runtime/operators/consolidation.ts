@@ -47,7 +47,7 @@ export class Consolidator {
   readonly #output = new BatchWriter();
   #retractsAll = false;
 
-  /** An epoch's changes stay on the heap up to `heapBytes`. The rest go to pages, which obey the memory budget. */
+  /** An epoch's changes stay on the heap up to `heapBytes`. The rest go to disk. */
   constructor(
     { name, store, scheduler }: Pick<OperatorContext, "name" | "store" | "scheduler">,
     key?: ConsolidationKey,
@@ -60,8 +60,8 @@ export class Consolidator {
     this.#scheduler = scheduler;
     this.#describeKey = key?.describe ?? excerpt;
     this.#delivered = store.values(DELIVERED);
-    this.#changes = new EpochChanges(store.pages, scheduler, keyOf, heapBytes);
-    this.#held = new Spool(store.pages, heapBytes);
+    this.#changes = new EpochChanges(store.storage, scheduler, keyOf, heapBytes);
+    this.#held = new Spool(store.storage, heapBytes);
   }
 
   /** Retracts all that was delivered, so that the epoch's rows come out as the difference from it. */

@@ -2,11 +2,11 @@ import { Batch, BatchWriter } from "../data/batch.ts";
 import type { Coroutine, Scheduler, Version, Weight } from "../data/change.ts";
 import type { Bytes } from "../data/codec.ts";
 import type { Key } from "../data/key.ts";
+import type { Storage } from "../state/files/storage.ts";
 import { MapState } from "../state/map-state.ts";
-import type { PagePool } from "../state/paged/pool.ts";
 import { Spool } from "../state/spool.ts";
 
-/** Up to this size an epoch's batches stay on the heap, which spares copying them into pages and out again. */
+/** Up to this size an epoch's batches stay on the heap, which spares copying them to a file and back again. */
 export const EPOCH_HEAP_BYTES = 5 * 1024 * 1024;
 /** Changes that have cancelled out are dropped each time that the epoch has grown by this factor. */
 const GROWTH = 4;
@@ -28,7 +28,7 @@ type Retractions = readonly [count: number, last: number];
  * that the caller stores.
  */
 export class EpochChanges {
-  readonly #pages: PagePool;
+  readonly #storage: Storage;
   readonly #heapBytes: number;
   readonly #scheduler: Scheduler;
   readonly #keyOf: (change: Batch) => Key;
@@ -39,17 +39,17 @@ export class EpochChanges {
   #mostBytes = GROWTH * EPOCH_HEAP_BYTES;
 
   constructor(
-    pages: PagePool,
+    storage: Storage,
     scheduler: Scheduler,
     keyOf: (change: Batch) => Key,
     heapBytes = EPOCH_HEAP_BYTES,
   ) {
     this.#heapBytes = heapBytes;
-    this.#pages = pages;
+    this.#storage = storage;
     this.#scheduler = scheduler;
     this.#keyOf = keyOf;
-    this.#retracted = new MapState(pages);
-    this.#batches = new Spool(pages, heapBytes);
+    this.#retracted = new MapState(storage);
+    this.#batches = new Spool(storage, heapBytes);
   }
 
   /** Whether any retraction is still unmatched. */
@@ -104,6 +104,7 @@ export class EpochChanges {
   /** Starts the next epoch. All retractions must have been matched. */
   clear(): void {
     this.#batches.clear();
+    this.#retracted.release();
     this.#length = 0;
     this.#mostBytes = GROWTH * EPOCH_HEAP_BYTES;
   }
@@ -147,7 +148,7 @@ export class EpochChanges {
       const first = this.#length - kept.length;
       this.#batches.push(kept.take(), first);
     };
-    this.#batches = new Spool(this.#pages, this.#heapBytes);
+    this.#batches = new Spool(this.#storage, this.#heapBytes);
     this.#length = 0;
 
     for (const [bytes, first] of batches.take()) {

@@ -7,11 +7,11 @@
 import type { Batch } from "../data/batch.ts";
 import type { Coroutine } from "../data/change.ts";
 import type { TimelineState } from "../state/map-state.ts";
+import type { TimerState } from "../state/timer-state.ts";
 import { LEFT, RIGHT, type Side } from "./context.ts";
 import type { EpochProgress, Operator, OperatorContext, OperatorDefinition } from "./operator.ts";
 import { type Combine, combinerOf, opposite, type Pairing, pairingDefinition, preserves } from "./pairing.ts";
 import { type PreviousState, rekey } from "./previous-state.ts";
-import { Timers } from "./timers.ts";
 
 /** Both bounds are included. */
 export interface IntervalJoinOptions extends Pairing {
@@ -47,7 +47,7 @@ type BufferedEvent = readonly [row: unknown, unmatched: boolean];
 
 interface IntervalSide {
   readonly events: TimelineState<BufferedEvent>;
-  readonly expiries: Timers;
+  readonly expiries: TimerState;
   readonly keptFor: number;
   /** The range of times in which an event's partners lie, relative to its own time. */
   readonly from: number;
@@ -94,7 +94,7 @@ class IntervalJoin implements Operator {
         }
       }
 
-      own.events.set(key, [time, store.nextId()], [row, own.preserved && !matched]);
+      own.events.add(key, [time, store.nextId()], [row, own.preserved && !matched]);
       own.expiries.add(time + own.keptFor, key);
     }
   }
@@ -123,7 +123,7 @@ class IntervalJoin implements Operator {
       const { events, expiries, keptFor } = this.#sides[side];
       const earlier = store.timelines<BufferedEvent>(`events:${side}`);
       yield* rekey(this.#context, earlier, events, ([row], key) => keyOf(side, row, key));
-      expiries.addAll(events, keptFor);
+      expiries.derive(events.timers(keptFor));
     }
   }
 
@@ -136,13 +136,13 @@ class IntervalJoin implements Operator {
 function openSide({ store }: OperatorContext, options: IntervalJoinOptions, side: Side): IntervalSide {
   const opened: IntervalSide = {
     events: store.timelines(`events:${side}`),
-    expiries: new Timers(store),
+    expiries: store.timers(`expiries:${side}`),
     keptFor: keptFor(options, side),
     from: side === LEFT ? options.lower : -options.upper,
     to: side === LEFT ? options.upper : -options.lower,
     preserved: preserves(options.type, side),
   };
 
-  opened.expiries.addAll(opened.events, opened.keptFor);
+  opened.expiries.derive(opened.events.timers(opened.keptFor));
   return opened;
 }

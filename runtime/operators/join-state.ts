@@ -2,7 +2,8 @@ import type { Version, Weight } from "../data/change.ts";
 import type { Key } from "../data/key.ts";
 import { copyRow } from "../data/row.ts";
 import { pairVersion } from "../data/version.ts";
-import type { MapState, RowState } from "../state/map-state.ts";
+import type { Cursor } from "../state/cursor.ts";
+import type { MapState } from "../state/map-state.ts";
 import type { Store } from "../state/store.ts";
 import { LEFT, RIGHT, type Side } from "./context.ts";
 import { checkedResult, functionFailed } from "./guard.ts";
@@ -11,7 +12,9 @@ import { preserves } from "./pairing.ts";
 
 /** What a table join stores of one input. */
 export interface JoinSide {
-  readonly rows: RowState<unknown>;
+  readonly rows: MapState<unknown>;
+  /** Over `rows`, for finding the partners of the other side's changes. */
+  readonly cursor: Cursor;
   /**
    * How many matches each row has, if any. Kept only with `where`: without it, a row matches all rows of its key on
    * the other side.
@@ -37,7 +40,8 @@ export class JoinState {
   ) {
     const filters = type === "semi" || type === "anti";
     const open = (side: Side): JoinSide => ({
-      rows: store.rows(`rows:${side}`),
+      rows: store.maps(`rows:${side}`),
+      cursor: store.maps(`rows:${side}`).cursor(),
       matches: store.maps(`matches:${side}`),
       emitsUnpaired: preserves(filters ? "left" : type, side),
     });

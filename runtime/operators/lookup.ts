@@ -4,7 +4,8 @@
 import { Batch } from "../data/batch.ts";
 import type { Coroutine } from "../data/change.ts";
 import type { Bytes } from "../data/codec.ts";
-import type { RowState } from "../state/map-state.ts";
+import type { Cursor } from "../state/cursor.ts";
+import type { MapState } from "../state/map-state.ts";
 import { Spool } from "../state/spool.ts";
 import { LEFT, RIGHT, type Side } from "./context.ts";
 import { strayRetraction } from "./guard.ts";
@@ -14,8 +15,7 @@ import { type PreviousState, rekey } from "./previous-state.ts";
 
 /** The operator behind `stream.lookup`. A broadcast table is held whole by every partition. */
 export function lookup(pairing: Pairing, broadcast: boolean): OperatorDefinition {
-  // A row is stored under its key's group whether or not it is broadcast, so that option may change over the same
-  // state.
+  // `broadcast` is no part of the settings, since the store can copy a table from either form into the other.
   const definition = pairingDefinition(pairing, {});
 
   return {
@@ -29,7 +29,7 @@ export function lookup(pairing: Pairing, broadcast: boolean): OperatorDefinition
       return broadcast ? { ...route, to: side === LEFT ? "any" : "all" } : route;
     },
     create(context) {
-      const table = broadcast ? context.store.broadcastRows("table") : context.store.rows("table");
+      const table = context.store.maps("table", { isBroadcast: broadcast });
       const owner = broadcast ? { ...context, owns: () => true } : context;
       return new Lookup(owner, table, combinerOf(pairing, context));
     },
@@ -38,15 +38,17 @@ export function lookup(pairing: Pairing, broadcast: boolean): OperatorDefinition
 
 class Lookup implements Operator {
   readonly #context: OperatorContext;
-  readonly #table: RowState<unknown>;
+  readonly #table: MapState<unknown>;
+  readonly #matches: Cursor;
   readonly #combine: Combine;
   readonly #events: Spool;
 
-  constructor(context: OperatorContext, table: RowState<unknown>, combine: Combine) {
+  constructor(context: OperatorContext, table: MapState<unknown>, combine: Combine) {
     this.#context = context;
     this.#table = table;
+    this.#matches = table.cursor();
     this.#combine = combine;
-    this.#events = new Spool(context.store.pages);
+    this.#events = new Spool(context.store.storage);
   }
 
   receive(side: Side, batch: Batch): Coroutine {
@@ -60,27 +62,29 @@ class Lookup implements Operator {
 
   *close(): Coroutine {
     const { emit, scheduler } = this.#context;
+    const matches = this.#matches;
 
     for (const [bytes] of this.#events.take()) {
       const batch = Batch.from(bytes);
       while (batch.next()) {
         const { key, time } = batch;
         const event = batch.row();
-        let match = this.#table.next(key);
+        matches.seek(key);
+        let isMatch = matches.next();
         do {
-          emit(this.#combine(LEFT, event, match === undefined ? null : match.value), time);
-          match &&= this.#table.next(key, match.id);
+          emit(this.#combine(LEFT, event, isMatch ? matches.row.value() : null), time);
           if (scheduler.shouldYield()) {
             yield;
           }
-        } while (match !== undefined);
+          isMatch &&= matches.next();
+        } while (isMatch);
       }
     }
   }
 
   *migrate({ store, isRecomputed, keyOf }: PreviousState): Coroutine {
     if (!isRecomputed) {
-      yield* rekey(this.#context, store.rows("table"), this.#table, (row, key) => keyOf(RIGHT, row, key));
+      yield* rekey(this.#context, store.maps("table"), this.#table, (row, key) => keyOf(RIGHT, row, key));
     }
   }
 
@@ -92,7 +96,7 @@ class Lookup implements Operator {
       }
 
       if (batch.weight === 1) {
-        this.#table.set(key, version, batch.encoded());
+        this.#table.add(key, version, batch.encoded());
       } else if (!this.#table.delete(key, version)) {
         throw strayRetraction(this.#context.name, batch.row());
       }

@@ -29,7 +29,7 @@ export function onProcessingTime(
       return translate(context.previous);
     },
   });
-  const held = new Spool(context.store.pages);
+  const held = new Spool(context.store.storage);
 
   return {
     receive(side, batch): Coroutine {

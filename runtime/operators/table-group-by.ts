@@ -52,8 +52,8 @@ class TableGroupBy implements Operator {
     this.#isGlobal = partsOf(grouping.key).length === 0;
     this.#members = context.store.maps("members");
     this.#results = context.store.values("results");
-    this.#earlierVersions = new ValueState(context.store.pages);
-    this.#changed = new ValueState(context.store.pages);
+    this.#earlierVersions = new ValueState(context.store.storage);
+    this.#changed = new ValueState(context.store.storage);
   }
 
   receive(_side: Side, batch: Batch): Coroutine {
@@ -105,7 +105,7 @@ class TableGroupBy implements Operator {
     }
 
     for (const [earlier, result] of store.values<GroupResult>("results").entries()) {
-      const member = members.next(earlier)?.value;
+      const member = members.of(earlier).next().value?.value;
       const key = member === undefined ? earlier : this.#aggregator.keyOf(member);
       if (context.owns(key)) {
         retain(() => copyRow(result[1]), result[0], earlier, key);
@@ -138,7 +138,7 @@ class TableGroupBy implements Operator {
       this.#accumulators.delete(key);
     }
 
-    const member = this.#members.next(key)?.value ?? (this.#isGlobal ? [] : undefined);
+    const member = this.#members.of(key).next().value?.value ?? (this.#isGlobal ? [] : undefined);
     return member && this.#aggregator.result(member, accumulators);
   }
 

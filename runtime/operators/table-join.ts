@@ -62,6 +62,7 @@ class TableJoin implements Operator {
     const { sides, condition, emitsPairs, unpairedWhenMatched } = state;
     const own = sides[side];
     const other = sides[opposite(side)];
+    const partners = other.cursor;
 
     while (batch.next()) {
       const { key, time, version, weight } = batch;
@@ -74,13 +75,18 @@ class TableJoin implements Operator {
       // Without `where`, it matters only whether there is a match.
       let matches = visits ? 0 : other.rows.count(key, 1);
 
-      let candidate = visits ? other.rows.next(key) : undefined;
-      for (; candidate !== undefined; candidate = other.rows.next(key, candidate.id)) {
-        const { id: otherVersion, value: otherRow } = candidate;
+      for (partners.seek(key); visits && partners.next(); ) {
+        const otherVersion = partners.row.id as Version;
+        const otherRow = partners.row.value();
         row ??= batch.row();
         if (
           condition === undefined ||
-          condition[weight > 0 ? "admit" : "release"](key, side, { id: version, value: row }, candidate)
+          condition[weight > 0 ? "admit" : "release"](
+            key,
+            side,
+            { id: version, value: row },
+            { id: otherVersion, value: otherRow },
+          )
         ) {
           matches++;
           if (condition === undefined ? togglesKey : state.countMatch(other, key, otherVersion, weight)) {
@@ -126,7 +132,7 @@ class TableJoin implements Operator {
   #store(side: JoinSide, change: Batch): unknown {
     const { key, version } = change;
     if (change.weight > 0) {
-      side.rows.set(key, version, change.encoded());
+      side.rows.add(key, version, change.encoded());
       return undefined;
     }
 

@@ -6,20 +6,19 @@ import type { Coroutine } from "../data/change.ts";
 import { LEFT } from "./context.ts";
 import type { Operator, OperatorContext } from "./operator.ts";
 import { rekey } from "./previous-state.ts";
-import { Timers } from "./timers.ts";
 
 /** Wraps an operator with one input. An event that is already behind the watermark goes through at once. */
 export function inTimeOrder(context: OperatorContext, operator: Operator): Operator {
   const { store, scheduler } = context;
   const waiting = store.timelines<unknown>("waiting");
-  const timers = new Timers(store);
-  timers.addAll(waiting);
+  const timers = store.timers("waiting-timers");
+  timers.derive(waiting.timers());
 
   return {
     receive(_side, batch): Coroutine {
       while (batch.next()) {
         const { key, time } = batch;
-        waiting.set(key, [time, store.nextId()], batch.encoded());
+        waiting.add(key, [time, store.nextId()], batch.encoded());
         timers.add(time, key);
       }
       return [];
@@ -28,7 +27,7 @@ export function inTimeOrder(context: OperatorContext, operator: Operator): Opera
       yield* rekey(context, earlier.store.timelines("waiting"), waiting, (row, key) =>
         earlier.keyOf(LEFT, row, key),
       );
-      timers.addAll(waiting);
+      timers.derive(waiting.timers());
       yield* operator.migrate?.(earlier) ?? [];
     },
     *close(progress): Coroutine {

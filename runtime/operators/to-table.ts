@@ -6,6 +6,7 @@ import type { Coroutine, Version } from "../data/change.ts";
 import type { Key } from "../data/key.ts";
 import { copyRow } from "../data/row.ts";
 import { nextRevision } from "../data/version.ts";
+import type { TimerState } from "../state/timer-state.ts";
 import type { ValueState } from "../state/value-state.ts";
 import { LEFT, type Side } from "./context.ts";
 import { describeKey, groupKeyReader, type KeySelector } from "./keys.ts";
@@ -13,7 +14,6 @@ import type { EpochProgress, Operator, OperatorContext, OperatorDefinition } fro
 import type { PreviousState } from "./previous-state.ts";
 import { onProcessingTime } from "./processing-time.ts";
 import { inTimeOrder } from "./time-order.ts";
-import { Timers } from "./timers.ts";
 
 export interface ToTableOptions {
   readonly key: KeySelector | undefined;
@@ -80,7 +80,7 @@ class ToTable implements Operator {
   readonly #byArrival: boolean;
   readonly #onOutdated: OperatorContext["late"];
   readonly #rows: ValueState<Latest>;
-  readonly #expiries: Timers;
+  readonly #expiries: TimerState;
 
   /** `onOutdated` gets each event that is older than the row which its key already has. */
   constructor(
@@ -93,7 +93,7 @@ class ToTable implements Operator {
     this.#retain = retain;
     this.#byArrival = clock === "processing";
     this.#rows = context.store.values("rows");
-    this.#expiries = new Timers(context.store);
+    this.#expiries = context.store.timers("expiries");
 
     this.#setExpiries();
   }
@@ -165,8 +165,9 @@ class ToTable implements Operator {
   }
 
   #setExpiries(): void {
-    for (const [key, [, time]] of this.#retain === undefined ? [] : this.#rows.entries()) {
-      this.#expiries.add(time + (this.#retain ?? 0), key);
+    const retain = this.#retain;
+    if (retain !== undefined) {
+      this.#expiries.derive(this.#rows.entries().map(([key, [, time]]) => [time + retain, key]));
     }
   }
 

@@ -74,7 +74,7 @@ function joinFunction(pairing: Pairing, context: OperatorContext): WindowFunctio
       }
 
       for (const [key, rows] of preserved.includes(smaller) ? partners.entries() : []) {
-        if (sides[larger].lists.count(key, 1) === 0) {
+        if (!sides[larger].lists.has(key)) {
           yield* product(smaller, rows, [null], end - 1);
         }
       }

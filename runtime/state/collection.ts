@@ -1,104 +1,105 @@
-import { type GroupRange, type Key, keyGroup } from "../data/key.ts";
-import { discardLarge } from "../data/large.ts";
-import { Encoded, writeValue } from "../data/words/value.ts";
-import { Words } from "../data/words/words.ts";
-import type { StateReader } from "./blob.ts";
-import type { EntryVisitor, Journal } from "./journal.ts";
-import type { KeyPart } from "./paged/key-words.ts";
-import { PagedMap } from "./paged/paged-map.ts";
-import type { PagePool } from "./paged/pool.ts";
+import type { Key } from "../data/key.ts";
+import { Cursor } from "./cursor.ts";
+import type { Storage } from "./files/storage.ts";
+import type { Order } from "./order.ts";
+import { Shard, type ShardRecord } from "./shard.ts";
+import type { EntryId, StoredRow } from "./stored-row.ts";
 
-/** What makes a collection durable. */
-export interface Backing {
-  readonly journal: Journal;
-  /** The key groups whose changes this partition journals, for a broadcast table that every partition holds whole. */
-  readonly writes: GroupRange | undefined;
-  /** Called at the first change in an epoch. */
-  touched(): void;
+/** Numbers that a collection keeps beside its rows, and that commit with them. */
+export type Counters = Record<string, number>;
+
+/** What a commit records of one thread's part of a collection. */
+export interface CollectionRecord extends ShardRecord {
+  readonly counters: Counters;
 }
 
 /**
- * Keyed state, held in pages that spill to disk. Every change goes through `apply`, both when it is made and
- * when it is replayed. Without a backing, it is an operator's working space, and is never committed.
+ * Keyed state, which may be far larger than memory. One that a `Store` has opened commits with each epoch. One that is
+ * made directly is an operator's working space, and must be released after use.
  *
  * A value is never null. It is copied in and out, and may be written in encoded form, whole or in part.
  */
-export abstract class Collection<Id extends KeyPart | undefined, Value> {
-  protected readonly map: PagedMap<Key, Id, Value>;
-  readonly #backing: Backing | undefined;
-  #touched = false;
+export abstract class Collection {
+  /** Only the `Store` uses these two from outside. */
+  readonly shard: Shard;
+  readonly counters: Counters;
+  /** Cursors that are not in use. Making one costs as much as several lookups. */
+  readonly #cursors: Cursor[] = [];
 
-  constructor(pages: PagePool, backing?: Backing) {
-    this.map = new PagedMap(pages);
-    this.#backing = backing;
+  constructor(storage: Storage, order: Order, stored: CollectionRecord | undefined) {
+    this.shard = new Shard(storage, order, stored);
+    this.counters = { ...stored?.counters };
   }
 
   /** The number of live entries. */
   get size(): number {
-    return this.map.size;
+    return this.shard.size;
   }
 
-  /** Loads the committed entries of `groups`. Only the `Store` calls it. */
-  restore(reader: StateReader, groups: GroupRange): void {
-    this.#backing?.journal.replay(reader, groups, (key, id, value) => this.apply(key, id, value));
-  }
-
-  /** Stages what the epoch changed. Only the `Store` calls it. */
-  finishEpoch(): void {
-    this.#touched = false;
-    this.#backing?.journal.finishEpoch((group, visit) => this.describe(group, visit));
-  }
-
-  /** Frees all its pages. This is not journalled. */
+  /** Removes all entries, and frees their memory and files. It can be used again afterwards. */
   release(): void {
-    this.map.clear();
+    this.shard.close();
   }
 
-  /** Makes one change, and gives the number of entries that this made garbage. */
-  protected apply(key: Key, id: unknown, value: unknown): number {
-    const part = (id ?? undefined) as Id;
-    return Number(value === null ? this.map.delete(key, part) : this.map.set(key, part, value as Value));
-  }
-
-  /** Lists the entries that rebuild a key group. */
-  protected describe(group: number, visit: EntryVisitor): void {
-    this.map.visitGroup(group, visit);
-  }
-
-  /** Makes and journals one change. Gives the number of entries that it replaced or deleted. */
-  protected write(key: Key, id: unknown, value: unknown): number {
-    const encoded = value === null || value instanceof Encoded ? value : encodeOnce(value);
-    const dead = this.apply(key, id, encoded);
-    const writes = this.#backing?.writes;
-    if (writes === undefined || (keyGroup(key) >= writes.first && keyGroup(key) <= writes.last)) {
-      this.journal()?.write(key, id, encoded, dead);
+  /** Copies the entries whose keys it `owns` from a collection of the same kind that another partition stored. */
+  takeOver(other: Collection, owns: (key: Key) => boolean): void {
+    for (const row of other.rows()) {
+      if (owns(row.key)) {
+        this.shard.set(row.key, row.id, row.encoded(), true);
+      }
     }
-    return dead;
   }
 
-  /** Gives the journal, and tells the store that this collection has changed in this epoch. */
-  protected journal(): Journal | undefined {
-    if (!this.#touched) {
-      this.#touched = true;
-      this.#backing?.touched();
+  /** Applies one entry of the journal in which formats 1 to 3 stored it. A null value deletes. */
+  replay(key: Key, id: unknown, value: unknown): void {
+    if (value === null) {
+      this.shard.delete(key, (id ?? undefined) as EntryId);
+    } else {
+      this.shard.set(key, (id ?? undefined) as EntryId, value, false);
     }
-    return this.#backing?.journal;
   }
-}
 
-const scratch = new Words();
-
-/**
- * Encodes a value for both the pages and the journal. The result is valid until the next call. A large value is given
- * back as it is, because to encode it twice takes less memory than to hold one more copy.
- */
-function encodeOnce(value: unknown): unknown {
-  scratch.length = 0;
-  writeValue(scratch, value);
-  const words = scratch.handOver();
-  if (words === scratch) {
-    return new Encoded(words, 0, words.length);
+  /** All rows. Each is valid until the next. The collection may be changed meanwhile. */
+  protected rows(): Generator<StoredRow> {
+    return this.#walk((cursor) => cursor.seekAll());
   }
-  discardLarge(words.bytes);
-  return value;
+
+  /** Like `rows`, for those of one key, from the id `from` on. */
+  protected rowsOf(key: Key | undefined, from?: EntryId): Generator<StoredRow> {
+    return this.#walk((cursor) => cursor.seek(key, from));
+  }
+
+  /** The number of entries that `key` has, counted no further than `most`. */
+  protected countOf(key: Key, most: number): number {
+    if (this.shard.size === 0) {
+      return 0;
+    }
+
+    const cursor = this.borrowCursor();
+    let count = 0;
+    for (cursor.seek(key); count < most && cursor.next(); ) {
+      count++;
+    }
+    this.returnCursor(cursor);
+    return count;
+  }
+
+  protected borrowCursor(): Cursor {
+    return this.#cursors.pop() ?? new Cursor(this.shard);
+  }
+
+  protected returnCursor(cursor: Cursor): void {
+    this.#cursors.push(cursor);
+  }
+
+  *#walk(seek: (cursor: Cursor) => void): Generator<StoredRow> {
+    const cursor = this.borrowCursor();
+    try {
+      for (seek(cursor); cursor.next(); ) {
+        yield cursor.row;
+      }
+    } finally {
+      this.returnCursor(cursor);
+    }
+  }
 }

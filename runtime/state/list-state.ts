@@ -1,41 +1,40 @@
 import { Batch, BatchWriter } from "../data/batch.ts";
+import type { Bytes } from "../data/codec.ts";
 import type { Key } from "../data/key.ts";
-import { type Backing, Collection } from "./collection.ts";
-import type { EntryVisitor } from "./journal.ts";
-import type { PagePool } from "./paged/pool.ts";
-import { Spool } from "./spool.ts";
+import { Collection, type CollectionRecord } from "./collection.ts";
+import type { Storage } from "./files/storage.ts";
+import { BY_ID } from "./order.ts";
 
-/** A batch with at least this many rows is kept whole. Smaller ones are split into entries, which share a blob. */
+/** A batch with at least this many rows is kept whole. Smaller ones are split into entries. */
 const WHOLE_BATCH_ROWS = 256;
+/** What whole batches are stored under. No row has it as its key. */
+const UNSORTED = undefined;
 
 /**
- * A list for each key, which grows at its end or is cleared whole.
+ * A list for each key, which grows at its end or is cleared whole. An item's id is a serial number.
  *
- * A large batch is kept and journalled in the encoding that it came in, and is sorted into its keys' lists only
- * when one of those is asked for. So rows that are only ever read by `batches` are never sorted.
+ * A large batch is stored in the encoding that it came in, under the serial number of its first row. It is sorted into
+ * its keys' lists only when one of those is asked for. So rows that are only ever read by `batches` are never sorted.
  */
-export class ListState<Value> extends Collection<number, Value> {
-  /** The batches that are kept whole, each with the serial number of its first row. */
-  readonly #unsorted: Spool;
-  #unsortedRows = 0;
-  #serial = 0;
+export class ListState<Value> extends Collection {
+  declare readonly counters: { serial: number; wholeBatches: number; unsortedRows: number };
 
-  constructor(pages: PagePool, backing?: Backing) {
-    super(pages, backing);
-    this.#unsorted = new Spool(pages);
+  constructor(storage: Storage, stored?: CollectionRecord) {
+    super(storage, BY_ID, stored);
+    Object.assign(this.counters, { serial: 0, wholeBatches: 0, unsortedRows: 0 }, stored?.counters);
   }
 
   override get size(): number {
-    return this.map.size + this.#unsortedRows;
+    return this.shard.size - this.counters.wholeBatches + this.counters.unsortedRows;
   }
 
-  /** The bytes that it takes, in memory and on disk together. */
+  /** The bytes that its items take on disk. */
   get bytes(): number {
-    return this.map.bytes + this.#unsorted.bytes;
+    return this.shard.log.bytes;
   }
 
   append(key: Key, value: Value): void {
-    this.write(key, null, value);
+    this.shard.set(key, this.counters.serial++, value, true);
   }
 
   /** Appends each row to its key's list. */
@@ -43,68 +42,89 @@ export class ListState<Value> extends Collection<number, Value> {
     const { bytes } = batch;
     if (bytes === undefined || batch.length < WHOLE_BATCH_ROWS) {
       while (batch.next()) {
-        this.write(batch.key, null, batch.encoded());
+        this.append(batch.key, batch.encoded() as Value);
       }
       return;
     }
 
-    this.#unsorted.push(bytes, this.#serial);
-    this.#serial += batch.length;
-    this.#unsortedRows += batch.length;
-    this.journal()?.writeBatch(bytes, batch.length);
+    const { counters } = this;
+    this.shard.set(UNSORTED, counters.serial, bytes, true);
+    counters.serial += batch.length;
+    counters.unsortedRows += batch.length;
+    counters.wholeBatches++;
   }
 
   clear(key: Key): void {
-    this.write(key, null, null);
+    this.#sort();
+    for (const row of this.rowsOf(key)) {
+      this.shard.delete(key, row.id);
+    }
   }
 
   get(key: Key): Value[] {
     this.#sort();
+    const cursor = this.borrowCursor();
     const list: Value[] = [];
-    for (let entry = this.map.next(key); entry !== undefined; entry = this.map.next(key, entry.id)) {
-      list.push(entry.value);
+    for (cursor.seek(key); cursor.next(); ) {
+      list.push(cursor.row.value() as Value);
     }
+    this.returnCursor(cursor);
     return list;
   }
 
-  /** The length of a list, counted no further than `most`. */
-  count(key: Key, most: number): number {
+  /** Whether a key's list has any item. */
+  has(key: Key): boolean {
     this.#sort();
-    return this.map.count(key, most);
+    return this.countOf(key, 1) > 0;
   }
 
-  /** Every item with its key, one list after another. */
-  items(): Iterable<{ readonly key: Key; readonly value: Value }> {
+  /** Whether a key's list has `length` items or more. It reads none of them, and so may rarely say yes too early. */
+  seemsToReach(key: Key, length: number): boolean {
     this.#sort();
-    return this.map.entries();
+    const cursor = this.borrowCursor();
+    cursor.seek(key);
+    const count = cursor.countRoughly(length);
+    this.returnCursor(cursor);
+    return count >= length;
+  }
+
+  /** Every item with its key. Each list's items come in order. */
+  *items(): Generator<{ readonly key: Key; readonly value: Value }> {
+    this.#sort();
+    for (const row of this.rows()) {
+      yield { key: row.key, value: row.value() as Value };
+    }
   }
 
   /** Every key with its list. */
   *entries(): Generator<[Key, Value[]]> {
-    let current: [Key, Value[]] | undefined;
+    this.#sort();
+    // The items of keys with the same hash lie among each other.
+    const lists = new Map<Key, Value[]>();
+    const cursor = this.borrowCursor();
+    let hash = 0;
 
-    for (const { key, value } of this.items()) {
-      if (current !== undefined && !Object.is(current[0], key)) {
-        yield current;
-        current = undefined;
+    for (cursor.seekAll(); cursor.next(); hash = cursor.hash) {
+      const { key } = cursor.row;
+      const value = cursor.row.value() as Value;
+      if (cursor.hash !== hash) {
+        yield* lists;
+        lists.clear();
       }
-      current ??= [key, []];
-      current[1].push(value);
+      lists.getOrInsert(key, []).push(value);
     }
-    if (current !== undefined) {
-      yield current;
-    }
+    yield* lists;
+    this.returnCursor(cursor);
   }
 
   /** All items with their keys, in no order. No list may be asked for meanwhile. */
   *batches(): Generator<Batch> {
-    for (const [bytes] of this.#unsorted.read()) {
-      yield Batch.from(bytes);
-    }
-
     let writer = new BatchWriter();
-    for (const { key, value } of this.map.entries()) {
-      if (writer.add(value, undefined, key).isFull) {
+    for (const row of this.rows()) {
+      const { key } = row;
+      if (key === UNSORTED) {
+        yield Batch.from(row.value() as Bytes);
+      } else if (writer.add(row.encoded(), undefined, key).isFull) {
         yield writer.toBatch();
         writer = new BatchWriter();
       }
@@ -114,39 +134,45 @@ export class ListState<Value> extends Collection<number, Value> {
 
   override release(): void {
     super.release();
-    this.#unsorted.clear();
-    this.#unsortedRows = 0;
+    this.counters.wholeBatches = 0;
+    this.counters.unsortedRows = 0;
   }
 
-  protected override apply(key: Key, _id: unknown, value: unknown): number {
-    if (value !== null) {
-      this.map.set(key, this.#serial++, value as Value);
-      return 0;
+  override takeOver(other: ListState<Value>, owns: (key: Key) => boolean): void {
+    super.takeOver(other, (key) => key !== UNSORTED && owns(key));
+    for (const row of other.rowsOf(UNSORTED)) {
+      this.#split(row.value() as Bytes, row.id as number, owns);
     }
-
-    this.#sort();
-    const before = this.map.size;
-    for (const { id } of this.map.of(key)) {
-      this.map.delete(key, id);
-    }
-    return before - this.map.size;
+    this.counters.serial = Math.max(this.counters.serial, other.counters.serial);
   }
 
-  protected override describe(group: number, visit: EntryVisitor): void {
-    this.#sort();
-    super.describe(group, (key, _serial, value) => visit(key, null, value));
+  override replay(key: Key, _id: unknown, value: unknown): void {
+    if (value === null) {
+      this.clear(key);
+    } else {
+      this.append(key, value as Value);
+    }
   }
 
   #sort(): void {
-    if (this.#unsortedRows === 0) {
+    if (this.counters.wholeBatches === 0) {
       return;
     }
 
-    this.#unsortedRows = 0;
-    for (const [bytes, first] of this.#unsorted.take()) {
-      const batch = Batch.from(bytes);
-      for (let serial = first; batch.next(); serial++) {
-        this.map.set(batch.key, serial, batch.encoded());
+    for (const row of this.rowsOf(UNSORTED)) {
+      const first = row.id as number;
+      this.#split(row.value() as Bytes, first, () => true);
+      this.shard.delete(UNSORTED, first);
+    }
+    this.counters.wholeBatches = 0;
+    this.counters.unsortedRows = 0;
+  }
+
+  #split(bytes: Bytes, first: number, owns: (key: Key) => boolean): void {
+    const batch = Batch.from(bytes);
+    while (batch.next()) {
+      if (owns(batch.key)) {
+        this.shard.set(batch.key, first + batch.index, batch.encoded(), true);
       }
     }
   }

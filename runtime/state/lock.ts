@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { DatabaseBusy, SqliteDatabase, unwritable } from "./database.ts";
+import { DatabaseBusy, SqliteDatabase } from "./commit/database.ts";
+import { unwritable } from "./errors.ts";
 
 /**
  * Takes an exclusive lock, against other processes and threads, on a file that serves only that purpose. Gives the

@@ -1,73 +1,97 @@
 import type { Version } from "../data/change.ts";
 import type { Key } from "../data/key.ts";
-import { Collection } from "./collection.ts";
-import type { KeyPart, Moment } from "./paged/key-words.ts";
-import type { Entry } from "./paged/paged-map.ts";
+import { Collection, type CollectionRecord } from "./collection.ts";
+import { Cursor } from "./cursor.ts";
+import type { Storage } from "./files/storage.ts";
+import { BY_ID, BY_MOMENT, type Moment } from "./order.ts";
+import type { StoredRow } from "./stored-row.ts";
+import type { Timer } from "./timer-state.ts";
+
+/** One entry of a collection that has a map for each key. */
+export interface Entry<Id, Value> {
+  readonly key: Key;
+  readonly id: Id;
+  readonly value: Value;
+}
 
 /**
  * A map for each key. A change costs the same however much the key holds, and one key may hold more than fits
  * in memory. Entries may be changed or deleted while they are being listed.
  */
-abstract class NestedState<Id extends NonNullable<KeyPart>, Value> extends Collection<Id, Value> {
+abstract class NestedState<Id extends Key | Moment, Value> extends Collection {
   get(key: Key, id: Id): Value | undefined {
-    return this.map.get(key, id);
+    return this.shard.find(key, id)?.value() as Value | undefined;
   }
 
   set(key: Key, id: Id, value: Value): void {
-    this.write(key, id, value);
+    this.shard.set(key, id, value, false);
+  }
+
+  /** Like `set`, for an entry that is known to be absent. It spares the search for one. */
+  add(key: Key, id: Id, value: Value): void {
+    this.shard.set(key, id, value, true);
   }
 
   /** Says whether there was such an entry. */
   delete(key: Key, id: Id): boolean {
-    return this.write(key, id, null) > 0;
+    return this.shard.delete(key, id);
   }
 
   /** The number of entries that `key` has, counted no further than `most`. */
   count(key: Key, most: number): number {
-    return this.map.count(key, most);
-  }
-
-  /** The first entry of `key`, or its first after `id`. */
-  next(key: Key, id?: Id): Entry<Key, Id, Value> | undefined {
-    return this.map.next(key, id);
+    return this.countOf(key, most);
   }
 
   /** The entries of one key. */
-  of(key: Key): Generator<Entry<Key, Id, Value>> {
-    return this.map.of(key);
+  of(key: Key): Generator<Entry<Id, Value>> {
+    return this.decoded(this.rowsOf(key));
   }
 
   /** The entries of all keys. */
-  entries(): Iterable<Entry<Key, Id, Value>> {
-    return this.map.entries();
+  entries(): Generator<Entry<Id, Value>> {
+    return this.decoded(this.rows());
+  }
+
+  /** A cursor for an operator to keep. It is quicker than `of`, and decodes only what it is asked for. */
+  cursor(): Cursor {
+    return new Cursor(this.shard);
+  }
+
+  protected *decoded(rows: Iterable<StoredRow>): Generator<Entry<Id, Value>> {
+    for (const row of rows) {
+      yield { key: row.key, id: row.id as Id, value: row.value() as Value };
+    }
   }
 }
 
-/** Each key's values by row version. */
-export class MapState<Value> extends NestedState<Version, Value> {}
-
-/**
- * Like `MapState`, for a table's rows. The caller must set a version only while it is absent, which holds for any job
- * with deterministic functions. An insert then need not read its page from disk. A version that is set twice may be
- * held twice.
- */
-export class RowState<Value> extends MapState<Value> {
-  protected override apply(key: Key, id: unknown, value: unknown): number {
-    if (value === null) {
-      return super.apply(key, id, value);
-    }
-    this.map.add(key, id as Version, value as Value);
-    return 0;
+/** Each key's values by row version, or by another id. Small integers are listed first, and in order. */
+export class MapState<Value, Id extends Key = Version> extends NestedState<Id, Value> {
+  constructor(storage: Storage, stored?: CollectionRecord) {
+    super(storage, BY_ID, stored);
   }
 }
 
 /** Each key's values in order of time, which may be infinite. */
 export class TimelineState<Value> extends NestedState<Moment, Value> {
+  constructor(storage: Storage, stored?: CollectionRecord) {
+    super(storage, BY_MOMENT, stored);
+  }
+
+  /** A timer `delay` after each entry. */
+  *timers(delay = 0): Generator<Timer> {
+    for (const row of this.rows()) {
+      yield [(row.id as Moment)[0] + delay, row.key];
+    }
+  }
+
   /** The entries with a time from `from` to `to`, both included. */
-  *between(key: Key, from: number, to: number): Generator<Entry<Key, Moment, Value>> {
-    let entry = this.next(key, [from, Number.NEGATIVE_INFINITY]);
-    for (; entry !== undefined && entry.id[0] <= to; entry = this.next(key, entry.id)) {
-      yield entry;
+  *between(key: Key, from: number, to: number): Generator<Entry<Moment, Value>> {
+    for (const row of this.rowsOf(key, [from, Number.NEGATIVE_INFINITY])) {
+      const id = row.id as Moment;
+      if (id[0] > to) {
+        return;
+      }
+      yield { key, id, value: row.value() as Value };
     }
   }
 }

@@ -1,43 +1,46 @@
 import type { Bytes } from "../data/codec.ts";
-import { allocateLarge, collectAtBreak, LARGE_BYTES } from "../data/large.ts";
-import { LargeValueMap } from "./paged/large-values.ts";
-import { PagedMap } from "./paged/paged-map.ts";
-import type { PagePool } from "./paged/pool.ts";
+import { collectAtBreak, LARGE_BYTES } from "../data/large.ts";
+import { appendBatch, batchesIn } from "./files/batch-file.ts";
+import { StateFile } from "./files/state-file.ts";
+import type { Storage } from "./files/storage.ts";
+
+const DEFAULT_HEAP_BYTES = 1024 * 1024;
 
 /** An encoded batch, and a number that the caller stores with it. */
 export type Spooled = readonly [bytes: Bytes, note: number];
 
-/** A queue of encoded batches. It spills to disk, and is never committed. */
+/** A queue of encoded batches. Beyond a limit it goes to a file, which is never committed. */
 export class Spool {
+  readonly #storage: Storage;
   readonly #heapBytes: number;
-  readonly #largeValues: LargeValueMap;
   /** The oldest batches. */
   readonly #onHeap: Spooled[] = [];
-  /** The rest, by their places in the queue. A large batch has null for its bytes, and an entry in `#largeValues`. */
-  readonly #inPages: PagedMap<null, number, readonly [Bytes | null, number]>;
   #bytesOnHeap = 0;
-  #pushed = 0;
+  /** The rest, and their notes. */
+  #file: StateFile | undefined;
+  #notes: number[] = [];
 
   /** The first `heapBytes` are kept as they are given, so those batches must not be transferred meanwhile. */
-  constructor(pages: PagePool, heapBytes = 0) {
+  constructor(storage: Storage, heapBytes = DEFAULT_HEAP_BYTES) {
+    this.#storage = storage;
     this.#heapBytes = heapBytes;
-    this.#largeValues = new LargeValueMap(pages.largeValues);
-    this.#inPages = new PagedMap(pages);
   }
 
   get bytes(): number {
-    return this.#bytesOnHeap + this.#inPages.bytes + this.#largeValues.bytes;
+    return this.#bytesOnHeap + (this.#file?.length ?? 0);
   }
 
   push(bytes: Bytes, note = 0): void {
-    if (this.#inPages.size === 0 && this.#bytesOnHeap + bytes.length <= this.#heapBytes) {
+    if (this.#file === undefined && this.#bytesOnHeap + bytes.length <= this.#heapBytes) {
       this.#onHeap.push([bytes, note]);
       this.#bytesOnHeap += bytes.length;
-    } else if (bytes.length < LARGE_BYTES) {
-      this.#inPages.set(null, this.#pushed++, [bytes, note]);
-    } else {
-      this.#largeValues.add(this.#pushed, bytes);
-      this.#inPages.set(null, this.#pushed++, [null, note]);
+      return;
+    }
+
+    this.#file ??= new StateFile(this.#storage, "spool");
+    appendBatch(this.#file, bytes);
+    this.#notes.push(note);
+    if (bytes.length >= LARGE_BYTES) {
       collectAtBreak();
     }
   }
@@ -45,32 +48,22 @@ export class Spool {
   /** All that it holds, oldest first. */
   *read(): Generator<Spooled> {
     yield* this.#onHeap;
-    for (const { id, value } of this.#inPages.of(null)) {
-      yield [value[0] ?? this.#readLarge(id), value[1]];
+    if (this.#file !== undefined) {
+      yield* batchesIn(this.#file).map((bytes, index): Spooled => [bytes, this.#notes[index] as number]);
     }
   }
 
-  /** Like `read`, and removes what it gives. It must be read to its end. */
+  /** Like `read`, and then empties the queue. It must be read to its end, and nothing may be pushed meanwhile. */
   *take(): Generator<Spooled> {
-    this.#bytesOnHeap = 0;
-    yield* this.#onHeap.splice(0);
-    for (const { id, value } of this.#inPages.of(null)) {
-      this.#inPages.delete(null, id);
-      yield [value[0] ?? this.#readLarge(id), value[1]];
-      this.#largeValues.delete(id);
-    }
+    yield* this.read();
+    this.clear();
   }
 
   clear(): void {
     this.#onHeap.length = 0;
     this.#bytesOnHeap = 0;
-    this.#inPages.clear();
-    this.#largeValues.clear();
-  }
-
-  #readLarge(id: number): Bytes {
-    const bytes = new Uint8Array(allocateLarge(this.#largeValues.sizeOf(id) as number));
-    this.#largeValues.read(id, bytes);
-    return bytes;
+    this.#file?.close();
+    this.#file = undefined;
+    this.#notes = [];
   }
 }

@@ -1,29 +1,40 @@
 import type { Key } from "../data/key.ts";
-import { Collection } from "./collection.ts";
+import { Collection, type CollectionRecord } from "./collection.ts";
+import type { Storage } from "./files/storage.ts";
+import { BY_KEY } from "./order.ts";
 
 /** One value for each key. */
-export class ValueState<Value> extends Collection<undefined, Value> {
-  get(key: Key): Value | undefined {
-    return this.map.get(key, undefined);
+export class ValueState<Value> extends Collection {
+  constructor(storage: Storage, stored?: CollectionRecord) {
+    super(storage, BY_KEY, stored);
   }
 
-  /** Like `get`. The rows in a value that is an array stay encoded, and are valid until any state's next `peek`. */
+  get(key: Key): Value | undefined {
+    return this.shard.find(key, undefined)?.value() as Value | undefined;
+  }
+
+  /** Like `get`. The rows in a value that is an array stay encoded, and are valid until this collection's next read. */
   peek(key: Key): Value | undefined {
-    return this.map.peek(key, undefined);
+    return this.shard.find(key, undefined)?.items() as Value | undefined;
   }
 
   set(key: Key, value: Value): void {
-    this.write(key, null, value);
+    this.shard.set(key, undefined, value, false);
+  }
+
+  /** Like `set`, for a key that is known to have no value. It spares the search for one. */
+  add(key: Key, value: Value): void {
+    this.shard.set(key, undefined, value, true);
   }
 
   delete(key: Key): void {
-    this.write(key, null, null);
+    this.shard.delete(key, undefined);
   }
 
-  /** Every key with its value. Keys may be changed or deleted meanwhile. */
+  /** Every key with its value, in no useful order. Keys may be changed or deleted meanwhile. */
   *entries(): Generator<[Key, Value]> {
-    for (const { key, value } of this.map.entries()) {
-      yield [key, value];
+    for (const row of this.rows()) {
+      yield [row.key, row.value() as Value];
     }
   }
 }

@@ -19,8 +19,8 @@ export class Monitor {
   readonly #launchedAt = Date.now();
   readonly #counters = new Map<string, NodeCounters>();
   readonly #commitTimes = new DurationHistogram();
-  /** By thread, when it last reported, and how many bytes it had spilled to disk. */
-  readonly #threads = new Map<number, { readonly reportedAt: number; readonly spillBytes: number }>();
+  /** By thread, when it last reported. */
+  readonly #threads = new Map<number, number>();
   readonly #notes: Note[] = [];
   #state: JobStatus["state"] = "starting";
   #restarts = 0;
@@ -64,7 +64,7 @@ export class Monitor {
 
   handle(notice: ThreadMessage): void {
     if (notice.type === "metrics") {
-      this.#threads.set(notice.thread, { reportedAt: Date.now(), spillBytes: notice.spillBytes });
+      this.#threads.set(notice.thread, Date.now());
       this.#add(notice.thread, notice.metrics);
     } else if (notice.type === "retrying") {
       const counters = this.#countersOf(notice.node);
@@ -168,9 +168,7 @@ export class Monitor {
       lateRows: rejected.late,
       unreadableRows: rejected.unreadable,
       aheadRows: this.#aheadRows,
-      stateBytes: this.#threads
-        .values()
-        .reduce((sum, { spillBytes }) => sum + spillBytes, attempt?.sizeOnDisk() ?? 0),
+      stateBytes: attempt?.sizeOnDisk() ?? 0,
       commitSeconds: this.#commitTimes.histogram(),
       lastError: this.#lastError?.message ?? null,
       lastErrorAt: this.#lastError?.time ?? null,
@@ -179,7 +177,7 @@ export class Monitor {
       stalls: this.#stalls,
       rejectedAt: this.#rejectedAt,
       closingMs: flowStatus?.closingMs ?? 0,
-      threads: [...this.#threads].map(([thread, { reportedAt }]) => ({
+      threads: [...this.#threads].map(([thread, reportedAt]) => ({
         ...attempt?.topology.threads[thread],
         reportedAt,
       })),

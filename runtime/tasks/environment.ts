@@ -4,8 +4,9 @@ import type { Network } from "../exchange/network.ts";
 import type { Topology } from "../exchange/topology.ts";
 import type { ObservationNotes } from "../operators/observations.ts";
 import type { TypedPlan } from "../plan/typed-plan.ts";
-import type { Staged, StateReader } from "../state/blob.ts";
-import type { PagePool } from "../state/paged/pool.ts";
+import type { Staged } from "../state/commit/commit-log.ts";
+import type { CommitReader } from "../state/commit/commit-reader.ts";
+import type { Storage } from "../state/files/storage.ts";
 
 /** A row that was rejected as late or unreadable, and goes to `rejected.jsonl`. */
 export interface Rejected {
@@ -29,6 +30,8 @@ export interface TaskReport {
   readonly nextId: number;
   /** An operator's earliest time at which results are due. */
   readonly due?: number | undefined;
+  /** When its state next needs an epoch for merging or cleaning, even if no row comes. */
+  readonly maintenanceDue: number;
   /** A source's position. */
   readonly position?: unknown;
   /** When the oldest of a source's rows in this epoch was written at the source, by this machine's clock. */
@@ -37,10 +40,10 @@ export interface TaskReport {
 
 /**
  * What tasks hand to the coordinator for an epoch's commit. In a cluster, it gets a staged blob's place in Kafka instead
- * of its bytes, and their `size`.
+ * of its bytes.
  */
 export type Contribution = { readonly epoch: number } & (
-  | { readonly type: "staged"; readonly staged: Staged; readonly size?: number }
+  | { readonly type: "staged"; readonly staged: Staged }
   | { readonly type: "rejected"; readonly rejected: Bytes }
   | { readonly type: "finished"; readonly report: TaskReport }
 );
@@ -48,7 +51,7 @@ export type Contribution = { readonly epoch: number } & (
 /** The encoded rows that a contribution carries, if any. */
 export function bytesOf(contribution: Contribution): Bytes | undefined {
   if (contribution.type === "staged") {
-    return contribution.staged.type === "drop" ? undefined : contribution.staged.bytes;
+    return "bytes" in contribution.staged ? contribution.staged.bytes : undefined;
   }
   return contribution.type === "rejected" ? contribution.rejected : undefined;
 }
@@ -59,14 +62,16 @@ export interface TaskEnvironment {
   readonly typed: TypedPlan;
   readonly thread: number;
   readonly network: Network;
-  readonly reader: StateReader;
-  readonly pages: PagePool;
+  readonly reader: CommitReader;
+  readonly storage: Storage;
   /** The barrier of the commit from which the job starts. */
   readonly committed: Barrier;
   /** The bytes that may be in flight to one sink, over all its channels. */
   readonly bytesAheadOfSink: number;
   nextId(): number;
   contribute(contribution: Contribution): void;
+  /** Reports that more of an earlier format's state has been converted. */
+  onConverted?(bytes: number): void;
 }
 
 /** Gives each thread its own share of the numbers from `floor` up, so that no two threads give the same. */

@@ -6,9 +6,8 @@ import { Batch, BatchWriter } from "../data/batch.ts";
 import type { RowChange } from "../data/change.ts";
 import type { Bytes } from "../data/codec.ts";
 import { discardLarge } from "../data/large.ts";
-import { PieceJoiner } from "../data/large-batch.ts";
 import { jsonLinesOf } from "../data/words/json-lines.ts";
-import type { CommitReader } from "../state/commit-reader.ts";
+import type { CommitReader } from "../state/commit/commit-reader.ts";
 
 const inserts = new BatchWriter();
 
@@ -19,12 +18,10 @@ export function outputOf(reader: CommitReader, sink: string, { epoch, token }: C
 
   /** What `read` makes of each batch. It must not share the batch's memory. */
   function* batches<T>(read: (batch: Batch) => T): Generator<T> {
-    const joiner = new PieceJoiner();
     let count = 0;
-    for (const blob of reader.output(sink, epoch)) {
-      const bytes = joiner.add(blob);
-      if (bytes !== undefined) {
-        const batch = Batch.from(bytes);
+    for (const bytes of reader.output(sink, epoch)) {
+      const batch = Batch.from(bytes);
+      if (batch.length > 0) {
         const result = read(batch);
         count += batch.length;
         discardLarge(bytes);

@@ -1,5 +1,5 @@
 // The messages between the coordinator and the worker threads. Rows go from thread to thread through channels instead,
-// and reach the coordinator only as blobs to be stored.
+// and reach the coordinator only in the small blobs that a commit stores.
 
 import type { Commit, TargetDescription } from "../contracts/sink.ts";
 import type { JobIdentity } from "../contracts/source.ts";
@@ -8,7 +8,7 @@ import type { Schema } from "../data/schema.ts";
 import type { Barrier } from "../exchange/barrier.ts";
 import type { Failure } from "../failures/errors.ts";
 import type { TypedPlan } from "../plan/typed-plan.ts";
-import type { Budget } from "../state/paged/budget.ts";
+import type { Budget } from "../state/files/budget.ts";
 import type { Contribution } from "./environment.ts";
 import type { ThreadMetrics } from "./metrics.ts";
 import type { CommitRecord } from "./records.ts";
@@ -31,6 +31,7 @@ export interface ThreadSetup {
   readonly thread: number;
   /** To each thread that it exchanges rows with, by number. */
   readonly ports: ReadonlyMap<number, MessagePort>;
+  /** The folder with the commit log and the state files. */
   readonly statePath: string;
   /** The memory of the `StagingLimit`. */
   readonly staging: SharedArrayBuffer;
@@ -87,8 +88,9 @@ export type ThreadMessage =
       readonly type: "metrics";
       readonly thread: number;
       readonly metrics: ThreadMetrics;
-      readonly spillBytes: number;
     }
+  /** The thread has converted this many more bytes of an earlier format's state. */
+  | { readonly type: "converted"; readonly bytes: number }
   | { readonly type: "tailed"; readonly changes: readonly TailedChange[] }
   /** A source or a sink has failed, and will try again. */
   | { readonly type: "retrying"; readonly node: string; readonly message: string }

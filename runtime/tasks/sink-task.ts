@@ -1,9 +1,7 @@
 // A sink's task consolidates each epoch of a table's changes, and stages the result in the sink's outbox. A stream's
 // events are staged as they come. The `SinkCommitter` delivers them only after the epoch's commit.
 
-import { randomUUID } from "node:crypto";
 import type { Commit } from "../contracts/sink.ts";
-import { BatchWriter } from "../data/batch.ts";
 import type { Coroutine } from "../data/change.ts";
 import type { Bytes } from "../data/codec.ts";
 import { excerpt } from "../data/json.ts";
@@ -15,12 +13,13 @@ import { JobError } from "../failures/errors.ts";
 import { type ConsolidationKey, Consolidator } from "../operators/consolidation.ts";
 import { EPOCH_HEAP_BYTES } from "../operators/epoch-changes.ts";
 import { groupKeyReader } from "../operators/keys.ts";
-import type { EpochProgress, Operator } from "../operators/operator.ts";
+import type { Operator } from "../operators/operator.ts";
 import { onlyGrows, type SinkNode } from "../plan/node.ts";
 import { sinkRules } from "../plan/typed-plan.ts";
 import { type BatchReceiver, ConsumerTask, decoding } from "./consumer-task.ts";
 import type { TaskEnvironment } from "./environment.ts";
 import { asInserts } from "./epoch-output.ts";
+import { OutboxWriter } from "./outbox-writer.ts";
 import { Task } from "./task.ts";
 
 /** All sinks of one thread together keep on the heap at most this many times what one sink may keep of an epoch. */
@@ -122,33 +121,5 @@ function pinKey(task: Task, sink: string, key: readonly string[] | undefined): v
   } else if (!sameValue(stored, key ?? [])) {
     const change = `its key was (${stored.join(", ")}), and is now (${key?.join(", ")})`;
     throw new JobError("fatal", `${sink}: ${change}. Change it back, or start once with --rebuild.`);
-  }
-}
-
-class OutboxWriter {
-  readonly #task: Task;
-  readonly #onStaged: (commit: Commit) => void;
-  #token: string | undefined;
-
-  constructor(task: Task, onStaged: (commit: Commit) => void) {
-    this.#task = task;
-    this.#onStaged = onStaged;
-  }
-
-  write(bytes: Bytes): void {
-    if (this.#token === undefined) {
-      this.#token = randomUUID();
-      this.#onStaged({ epoch: this.#task.epoch, token: this.#token });
-    }
-
-    this.#task.stage({ type: "output", sink: this.#task.name, token: this.#token, bytes });
-  }
-
-  /** The first epoch is staged even if it is empty, because its delivery is what claims the target for this job. */
-  finishEpoch({ phase }: EpochProgress): void {
-    if (phase === "first" && this.#token === undefined) {
-      this.write(new BatchWriter().take());
-    }
-    this.#token = undefined;
   }
 }

@@ -1,7 +1,6 @@
 import { BatchWriter } from "../data/batch.ts";
 import type { Scheduler } from "../data/change.ts";
 import type { GroupRange } from "../data/key.ts";
-import { isLargeBatch, piecesOf } from "../data/large-batch.ts";
 import { type Barrier, mergeBarriers } from "../exchange/barrier.ts";
 import { OutputChannel } from "../exchange/output-channel.ts";
 import { SplitWatermarks } from "../exchange/splits.ts";
@@ -10,7 +9,7 @@ import type { RowContext } from "../operators/context.ts";
 import { Observations } from "../operators/observations.ts";
 import type { PlanNode } from "../plan/node.ts";
 import { nodeContextOf } from "../plan/typed-plan.ts";
-import type { Staged } from "../state/blob.ts";
+import type { Staged } from "../state/commit/commit-log.ts";
 import { Store } from "../state/store.ts";
 import type { Rejected, TaskEnvironment, TaskReport } from "./environment.ts";
 import { Meter } from "./meter.ts";
@@ -66,8 +65,16 @@ export class Task implements Scheduler {
 
   /** Opens a store whose changes are part of this task's epochs. */
   openStore(owner: string, groups: GroupRange): Store {
-    const { reader, pages, nextId } = this.environment;
-    return new Store({ owner, groups, reader, pages, nextId, stage: (staged) => this.stage(staged) });
+    const { reader, storage, nextId, onConverted } = this.environment;
+    return new Store({
+      owner,
+      groups,
+      reader,
+      storage,
+      nextId,
+      onConverted,
+      stage: (staged) => this.stage(staged),
+    });
   }
 
   contextOf(node: PlanNode): RowContext {
@@ -94,15 +101,7 @@ export class Task implements Scheduler {
   }
 
   stage(staged: Staged): void {
-    const { environment, epoch } = this;
-    if (staged.type === "drop" || !isLargeBatch(staged.bytes)) {
-      environment.contribute({ type: "staged", epoch, staged });
-      return;
-    }
-
-    for (const bytes of piecesOf(staged.bytes)) {
-      environment.contribute({ type: "staged", epoch, staged: { ...staged, bytes } });
-    }
+    this.environment.contribute({ type: "staged", epoch: this.epoch, staged });
   }
 
   reject(rejected: Rejected): void {
@@ -121,7 +120,7 @@ export class Task implements Scheduler {
     for (const outputChannel of this.#outputChannels) {
       outputChannel.close(barrier);
     }
-    this.store.finishEpoch();
+    this.store.finishEpoch(barrier.time);
     this.#flushRejected();
 
     const report: TaskReport = {
@@ -132,6 +131,7 @@ export class Task implements Scheduler {
       observations: this.#observations.take(),
       rows: this.rows,
       stateSize: this.store.size,
+      maintenanceDue: this.store.maintenanceDue,
       nextId: this.environment.nextId(),
     };
     this.environment.contribute({ type: "finished", epoch: barrier.epoch, report });

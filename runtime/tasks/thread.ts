@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import { dirname } from "node:path";
 import process from "node:process";
 import { describeJob, givenOrEnvironment, importJob } from "../api/define.ts";
 import { shareTurn } from "../data/large.ts";
@@ -9,9 +8,11 @@ import { Topology } from "../exchange/topology.ts";
 import { JobError, toFailure } from "../failures/errors.ts";
 import { Plan } from "../plan/plan.ts";
 import type { TypedPlan } from "../plan/typed-plan.ts";
-import { CommitReader } from "../state/commit-reader.ts";
-import { SqliteDatabase } from "../state/database.ts";
-import { PagePool } from "../state/paged/pool.ts";
+import { CommitReader } from "../state/commit/commit-reader.ts";
+import { SqliteDatabase } from "../state/commit/database.ts";
+import { FolderDisk } from "../state/files/folder-disk.ts";
+import { Storage } from "../state/files/storage.ts";
+import { databasePath, filesPath } from "../state/paths.ts";
 import type { ConsumerTask } from "./consumer-task.ts";
 import { bytesOf, idSequence, type TaskEnvironment } from "./environment.ts";
 import { METRICS_INTERVAL_MS, metricsOf, type ThreadMetrics } from "./metrics.ts";
@@ -26,7 +27,7 @@ export const TIME_SLICE_MS = 4;
 const BYTES_AHEAD_OF_SINK = 6 * 1024 * 1024;
 
 /**
- * What every worker thread has: the plan, a reader of the committed state, its pages, and its ports to other threads.
+ * What every worker thread has: the plan, a reader of the committed state, its storage, and its ports to other threads.
  */
 export class Thread {
   readonly setup: ThreadSetup;
@@ -35,7 +36,8 @@ export class Thread {
   readonly index: number;
   readonly reader: CommitReader;
   readonly #database: SqliteDatabase;
-  readonly #pages: PagePool;
+  readonly #disk: FolderDisk;
+  readonly #storage: Storage;
   readonly #network: Network;
   readonly #aborter = new AbortController();
   readonly #answers = new EventTarget();
@@ -45,9 +47,12 @@ export class Thread {
     this.setup = setup;
     this.topology = new Topology(plan, setup.parallelism);
     this.index = this.topology.threads[setup.thread]?.index ?? 0;
-    this.#database = new SqliteDatabase(setup.statePath, { readOnly: true });
-    this.reader = new CommitReader(this.#database);
-    this.#pages = new PagePool(setup.budget, setup.thread, dirname(setup.statePath));
+    this.#database = new SqliteDatabase(databasePath(setup.statePath), { readOnly: true });
+    this.#disk = new FolderDisk(filesPath(setup.statePath));
+    this.reader = new CommitReader(this.#database, this.#disk);
+    this.#storage = new Storage(this.#disk, setup.budget, setup.thread, {
+      shipsFiles: setup.clustered === true,
+    });
     this.#network = new Network(setup.thread, (to, message) => {
       setup.ports
         .get(to)
@@ -71,10 +76,11 @@ export class Thread {
       thread,
       network: this.#network,
       reader: this.reader,
-      pages: this.#pages,
+      storage: this.#storage,
       committed: commit.barrier,
       bytesAheadOfSink: BYTES_AHEAD_OF_SINK,
       nextId: idSequence(commit.nextId, thread, this.topology),
+      onConverted: (bytes) => notify({ type: "converted", bytes }),
       contribute(contribution): void {
         const bytes = bytesOf(contribution);
         limit.reserve(bytes?.length ?? 0);
@@ -117,12 +123,11 @@ export class Thread {
     const send = (): void => {
       try {
         // An idle thread must still give back memory that other threads need.
-        this.#pages.review();
+        this.#storage.cache.review();
         notify({
           type: "metrics",
           thread: this.setup.thread,
           metrics: read(),
-          spillBytes: this.#pages.bytes.onDisk,
         });
       } catch (error) {
         this.fail(error);
@@ -167,8 +172,8 @@ export class Thread {
   /** Aborts, waits for `closing`, and lets go of the state and the ports. */
   async stop(closing?: Promise<unknown>): Promise<void> {
     this.#aborter.abort();
-    // The spill files are closed first, because a thread that is terminated while it waits would leave them open.
-    this.#pages.close();
+    // The files are closed first, because a thread that is terminated while it waits would leave them open.
+    this.#disk[Symbol.dispose]();
     await closing;
     this.#database.close();
     for (const port of this.setup.ports.values()) {

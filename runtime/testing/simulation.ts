@@ -1,4 +1,3 @@
-import { tmpdir } from "node:os";
 import { EpochCommitter } from "../coordinator/epoch-committer.ts";
 import { WatermarkAlignment } from "../coordinator/watermark-alignment.ts";
 import type { Emit, RowChange } from "../data/change.ts";
@@ -9,9 +8,12 @@ import { Topology } from "../exchange/topology.ts";
 import type { SinkNode, SourceNode } from "../plan/node.ts";
 import type { Plan, PlannedSource } from "../plan/plan.ts";
 import type { TypedPlan } from "../plan/typed-plan.ts";
-import { budgetOf } from "../state/paged/budget.ts";
-import { PagePool } from "../state/paged/pool.ts";
-import type { SqliteCommitLog } from "../state/sqlite-commit-log.ts";
+import type { Manifest } from "../state/commit/manifest.ts";
+import { recover } from "../state/commit/recovery.ts";
+import type { SqliteCommitLog } from "../state/commit/sqlite-commit-log.ts";
+import { budgetOf } from "../state/files/budget.ts";
+import type { Disk } from "../state/files/disk.ts";
+import { Storage } from "../state/files/storage.ts";
 import { type ConsumerTask, startOperator } from "../tasks/consumer-task.ts";
 import { idSequence, type Rejected, type TaskEnvironment, type TaskReport } from "../tasks/environment.ts";
 import { outputOf } from "../tasks/epoch-output.ts";
@@ -20,12 +22,17 @@ import { startSink } from "../tasks/sink-task.ts";
 import { Task } from "../tasks/task.ts";
 import { Wiring } from "../tasks/wiring.ts";
 
+/** The state files are in memory already, so a large cache would only hold them twice. */
+const BUDGET_BYTES = 32 * 1024 * 1024;
+
 /** What a simulation works with. */
 export interface SimulationOptions {
   readonly plan: Plan;
   readonly typed: TypedPlan;
   readonly parallelism: number;
   readonly log: SqliteCommitLog;
+  /** The disk that `log` was opened with. */
+  readonly disk: Disk;
   /** The processing time at which the simulation starts. */
   readonly time: number;
   /** Whether the next task skips its turn, which imitates threads that run at different speeds. */
@@ -40,6 +47,7 @@ export interface SimulationOptions {
  */
 export class Simulation {
   readonly #options: SimulationOptions;
+  readonly #manifest: Manifest;
   readonly #committer: EpochCommitter;
   readonly #alignment: WatermarkAlignment;
   readonly #sources = new Map<PlannedSource, { readonly task: Task; readonly wiring: Wiring }>();
@@ -47,7 +55,7 @@ export class Simulation {
   #reports: readonly TaskReport[] = [];
 
   constructor(options: SimulationOptions) {
-    const { plan, log } = options;
+    const { plan, log, disk } = options;
     const topology = new Topology(plan, options.parallelism);
     const commit = log.reader.record<CommitRecord>(COMMIT_RECORD) ?? NO_COMMIT;
     const append = (rejected: readonly Rejected[]): number => {
@@ -56,12 +64,16 @@ export class Simulation {
     };
 
     this.#options = options;
-    this.#committer = new EpochCommitter(log, append, topology.taskCount, commit);
+    this.#manifest = recover(log, disk, commit.barrier.epoch);
+    this.#committer = new EpochCommitter(
+      { log, manifest: this.#manifest },
+      append,
+      topology.taskCount,
+      commit,
+    );
     this.#alignment = new WatermarkAlignment(plan, commit.barrier);
 
-    // The budget is unlimited because a test never says when a spill file could be closed. Only a large value still
-    // opens one, which lasts until the process ends.
-    const budget = budgetOf(Number.MAX_SAFE_INTEGER, topology.threads.length);
+    const budget = budgetOf(BUDGET_BYTES, topology.threads.length);
     const networks: Network[] = topology.threads.map(
       (_, thread) => new Network(thread, (to, message) => networks[to]?.deliver(message)),
     );
@@ -72,7 +84,7 @@ export class Simulation {
         thread,
         network,
         reader: log.reader,
-        pages: new PagePool(budget, thread, tmpdir()),
+        storage: new Storage(disk, budget, thread),
         committed: commit.barrier,
         bytesAheadOfSink: 0,
         nextId: idSequence(commit.nextId, thread, topology),
@@ -138,7 +150,7 @@ export class Simulation {
       for (const changes of outputOf(log.reader, plan.nameOf(sink), { epoch, token: "" }).batches()) {
         onOutput(sink, changes);
       }
-      log.trimOutbox(plan.nameOf(sink), epoch);
+      this.#manifest.trimOutbox(plan.nameOf(sink), epoch);
     }
   }
 

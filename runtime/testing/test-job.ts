@@ -10,8 +10,9 @@ import { Plan, type PlannedSource } from "../plan/plan.ts";
 import { reconcile } from "../plan/reconcile.ts";
 import type { TypedPlan } from "../plan/typed-plan.ts";
 import type * as Planner from "../plan/typing/typing.ts";
-import { SqliteCommitLog } from "../state/sqlite-commit-log.ts";
+import { SqliteCommitLog } from "../state/commit/sqlite-commit-log.ts";
 import type { Rejected } from "../tasks/environment.ts";
+import { MemoryDisk } from "./memory-disk.ts";
 import { Simulation } from "./simulation.ts";
 import { rowsAfter } from "./test-output.ts";
 import { TestTable, type Where } from "./test-table.ts";
@@ -58,7 +59,8 @@ export class JobTest {
   readonly #sourceNodes: readonly SourceNode[];
   readonly #typed: TypedPlan;
   readonly #options: TestOptions;
-  readonly #log = new SqliteCommitLog(":memory:");
+  readonly #disk = new MemoryDisk();
+  readonly #log = new SqliteCommitLog(":memory:", this.#disk);
   readonly #tables = new Map<SourceNode | undefined, TestTable>();
   readonly #ended = new Set<SourceNode>();
   readonly #changes = new Map<SinkNode, RowChange[]>();
@@ -176,6 +178,7 @@ export class JobTest {
       typed: this.#typed,
       parallelism,
       log: this.#log,
+      disk: this.#disk,
       time: this.#time,
       stalls: () => random !== undefined && random() < 0.5,
       onRejected: (rejected) => this.#rejected.push(...rejected),

@@ -4,7 +4,7 @@ import { expect, test } from "bun:test";
 import { cpSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Batch } from "../../runtime/data/batch.ts";
-import { FORMAT_VERSION } from "../../runtime/state/format.ts";
+import { FORMAT_VERSION } from "../../runtime/state/commit/format.ts";
 import { ENTRIES } from "../fixtures/format-1-columns/entries.ts";
 import { JobFile, ROOT, replay, sorted } from "../support/job.ts";
 

@@ -3,7 +3,7 @@ import * as fc from "fast-check";
 import { Batch, BatchWriter } from "../../runtime/data/batch.ts";
 import { ALL_GROUPS } from "../../runtime/data/key.ts";
 import { Consolidator } from "../../runtime/operators/consolidation.ts";
-import { SqliteCommitLog } from "../../runtime/state/sqlite-commit-log.ts";
+import { SqliteCommitLog } from "../../runtime/state/commit/sqlite-commit-log.ts";
 import { Store } from "../../runtime/state/store.ts";
 import { smallPool } from "../support/pages.ts";
 import { propertySettings } from "../support/random.ts";

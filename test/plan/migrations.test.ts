@@ -7,7 +7,7 @@ import { describeJob } from "../../runtime/api/define.ts";
 import { Plan } from "../../runtime/plan/plan.ts";
 import { reconcile, type TypingRecord } from "../../runtime/plan/reconcile.ts";
 import { typePlan } from "../../runtime/plan/typing/typing.ts";
-import { SqliteCommitLog } from "../../runtime/state/sqlite-commit-log.ts";
+import { SqliteCommitLog } from "../../runtime/state/commit/sqlite-commit-log.ts";
 import { Simulation } from "../../runtime/testing/simulation.ts";
 import { replay } from "../support/job.ts";
 import { propertySettings } from "../support/random.ts";

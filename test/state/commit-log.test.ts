@@ -3,7 +3,7 @@ import { crc32 } from "node:zlib";
 import * as fc from "fast-check";
 import { ClusterCatalog } from "../../runtime/cluster/catalog.ts";
 import { encode } from "../../runtime/data/codec.ts";
-import { SqliteCommitLog } from "../../runtime/state/sqlite-commit-log.ts";
+import { SqliteCommitLog } from "../../runtime/state/commit/sqlite-commit-log.ts";
 import { propertySettings } from "../support/random.ts";
 
 const space = fc.constantFrom("join-1/left", "join-2/left");

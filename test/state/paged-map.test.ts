@@ -2,7 +2,7 @@ import { expect, spyOn, test } from "bun:test";
 import { tmpdir } from "node:os";
 import * as fc from "fast-check";
 import { keyGroup } from "../../runtime/data/key.ts";
-import { budgetOf } from "../../runtime/state/paged/budget.ts";
+import { budgetOf } from "../../runtime/state/files/budget.ts";
 import { PagedMap } from "../../runtime/state/paged/paged-map.ts";
 import { PagePool } from "../../runtime/state/paged/pool.ts";
 import { SpillFile } from "../../runtime/state/paged/spill-file.ts";

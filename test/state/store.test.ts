@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { groupsOf, keyGroup, partitionOf } from "../../runtime/data/key.ts";
-import { SqliteCommitLog } from "../../runtime/state/sqlite-commit-log.ts";
+import { SqliteCommitLog } from "../../runtime/state/commit/sqlite-commit-log.ts";
 import { Store } from "../../runtime/state/store.ts";
 import { smallPool } from "../support/pages.ts";
 import { propertySettings, seededRandom } from "../support/random.ts";

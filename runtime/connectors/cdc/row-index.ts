@@ -75,7 +75,7 @@ export class RowIndex {
   /** Removes all rows for good. */
   drop(): void {
     for (const groups of this.#groupings.values()) {
-      groups.clear();
+      groups.release();
     }
     this.#store.drop(`${this.#name}:rows`);
     this.#store.drop(`${this.#name}:copies`);

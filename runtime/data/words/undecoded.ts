@@ -77,7 +77,7 @@ function isAmbiguous(word: number): boolean {
 }
 
 /** The position after `count` values. */
-function skip(array: Int32Array, start: number, count: number): number {
+export function skip(array: Int32Array, start: number, count: number): number {
   let position = start;
   for (let left = count; left > 0; left--) {
     const word = array[position] as number;

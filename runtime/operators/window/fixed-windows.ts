@@ -160,7 +160,7 @@ export class FixedWindowOperator implements Operator {
     list.append(key, item);
 
     const { condense } = this.#function;
-    if (condense !== undefined && list.count(key, CONDENSE_AT) === CONDENSE_AT) {
+    if (condense !== undefined && list.seemsToReach(key, CONDENSE_AT)) {
       const items = list.get(key);
       list.clear(key);
       list.append(key, condense(items));
@@ -170,10 +170,10 @@ export class FixedWindowOperator implements Operator {
   *#fire(end: number): Coroutine {
     const window = { start: end - this.#windows.size, end };
     const slices = this.#slicesOf(end);
-    const { pages } = this.#context.store;
+    const { storage } = this.#context.store;
     const listsOf = (side: Side): ListState<unknown>[] => slices.map((slice) => slice[side]);
-    using left = new WindowSide(listsOf(LEFT), pages);
-    using right = new WindowSide(listsOf(RIGHT), pages);
+    using left = new WindowSide(listsOf(LEFT), storage);
+    using right = new WindowSide(listsOf(RIGHT), storage);
 
     if (this.#function.fireAll !== undefined) {
       yield* this.#function.fireAll(window, [left, right]);
@@ -184,7 +184,7 @@ export class FixedWindowOperator implements Operator {
       yield* this.#function.fire(window, (side) => (side === LEFT ? items : others), []);
     }
     for (const [key, items] of right.lists.entries()) {
-      if (left.lists.count(key, 1) === 0) {
+      if (!left.lists.has(key)) {
         yield* this.#function.fire(window, (side) => (side === RIGHT ? items : NO_ITEMS), []);
       }
     }

@@ -6,11 +6,11 @@ import type { Batch } from "../../data/batch.ts";
 import type { Coroutine } from "../../data/change.ts";
 import type { Key } from "../../data/key.ts";
 import type { TimelineState } from "../../state/map-state.ts";
-import type { Moment } from "../../state/paged/key-words.ts";
+import type { Moment } from "../../state/order.ts";
+import type { TimerState } from "../../state/timer-state.ts";
 import { LEFT, RIGHT, type Side } from "../context.ts";
 import type { EpochProgress, Operator, OperatorContext } from "../operator.ts";
 import type { PreviousState } from "../previous-state.ts";
-import { Timers } from "../timers.ts";
 import { CONDENSE_AT, type Pane, type SessionWindows, type WindowFunction } from "./window.ts";
 
 /** Records that the items in `[start, end)` with a serial number below `before` have fired together. */
@@ -33,8 +33,8 @@ export class SessionWindowOperator implements Operator {
   readonly #function: WindowFunction;
   readonly #sessions: TimelineState<SessionWindow>;
   readonly #items: readonly [TimelineState<unknown>, TimelineState<unknown>];
-  readonly #firings: Timers;
-  readonly #expiries: Timers;
+  readonly #firings: TimerState;
+  readonly #expiries: TimerState;
 
   constructor(context: OperatorContext, { gap }: SessionWindows, lateness: number, apply: WindowFunction) {
     this.#context = context;
@@ -43,10 +43,12 @@ export class SessionWindowOperator implements Operator {
     this.#function = apply;
     this.#sessions = context.store.timelines("sessions");
     this.#items = [context.store.timelines(`items:${LEFT}`), context.store.timelines(`items:${RIGHT}`)];
-    this.#firings = new Timers(context.store);
-    this.#expiries = new Timers(context.store);
+    this.#firings = context.store.timers("firings");
+    this.#expiries = context.store.timers("expiries");
 
-    for (const { key, value: session } of this.#sessions.entries()) {
+    // Formats 1 to 3 stored no timers.
+    const hasTimers = this.#firings.size + this.#expiries.size > 0;
+    for (const { key, value: session } of hasTimers ? [] : this.#sessions.entries()) {
       this.#timersFor(session).add(session.end - 1, key);
     }
   }
@@ -74,7 +76,7 @@ export class SessionWindowOperator implements Operator {
       for (const old of touching) {
         this.#remove(key, old);
       }
-      this.#items[side].set(key, [time, store.nextId()], item);
+      this.#items[side].add(key, [time, store.nextId()], item);
       const condensed = this.#condensed(key, session);
       this.#put(key, hasPassed ? this.#asFired(condensed) : condensed);
     }
@@ -200,7 +202,7 @@ export class SessionWindowOperator implements Operator {
     this.#timersFor(session).delete(session.end - 1, key);
   }
 
-  #timersFor(session: SessionWindow): Timers {
+  #timersFor(session: SessionWindow): TimerState {
     return session.fired ? this.#expiries : this.#firings;
   }
 }

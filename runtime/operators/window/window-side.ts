@@ -1,7 +1,7 @@
 import type { Batch } from "../../data/batch.ts";
 import type { Key } from "../../data/key.ts";
+import type { Storage } from "../../state/files/storage.ts";
 import { ListState } from "../../state/list-state.ts";
-import type { PagePool } from "../../state/paged/pool.ts";
 
 /** A side up to this size is looked up on the heap, which is twice as quick. See `bun run bench tumbling-join`. */
 const MOST_HEAP_BYTES = 8 * 1024 * 1024;
@@ -15,12 +15,12 @@ export interface WindowLookup {
 /** The items of one side of a window that is firing, which lie in one or more slices. */
 export class WindowSide implements Disposable {
   readonly #slices: readonly ListState<unknown>[];
-  readonly #pages: PagePool;
+  readonly #storage: Storage;
   #merged: ListState<unknown> | undefined;
 
-  constructor(slices: readonly ListState<unknown>[], pages: PagePool) {
+  constructor(slices: readonly ListState<unknown>[], storage: Storage) {
     this.#slices = slices.filter((slice) => slice.size > 0);
-    this.#pages = pages;
+    this.#storage = storage;
   }
 
   get size(): number {
@@ -28,7 +28,7 @@ export class WindowSide implements Disposable {
   }
 
   /** The items by key. The first call sorts them, which `batches` avoids. */
-  get lists(): Pick<ListState<unknown>, "get" | "count" | "entries"> {
+  get lists(): Pick<ListState<unknown>, "get" | "has" | "entries"> {
     if (this.#slices.length === 1) {
       return this.#slices[0] as ListState<unknown>;
     }
@@ -68,7 +68,7 @@ export class WindowSide implements Disposable {
   }
 
   #merge(): ListState<unknown> {
-    const merged = new ListState(this.#pages);
+    const merged = new ListState(this.#storage);
     for (const slice of this.#slices) {
       for (const { key, value } of slice.items()) {
         merged.append(key, value);

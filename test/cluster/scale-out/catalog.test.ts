@@ -7,7 +7,7 @@ import { KafkaState } from "../../../runtime/cluster/kafka-state.ts";
 import { clusterOf } from "../../../runtime/cluster/settings.ts";
 import { prepareTopics, withAdmin } from "../../../runtime/cluster/topics.ts";
 import { encode } from "../../../runtime/data/codec.ts";
-import { FORMAT_VERSION } from "../../../runtime/state/format.ts";
+import { FORMAT_VERSION } from "../../../runtime/state/commit/format.ts";
 import { COMMIT_RECORD, NO_COMMIT } from "../../../runtime/tasks/records.ts";
 import { eventually } from "../../support/eventually.ts";
 import { sharedKafka } from "../../support/kafka/broker.ts";

@@ -1,7 +1,8 @@
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
 import { crc32 } from "node:zlib";
-import type { Bytes } from "../data/codec.ts";
-import { JobError, messageOf } from "../failures/errors.ts";
+import type { Bytes } from "../../data/codec.ts";
+import { JobError, messageOf } from "../../failures/errors.ts";
+import { damaged, unwritable } from "../errors.ts";
 
 const SQLITE_BUSY = 5;
 const SQLITE_CORRUPT = 11;
@@ -36,8 +37,9 @@ export class SqliteDatabase {
     this.#explained(() => this.#connection.exec(sql));
   }
 
-  run(sql: string, ...parameters: SQLInputValue[]): void {
-    this.#explained(() => this.#prepare(sql).run(...parameters));
+  /** Gives the id of the last row that was inserted. */
+  run(sql: string, ...parameters: SQLInputValue[]): number {
+    return Number(this.#explained(() => this.#prepare(sql).run(...parameters)).lastInsertRowid);
   }
 
   /** Gives all rows at once. No cursor stays open, since one would keep SQLite from recycling its write-ahead log. */
@@ -90,19 +92,4 @@ export class DatabaseBusy extends JobError {
   constructor(path: string) {
     super("fatal", `${path} is locked by another process. Close it, then start the job again.`);
   }
-}
-
-/** The error for state that is not as it was stored. */
-export function damaged(path: string, detail: string, cause?: unknown): JobError {
-  const advice =
-    "Nothing was changed. Restore the folder from a backup, or move it away and start with --rebuild, which " +
-    "also names any PostgreSQL slot that the old state left behind.";
-  return new JobError("fatal", `The state in ${path} is damaged: ${detail}. ${advice}`, { cause });
-}
-
-/** The error for a full disk, and for any other failure to use a file in the state folder. */
-export function unwritable(path: string, cause: unknown): JobError {
-  const advice = "Check the disk's free space and the folder's permissions, then start the job again.";
-  const message = `The state cannot be stored in ${path}: ${messageOf(cause)}. ${advice}`;
-  return new JobError("fatal", `${message} Nothing that was committed is lost.`, { cause });
 }

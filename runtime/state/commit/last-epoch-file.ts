@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { closeSync, constants, openSync, readFileSync, writeSync } from "node:fs";
-import { unwritable } from "./database.ts";
+import { unwritable } from "../errors.ts";
 
 const DIGITS = 16;
 

@@ -47,7 +47,7 @@ export class BudgetShare {
    */
   get kept(): number {
     return Math.min(
-      this.#fair,
+      this.fair,
       Math.max(Atomics.load(this.#ledger, this.#own + WANTED), this.#leftBy(WANTED)),
     );
   }
@@ -56,10 +56,11 @@ export class BudgetShare {
    * The most chunks that this thread may grow to. It is below the fair share while others still hold more than theirs.
    */
   get available(): number {
-    return Math.min(this.#fair, this.#leftBy(HELD));
+    return Math.min(this.fair, this.#leftBy(HELD));
   }
 
-  get #fair(): number {
+  /** The chunks that this thread is entitled to, given what the others want. */
+  get fair(): number {
     const others = this.#ofOthers(WANTED).sort((a, b) => a - b);
     const serve = (left: number, wanted: number, served: number): number =>
       left - Math.min(wanted, left / (others.length + 1 - served));

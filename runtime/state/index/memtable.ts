@@ -1,0 +1,179 @@
+import { compareWords, copyWords, LEAST_WORD } from "./entry.ts";
+
+// A node's words.
+const LEFT = 0;
+const RIGHT = 1;
+const ENTRY = 2;
+/** Stands for no node. No node lies at 0, because the buckets come first. */
+const NIL = 0;
+
+/**
+ * The newest entries of an index, in memory and in order. The top bits of an entry's hash choose its bucket, so the
+ * buckets are in order too, and most hold one entry or none. Each bucket is a treap, a binary search tree balanced by
+ * random priorities, so a key with very many entries is still quick.
+ *
+ * Buckets and nodes lie in one array, and a link is the position of a node in it.
+ */
+export class Memtable {
+  readonly array: Int32Array;
+  /** A power of two. */
+  readonly capacity: number;
+  size = 0;
+
+  readonly #width: number;
+  readonly #shift: number;
+  #unused: number;
+  /** Removed nodes, linked through `LEFT`. */
+  #free = NIL;
+
+  constructor(width: number, capacity: number) {
+    this.array = new Int32Array(capacity * (1 + ENTRY + width));
+    this.capacity = capacity;
+    this.#width = width;
+    this.#shift = Math.clz32(capacity) + 1;
+    this.#unused = capacity;
+  }
+
+  /** Adds the entry that starts at `from[at]`. There must be room. */
+  add(from: Int32Array, at: number): void {
+    const { array } = this;
+    const width = this.#width;
+    const node = this.#allocate();
+    copyWords(from, at, array, node + ENTRY, width);
+
+    let link = this.#bucketOf(from[at] as number);
+    let other = array[link] as number;
+    const priority = priorityOf(node);
+    for (; other !== NIL && priorityOf(other) > priority; other = array[link] as number) {
+      link = other + (compareWords(from, at, array, other + ENTRY, width) < 0 ? LEFT : RIGHT);
+    }
+    array[link] = node;
+
+    // Splits the subtree that was here into the new node's two children.
+    let left = node + LEFT;
+    let right = node + RIGHT;
+    while (other !== NIL) {
+      if (compareWords(from, at, array, other + ENTRY, width) < 0) {
+        array[right] = other;
+        right = other + LEFT;
+        other = array[right] as number;
+      } else {
+        array[left] = other;
+        left = other + RIGHT;
+        other = array[left] as number;
+      }
+    }
+    array[left] = NIL;
+    array[right] = NIL;
+  }
+
+  /** Removes an entry, and says whether it was there. */
+  remove(entry: Int32Array): boolean {
+    const { array } = this;
+    let link = this.#bucketOf(entry[0] as number);
+
+    for (let node = array[link] as number; node !== NIL; node = array[link] as number) {
+      const order = compareWords(entry, 0, array, node + ENTRY, this.#width);
+      if (order === 0) {
+        this.#unlink(link, node);
+        return true;
+      }
+      link = node + (order < 0 ? LEFT : RIGHT);
+    }
+    return false;
+  }
+
+  /**
+   * Where in `array` the first entry after `from[at]` starts, or 0 if there is none. Buckets beyond that of `lastHash`
+   * are not searched.
+   */
+  after(from: Int32Array, at: number, lastHash: number): number {
+    const { array } = this;
+    const last = this.#bucketOf(lastHash);
+    let best = NIL;
+
+    for (let bucket = this.#bucketOf(from[at] as number); best === NIL && bucket <= last; bucket++) {
+      for (let node = array[bucket] as number; node !== NIL; ) {
+        const isAfter = compareWords(from, at, array, node + ENTRY, this.#width) < 0;
+        best = isAfter ? node : best;
+        node = array[node + (isAfter ? LEFT : RIGHT)] as number;
+      }
+    }
+    return best === NIL ? 0 : best + ENTRY;
+  }
+
+  /** Gives `into` all entries, in order. */
+  copyTo(into: Pick<Memtable, "add">): void {
+    const { array } = this;
+    const ancestors: number[] = [];
+
+    for (let bucket = 0; bucket < this.capacity; bucket++) {
+      let node = array[bucket] as number;
+      while (node !== NIL || ancestors.length > 0) {
+        if (node !== NIL && array[node + LEFT] !== NIL) {
+          ancestors.push(node);
+          node = array[node + LEFT] as number;
+        } else {
+          node = node === NIL ? (ancestors.pop() as number) : node;
+          into.add(array, node + ENTRY);
+          node = array[node + RIGHT] as number;
+        }
+      }
+    }
+  }
+
+  clear(): void {
+    if (this.size > 0) {
+      this.array.fill(NIL, 0, this.capacity);
+    }
+    this.size = 0;
+    this.#unused = this.capacity;
+    this.#free = NIL;
+  }
+
+  #bucketOf(hash: number): number {
+    return (hash ^ LEAST_WORD) >>> this.#shift;
+  }
+
+  #allocate(): number {
+    const node = this.#free === NIL ? this.#unused : this.#free;
+    if (node === this.#unused) {
+      this.#unused += ENTRY + this.#width;
+    } else {
+      this.#free = this.array[node + LEFT] as number;
+    }
+    this.size++;
+    return node;
+  }
+
+  /** Replaces the node at `parentLink` by the merge of its children. */
+  #unlink(parentLink: number, node: number): void {
+    const { array } = this;
+    let link = parentLink;
+    let left = array[node + LEFT] as number;
+    let right = array[node + RIGHT] as number;
+
+    while (left !== NIL && right !== NIL) {
+      if (priorityOf(left) > priorityOf(right)) {
+        array[link] = left;
+        link = left + RIGHT;
+        left = array[link] as number;
+      } else {
+        array[link] = right;
+        link = right + LEFT;
+        right = array[link] as number;
+      }
+    }
+    array[link] = left === NIL ? right : left;
+
+    array[node + LEFT] = this.#free;
+    this.#free = node;
+    this.size--;
+  }
+}
+
+/** As good as random, and needs no room in the node. */
+function priorityOf(node: number): number {
+  const product = Math.imul(node, 0x9e3779b1);
+  return Math.imul(product ^ (product >>> 15), 0x85ebca6b);
+}

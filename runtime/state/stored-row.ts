@@ -1,0 +1,92 @@
+import type { Key } from "../data/key.ts";
+import { discardLarge } from "../data/large.ts";
+import { readItems, skip } from "../data/words/undecoded.ts";
+import { Encoded, readValue, writeValue } from "../data/words/value.ts";
+import type { Words } from "../data/words/words.ts";
+import { compareWords } from "./index/entry.ts";
+import type { LogFile } from "./log/log-file.ts";
+import { LogRecord } from "./log/record.ts";
+import type { Moment } from "./order.ts";
+
+/** What tells a key's entries apart. It is undefined in a collection that has one entry for each key. */
+export type EntryId = Key | Moment | undefined;
+
+/** Adds a key or an id. As in a `Map`, −0 is the same as 0. */
+export function writeName(words: Words, name: EntryId): void {
+  const isMoment = typeof name === "object" && name !== null;
+  writeValue(words, isMoment ? [name[0] + 0, name[1] + 0] : name === 0 ? 0 : name);
+}
+
+/** One row of a row log, read and not yet decoded. Its memory is used again for the next row. */
+export class StoredRow {
+  readonly record = new LogRecord();
+  log: LogFile | undefined;
+  offset = 0;
+  // Where the key and the id end in the record's words.
+  keyEnd = 0;
+  idEnd = 0;
+
+  readonly #hasId: boolean;
+
+  constructor(hasId: boolean) {
+    this.#hasId = hasId;
+  }
+
+  get key(): Key {
+    this.record.words.position = 0;
+    return readValue(this.record.words) as Key;
+  }
+
+  get id(): EntryId {
+    this.record.words.position = this.keyEnd;
+    return this.#hasId ? (readValue(this.record.words) as EntryId) : undefined;
+  }
+
+  /** Reads the record at `offset`. If that is a row, `split` must follow before its parts are used. */
+  read(log: LogFile, offset: number): void {
+    log.read(offset, this.record);
+    this.log = log;
+    this.offset = offset;
+  }
+
+  /** Finds where the key and the id end. */
+  split(): void {
+    const { array } = this.record.words;
+    this.keyEnd = skip(array, 0, 1);
+    this.idEnd = this.#hasId ? skip(array, this.keyEnd, 1) : this.keyEnd;
+  }
+
+  /** Whether it starts with the first `count` of these words. No encoded key or id is the start of another. */
+  startsWith({ array }: Words, count: number): boolean {
+    return compareWords(this.record.words.array, 0, array, 0, count) === 0;
+  }
+
+  // A long value is read from its file only now. So call these before the collection is changed again.
+
+  /** The key, the id and the value, positioned at the value. */
+  words(): Words {
+    const words = (this.log as LogFile).wordsOf(this.offset, this.record);
+    words.position = this.idEnd;
+    return words;
+  }
+
+  /** The value, as a new copy. */
+  value(): unknown {
+    const words = this.words();
+    const value = readValue(words);
+    if (words !== this.record.words) {
+      discardLarge(words.bytes);
+    }
+    return value;
+  }
+
+  /** Like `value`, but the rows in a value that is an array stay encoded. */
+  items(): unknown {
+    return readItems(this.words());
+  }
+
+  encoded(): Encoded {
+    const words = this.words();
+    return new Encoded(words, this.idEnd, words.length);
+  }
+}
