@@ -5,17 +5,17 @@ import { ALL_GROUPS } from "../../runtime/data/key.ts";
 import { Consolidator } from "../../runtime/operators/consolidation.ts";
 import { SqliteCommitLog } from "../../runtime/state/commit/sqlite-commit-log.ts";
 import { Store } from "../../runtime/state/store.ts";
-import { smallPool } from "../support/pages.ts";
 import { propertySettings } from "../support/random.ts";
+import { bytesOn, smallStorage } from "../support/storage.ts";
 
 /** Gives a function that nets one epoch, whose changes are `[weight, version, row]`. */
-function consolidatorByKey(batchSize = 100, pages = smallPool()) {
-  const { reader } = new SqliteCommitLog(":memory:");
+function consolidatorByKey(batchSize = 100, storage = smallStorage()) {
+  const { reader } = new SqliteCommitLog(":memory:", storage.disk);
   const store = new Store({
     owner: "x",
     groups: ALL_GROUPS,
     reader,
-    pages,
+    storage,
     stage() {},
     nextId: () => 0,
   });
@@ -98,8 +98,8 @@ test("an epoch comes out as the difference between two tables, however often its
 });
 
 test("changes that cancel out take no lasting room, and the rest of their epoch is kept", () => {
-  const pages = smallPool();
-  const net = consolidatorByKey(100, pages);
+  const storage = smallStorage();
+  const net = consolidatorByKey(100, storage);
   const row = (key, value) => ({ key, value, text: "x".repeat(8000) });
   net(["updated", "flapping", "deleted", "back"].map((key) => [1, key, row(key, 0)]));
 
@@ -126,7 +126,7 @@ test("changes that cancel out take no lasting room, and the rest of their epoch 
     ["u", "updated", 0, 4000],
     ["u", "flapping", 0, 4000],
   ]);
-  expect(pages.bytes.onDisk).toBeLessThan(25 * 2 ** 20);
+  expect(bytesOn(storage.disk)).toBeLessThan(25 * 2 ** 20);
 });
 
 test.each([

@@ -7,7 +7,10 @@ import { describeJob } from "../../runtime/api/define.ts";
 import { Plan } from "../../runtime/plan/plan.ts";
 import { reconcile, type TypingRecord } from "../../runtime/plan/reconcile.ts";
 import { typePlan } from "../../runtime/plan/typing/typing.ts";
+import { SHARD_PREFIX } from "../../runtime/state/commit/commit-log.ts";
+import { ownerOf } from "../../runtime/state/commit/manifest.ts";
 import { SqliteCommitLog } from "../../runtime/state/commit/sqlite-commit-log.ts";
+import { MemoryDisk } from "../../runtime/testing/memory-disk.ts";
 import { Simulation } from "../../runtime/testing/simulation.ts";
 import { replay } from "../support/job.ts";
 import { propertySettings } from "../support/random.ts";
@@ -78,7 +81,8 @@ function runStages(build, stages) {
     () => "",
   );
   const plan = new Plan(outputs, { addressOf: (endpoint) => endpoint });
-  const log = new SqliteCommitLog(":memory:");
+  const disk = new MemoryDisk();
+  const log = new SqliteCommitLog(":memory:", disk);
   const changes = [];
   let record: TypingRecord | undefined;
 
@@ -95,6 +99,7 @@ function runStages(build, stages) {
       typed: { ...reconciled.typed, collations: {} },
       parallelism,
       log,
+      disk,
       time: 0,
       stalls: () => false,
       onRejected: (rejected) => expect(rejected).toEqual([]),
@@ -113,7 +118,7 @@ function runStages(build, stages) {
     );
   }
 
-  const owners = new Set(log.reader.spaces("").map((space) => space.split("/")[0]));
+  const owners = new Set(log.records(SHARD_PREFIX).keys().map(ownerOf));
   expect(new Set(owners.values().map((owner) => owner.split("@")[0])).size).toBe(owners.size);
   log.close();
   return changes;

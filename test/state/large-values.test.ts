@@ -4,11 +4,10 @@ import { testJob } from "livejoin/testing";
 import { Batch, BatchWriter } from "../../runtime/data/batch.ts";
 import { ALL_GROUPS, groupsOf, keyGroup, partitionOf } from "../../runtime/data/key.ts";
 import { LARGE_BYTES } from "../../runtime/data/large.ts";
-import { piecesOf } from "../../runtime/data/large-batch.ts";
-import { Journal } from "../../runtime/state/journal.ts";
-import { PagedMap } from "../../runtime/state/paged/paged-map.ts";
+import { replayJournal } from "../../runtime/state/commit/journal.ts";
+import { MapState } from "../../runtime/state/map-state.ts";
 import { Spool } from "../../runtime/state/spool.ts";
-import { smallPool } from "../support/pages.ts";
+import { bytesOn, smallStorage } from "../support/storage.ts";
 
 /** Text in which no two stretches are alike, so that a misplaced block changes it. */
 function largeText(seed: number, length = LARGE_BYTES + 1001) {
@@ -17,10 +16,9 @@ function largeText(seed: number, length = LARGE_BYTES + 1001) {
     .slice(0, length);
 }
 
-test("large values take no pages, and their room on disk is used again once they are replaced or cleared", () => {
-  const pool = smallPool();
-  const map = new PagedMap(pool);
-  const sizes = new Set();
+test("large values take no cache, and their room on disk is given back once they are replaced or cleared", () => {
+  const storage = smallStorage();
+  const map = new MapState(storage);
 
   for (let round = 0; round < 4; round++) {
     const texts = [largeText(round), "small".repeat(1000), largeText(round + 5)];
@@ -30,21 +28,19 @@ test("large values take no pages, and their room on disk is used again once they
     expect([...map.of("key")].map(({ value }) => Bun.hash(value.text))).toEqual(
       texts.map((text) => Bun.hash(text)),
     );
-    expect(pool.bytes.total).toBeLessThan(LARGE_BYTES / 16);
+    expect(storage.cache.bytes).toBeLessThanOrEqual(LARGE_BYTES / 16);
+    expect(bytesOn(storage.disk)).toBeLessThan(2 * Buffer.byteLength(texts.join("")));
 
-    sizes.add(Math.ceil(pool.bytes.onDisk / 2 ** 20));
     if (round === 1) {
-      map.clear();
-      expect(map.bytes).toBe(0);
+      map.release();
+      expect(bytesOn(storage.disk)).toBe(0);
     }
   }
-  expect(sizes.size).toBe(1);
-  pool.close();
 });
 
 test("a spool keeps large batches in order among small ones", () => {
-  const pool = smallPool();
-  const spool = new Spool(pool, 1024);
+  const storage = smallStorage();
+  const spool = new Spool(storage, 1024);
   const texts = ["a", largeText(1), "b", largeText(2)];
   for (const [note, text] of texts.entries()) {
     spool.push(new BatchWriter().add(text).take(), note);
@@ -58,30 +54,33 @@ test("a spool keeps large batches in order among small ones", () => {
     expected,
     [],
   ]);
-  expect(spool.bytes).toBeLessThan(LARGE_BYTES);
-  pool.close();
+  expect([spool.bytes, bytesOn(storage.disk)]).toEqual([0, 0]);
 });
+
+/** Format 3 stored a large batch as blobs of a megabyte. */
+function piecesOf(bytes) {
+  const size = 2 ** 20;
+  return Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) =>
+    bytes.slice(at * size, (at + 1) * size),
+  );
+}
 
 test("a journal joins the pieces of large entries that two partitions stored in turns", () => {
   const keys = [0, 1].map((partition) =>
     [1, 2, 3, 4, 5, 6, 7, 8].find((key) => partitionOf(keyGroup(key), 2) === partition),
   );
   const [first, second] = keys.map((key, partition) => {
-    const blobs = [];
-    const journal = new Journal("space", groupsOf(partition, 2), (staged) => {
-      blobs.push(...piecesOf(staged.bytes).map((bytes) => ({ ...staged, epoch: 1, bytes })));
-    });
-    journal.write(key, null, largeText(key), 0);
-    journal.write(key, null, "after", 0);
-    journal.finishEpoch(() => undefined);
-    return blobs;
+    const groups = groupsOf(partition, 2);
+    return [largeText(key), "after"]
+      .flatMap((value) => piecesOf(new BatchWriter().add(value, undefined, key, null).take()))
+      .map((bytes) => ({ groups, image: false, epoch: 1, bytes }));
   });
   expect(first.length).toBeGreaterThan(2);
 
   const entries = [];
-  const reader = { blobs: () => first.flatMap((blob, index) => [blob, second[index]]) };
-  new Journal("space", ALL_GROUPS, () => undefined).replay(reader, ALL_GROUPS, (key, _id, value) => {
-    entries.push([key, Bun.hash(value.toJSON())]);
+  const reader = { journalBlobs: () => first.flatMap((blob, index) => [blob, second[index]]) };
+  replayJournal(reader, "space", ALL_GROUPS, {
+    replay: (key, _id, value) => entries.push([key, Bun.hash(value.toJSON())]),
   });
   expect(entries).toEqual([
     ...keys.map((key) => [key, Bun.hash(largeText(key))]),

@@ -1,70 +1,15 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { groupsOf, keyGroup, partitionOf } from "../../runtime/data/key.ts";
-import { SqliteCommitLog } from "../../runtime/state/commit/sqlite-commit-log.ts";
-import { Store } from "../../runtime/state/store.ts";
-import { smallPool } from "../support/pages.ts";
+import { Partitions } from "../support/partitions.ts";
 import { propertySettings, seededRandom } from "../support/random.ts";
 
-/** One owner's state across partitions, on one commit log. */
-class Partitions {
-  readonly log = new SqliteCommitLog(":memory:");
-  readonly pages = smallPool();
-  epoch = 0;
-  stagedBytes = 0;
-  partitions;
-
-  /** Drops all that is not committed, and loads the rest. */
-  restart(parallelism: number) {
-    this.log.recover(this.epoch);
-    this.partitions = Array.from({ length: parallelism }, (_, partition) => {
-      const stage = (staged) => {
-        this.stagedBytes += staged.bytes.length;
-        this.log.stage(this.epoch + 1, staged);
-      };
-      const store = new Store({
-        owner: "x",
-        groups: groupsOf(partition, parallelism),
-        reader: this.log.reader,
-        pages: this.pages,
-        stage,
-        nextId: () => 0,
-      });
-      return { store, maps: store.maps("maps"), lists: store.lists("lists") };
-    });
-    return this;
+function contentOf({ partitions }) {
+  const all = (name) => partitions.flatMap((partition) => [...partition[name].entries()]);
+  const maps = new Map();
+  for (const { key, id, value } of all("maps")) {
+    maps.set(key, new Map(maps.get(key)).set(id, value));
   }
-
-  owner(key) {
-    return this.partitions[partitionOf(keyGroup(key), this.partitions.length)];
-  }
-
-  stage() {
-    for (const { store } of this.partitions) {
-      store.finishEpoch();
-    }
-    return this;
-  }
-
-  commit() {
-    this.stage().log.commit(++this.epoch);
-  }
-
-  content() {
-    const all = (name) => this.partitions.flatMap((partition) => [...partition[name].entries()]);
-    const maps = new Map();
-    for (const { key, id, value } of all("maps")) {
-      maps.set(key, new Map(maps.get(key)).set(id, value));
-    }
-    return { maps, lists: new Map(all("lists")) };
-  }
-
-  storedBytes() {
-    const blobs = this.log.reader
-      .spaces("")
-      .flatMap((space) => [...this.log.reader.blobs(space, groupsOf(0, 1))]);
-    return blobs.reduce((sum, blob) => sum + blob.bytes.length, 0);
-  }
+  return { maps, lists: new Map(all("lists")) };
 }
 
 test("a restart at any parallelism gives the state of the last commit, however far compaction has come", () => {
@@ -107,7 +52,7 @@ test("a restart at any parallelism gives the state of the last commit, however f
         committed = model;
       }
       if (end !== "commit") {
-        expect(state.restart(parallelism).content()).toEqual(committed);
+        expect(contentOf(state.restart(parallelism))).toEqual(committed);
       }
     }
   });
@@ -128,14 +73,14 @@ test("the stored size stays within a small multiple of the live size, through re
       state.owner(key).maps.set(key, 0, value);
     }
     state.commit();
-    expect(epoch % 20 > 0 || state.storedBytes() < 4 * keys * value.length).toBe(true);
+    expect(epoch % 20 > 0 || state.storedBytes < 4 * keys * value.length).toBe(true);
   }
 
   for (let key = 0; key < keys; key++) {
     state.owner(key).maps.delete(key, 0);
   }
   state.commit();
-  expect(state.storedBytes()).toBeLessThan((keys * value.length) / 20);
+  expect(state.storedBytes).toBeLessThan((keys * value.length) / 20);
 });
 
 test("a small change to a large state writes little", () => {
@@ -143,12 +88,12 @@ test("a small change to a large state writes little", () => {
   for (let key = 0; key < 100_000; key++) {
     state.owner(key).maps.set(key, 0, "x".repeat(100));
   }
-  state.commit();
-  const loaded = state.stagedBytes;
+  state.commit().settle();
+  const loaded = state.writtenBytes;
 
   for (let key = 0; key < 100; key++) {
     state.owner(key).maps.set(key, 0, "y".repeat(100));
     state.commit();
   }
-  expect(state.stagedBytes - loaded).toBeLessThan(loaded / 50);
+  expect(state.writtenBytes - loaded).toBeLessThan(loaded / 50);
 });

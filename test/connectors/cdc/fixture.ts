@@ -4,11 +4,11 @@ import { databaseSource } from "../../../runtime/connectors/cdc/source.ts";
 import { parseSettings } from "../../../runtime/connectors/connection/settings.ts";
 import { createReader as mySqlReader } from "../../../runtime/connectors/mysql/reader.ts";
 import { createReader as postgresReader } from "../../../runtime/connectors/postgres/reader.ts";
-import { PagedMap } from "../../../runtime/state/paged/paged-map.ts";
+import { MapState } from "../../../runtime/state/map-state.ts";
 import { eventually } from "../../support/eventually.ts";
 import { sorted } from "../../support/job.ts";
-import { smallPool } from "../../support/pages.ts";
 import { sharedPostgres } from "../../support/servers.ts";
+import { smallStorage } from "../../support/storage.ts";
 import { sharedServer, UNSUPPORTED_TYPE } from "../mysql/servers.ts";
 import { postgresVersion } from "../postgres/fixture.ts";
 
@@ -140,7 +140,7 @@ class Attempt {
     );
     this.columns = reads.map((read) => ({ ...USE, ...read }));
     this.store = {
-      temporaryIndex: () => new PagedMap(smallPool()),
+      temporaryIndex: () => new MapState(smallStorage()),
       nextId: () => ++site.ids,
       values: (name) => (collections[name] ??= new Map()),
       drop: (name) => delete collections[name],

@@ -1,13 +1,13 @@
-import { expect, spyOn, test } from "bun:test";
-import { tmpdir } from "node:os";
+import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { keyGroup } from "../../runtime/data/key.ts";
 import { budgetOf } from "../../runtime/state/files/budget.ts";
-import { PagedMap } from "../../runtime/state/paged/paged-map.ts";
-import { PagePool } from "../../runtime/state/paged/pool.ts";
-import { SpillFile } from "../../runtime/state/paged/spill-file.ts";
-import { smallPool } from "../support/pages.ts";
+import { Storage } from "../../runtime/state/files/storage.ts";
+import { MapState, TimelineState } from "../../runtime/state/map-state.ts";
+import { ValueState } from "../../runtime/state/value-state.ts";
+import { Partitions } from "../support/partitions.ts";
 import { propertySettings, seededRandom } from "../support/random.ts";
+import { CountingDisk } from "../support/simulated-disk.ts";
+import { bytesOn, smallStorage } from "../support/storage.ts";
 
 const MEGABYTE = 1024 * 1024;
 
@@ -35,13 +35,15 @@ test("it holds what a Map of Maps would, through growth and shrinkage, with near
     const random = seededRandom(seed);
     const pick = (below) => Math.floor(random() * below);
     const part = (below) => keyForms[forms[pick(forms.length)]](pick(below) + 1);
-    const pool = smallPool();
-    const map = new PagedMap(pool);
+    const storage = smallStorage();
+    const map = new MapState(storage);
     const model = new Map();
     const listed = (entries) => new Map(entries.map(({ id, value }) => [id, value]));
     const put = (held, key, id, value) => {
       const isNew = held.size < held.set(id, value).size;
-      return isNew && pick(4) > 0 ? map.add(key, id, value) === undefined : map.set(key, id, value) !== isNew;
+      const size = map.size + Number(isNew);
+      map[isNew && pick(4) > 0 ? "add" : "set"](key, id, value);
+      return map.size === size;
     };
 
     for (let step = 0; step < 6000; step++) {
@@ -66,23 +68,18 @@ test("it holds what a Map of Maps would, through growth and shrinkage, with near
       expect(listed(map.of(key))).toEqual(held);
     }
 
-    const group = keyGroup(filled[0]?.[0] ?? 0);
-    const inGroup = filled.filter(([key]) => keyGroup(key) === group);
-    const visited = new Set();
-    map.visitGroup(group, (key) => visited.add(key));
-    expect(visited).toEqual(new Set(inGroup.map(([key]) => key)));
-
     for (const { key, id } of map.entries()) {
       expect(map.delete(key, id) && model.get(key).delete(id)).toBe(true);
     }
-    expect([map.size, pool.bytes.total, model.values().some((held) => held.size > 0)]).toEqual([0, 0, false]);
-    pool.close();
+    expect([map.size, model.values().some((held) => held.size > 0)]).toEqual([0, false]);
+    map.release();
+    expect([bytesOn(storage.disk), storage.cache.fileBytes, storage.cache.reservedBytes]).toEqual([0, 0, 0]);
   });
   fc.assert(property, propertySettings(12));
 });
 
 test("any plain data comes back as it went in", () => {
-  const map = new PagedMap(smallPool());
+  const map = new ValueState(smallStorage());
   const value = fc.anything({
     withBigInt: true,
     withDate: true,
@@ -93,8 +90,8 @@ test("any plain data comes back as it went in", () => {
   });
 
   const property = fc.property(value, (row) => {
-    map.set(1, undefined, { row });
-    expect(map.get(1, undefined)).toEqual({ row });
+    map.set(1, { row });
+    expect(map.get(1)).toEqual({ row });
   });
   fc.assert(property, propertySettings(500));
 
@@ -107,17 +104,17 @@ test("any plain data comes back as it went in", () => {
     "\ufeffa",
     JSON.parse('{"__proto__":1,"a":{}}'),
   ];
-  map.set(1, undefined, odd);
-  expect(map.get(1, undefined)).toEqual(odd);
+  map.set(1, odd);
+  expect(map.get(1)).toEqual(odd);
 });
 
 test("moments come out in order of time", () => {
   const property = fc.property(
     fc.uniqueArray(fc.double({ noNaN: true }).map((time) => time + 0)),
     (times) => {
-      const map = new PagedMap(smallPool());
+      const map = new TimelineState(smallStorage());
       for (const time of times) {
-        map.set("key", [time, 0], null);
+        map.set("key", [time, 0], true);
       }
       expect(Array.from(map.of("key"), ({ id }) => id[0])).toEqual(
         times.toSorted((a, b) => (a < b ? -1 : 1)),
@@ -127,95 +124,85 @@ test("moments come out in order of time", () => {
   fc.assert(property, propertySettings(100));
 });
 
-test("the pages that it takes follow what it holds, whether keys come in order or most of them go", () => {
-  const pool = smallPool();
-  const map = new PagedMap(pool);
-  const [keys, value] = [60_000, "x".repeat(200)];
+test("the disk that it takes follows what it holds, also when most of it goes", () => {
+  const state = new Partitions().restart(1);
+  const [{ values }] = state.partitions;
+  const keys = 60_000;
+  const textOf = (key) => `${key}`.padStart(5).repeat(40);
 
   for (let key = 0; key < keys; key++) {
-    map.set(key, undefined, value);
+    values.set(key, textOf(key));
   }
-  expect(pool.bytes.total).toBeLessThan(keys * value.length * 1.4);
+  state.commit().settle();
+  expect(state.storedBytes).toBeLessThan(keys * 200 * 1.4);
 
   for (let key = 0; key < keys; key++) {
     if (key % 20 > 0) {
-      map.delete(key, undefined);
+      values.delete(key);
     }
   }
-  expect(pool.bytes.total).toBeLessThan((keys / 20) * value.length * 4);
-  pool.close();
+  state.commit().settle();
+  expect(state.storedBytes).toBeLessThan((keys / 20) * 200 * 4);
 });
 
-test("long values fill their pages", () => {
-  const map = new PagedMap(smallPool());
-  map.set("key", undefined, new Uint8Array(MEGABYTE));
-  expect(map.bytes).toBeLessThan(MEGABYTE * 1.1);
+test("a long value takes little more than its own size", () => {
+  const storage = smallStorage();
+  new ValueState(storage).set("key", new Uint8Array(MEGABYTE));
+  expect(bytesOn(storage.disk)).toBeWithin(MEGABYTE, MEGABYTE * 1.1);
 });
 
-test("keys that come in falling order, after a full page, do not take a page each", () => {
-  const value = "x".repeat(200);
-  for (let first = 1; first <= 40; first++) {
-    const map = new PagedMap(smallPool());
-    for (let id = 0; id < first; id++) {
-      map.set("key", id, value);
-    }
-    for (let id = 1000; id > 800; id--) {
-      map.set("key", id, value);
-    }
-    expect(map.bytes).toBeLessThan(map.size * value.length * 3);
-  }
-});
-
-test("new entries at random places on disk share their writes, and are found while they wait", () => {
+test("entries that are known to be new are stored with few reads, and are found in order", () => {
   const fill = (method) => {
     const random = seededRandom(1);
-    const pool = new PagePool(budgetOf(MEGABYTE, 1), 0, tmpdir());
-    const map = new PagedMap(pool);
+    const disk = new CountingDisk();
+    const map = new MapState(smallStorage(disk));
     const ids = Array.from({ length: 2000 }, () => []);
-    const write = spyOn(SpillFile.prototype, "write");
 
     for (let id = 0; id < 80_000; id++) {
       const key = Math.floor(random() * ids.length);
       map[method](key, id, `row ${id}`);
       ids[key].push(id);
     }
-    const writes = write.mock.calls.length;
-    write.mockRestore();
+    const { reads } = disk;
 
     expect(ids.map((_, key) => Array.from(map.of(key), ({ id }) => id))).toEqual(ids);
     expect(ids.map((_, key) => map.count(key, 40))).toEqual(ids.map(({ length }) => Math.min(length, 40)));
-    pool.close();
-    return writes;
+    return reads;
   };
 
-  expect(fill("add")).toBeLessThan(fill("set") / 3);
+  expect(fill("add")).toBeLessThan(80_000 / 100);
+  fill("set");
 });
 
 test("threads stay within one budget together, and memory moves to the one that needs it", () => {
   const budget = budgetOf(4 * MEGABYTE, 3);
-  const pools = [0, 1, 2].map((thread) => new PagePool(budget, thread, tmpdir()));
-  const [first, second] = pools.map((pool) => new PagedMap(pool));
-  const held = () => pools.map((pool) => pool.bytes.inMemory / MEGABYTE);
-  const fill = (map) => {
+  const storages = [0, 1, 2].map((thread) => new Storage(new CountingDisk(), budget, thread));
+  const [first, second] = storages.map((storage) => new ValueState(storage));
+  const held = () => storages.map(({ cache }) => (cache.bytes + cache.reservedBytes) / MEGABYTE);
+  const expectHeld = (...megabytes) => {
+    // A memtable is counted in whole chunks.
+    expect(held().map((one) => Math.floor(one * 4) / 4)).toEqual(megabytes);
+  };
+  const read = (values) =>
+    values.entries().reduce((count, [, text]) => count + Number(text.length === 200), 0);
+  const fill = (values) => {
     for (let key = 0; key < 30_000; key++) {
-      map.set(key, undefined, "x".repeat(200));
+      values.set(key, `${key}`.padStart(5).repeat(40));
     }
+    read(values);
   };
 
   fill(first);
-  expect(held()).toEqual([4, 0, 0]);
+  expectHeld(4, 0, 0);
 
   fill(second);
-  pools[0].review();
-  fill(second);
-  expect(held()).toEqual([2, 2, 0]);
-  expect(first.entries().reduce((count, { value }) => count + Number(value.length === 200), 0)).toBe(30_000);
+  storages[0].cache.review();
+  read(second);
+  expectHeld(2, 2, 0);
+  expect(read(first)).toBe(30_000);
 
-  first.clear();
-  pools[0].review();
-  fill(second);
+  first.release();
+  storages[0].cache.review();
+  read(second);
   expect(held()[1]).toBeGreaterThan(3.5);
-  for (const pool of pools) {
-    pool.close();
-  }
 });
