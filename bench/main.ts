@@ -23,7 +23,8 @@ await program
     ]),
   )
   .option("--peer", "run Apache Flink too, which needs Java 17 and Maven", false)
-  .option("--against <commit>", "run an earlier livejoin too, in the workloads that measure throughput")
+  .option("--against <commit>", "run an earlier livejoin too")
+  .option("--parallelism <n...>", "run livejoin with these too, after its default", wholes(1))
   .option("--runs <n>", "runs of each contender, of which the median is shown", (text) => whole(text, 1), 3)
   .option("--scale <factor>", "multiply the size of every input", positive, 1)
   .option("--timeout <seconds>", "give up on a run that takes longer", positive, 1800)

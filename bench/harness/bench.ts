@@ -17,6 +17,8 @@ export interface BenchOptions {
   readonly scale: number;
   readonly timeout: number;
   readonly peer: boolean;
+  /** Numbers of partitions to try after livejoin's default. */
+  readonly parallelism?: readonly number[];
   /** The earlier livejoin to compare with. */
   readonly against?: Checkout;
   /** Values to try in place of each workload's own. */
@@ -49,15 +51,19 @@ export class Bench {
     return this.#shared.get(key) as T;
   }
 
-  /** livejoin with these settings, and right after it, with `--against`, the earlier one with the same. */
+  /**
+   * livejoin with these settings, and then with each parallelism to try. With `--against`, the earlier one comes right
+   * after each, with the same settings.
+   */
   livejoins(...settings: string[]): Engine[] {
-    const { against } = this.options;
+    const { against, parallelism = [] } = this.options;
+    const variants = [settings, ...parallelism.map((count) => [...settings, "--parallelism", String(count)])];
     if (against === undefined) {
-      return [livejoin(...settings)];
+      return variants.map(livejoin);
     }
 
     const jobs = this.shared("earlier jobs", () => copyJobs(against, this.#folder));
-    return [livejoin(...settings), earlierLivejoin(against.commit, jobs, settings)];
+    return variants.flatMap((variant) => [livejoin(variant), earlierLivejoin(against.commit, jobs, variant)]);
   }
 
   /** Flink with every combination of settings to try, or nothing without `--peer`. `fixed` is never varied. */
@@ -77,8 +83,9 @@ export class Bench {
     return new Workspace(this.#folder);
   }
 
-  start(command: Command, workspace: Workspace): Program {
-    return new Program(command, workspace, this.options.timeout);
+  /** The time that a workload means to keep the program running does not count toward its timeout. */
+  start(command: Command, workspace: Workspace, plannedSeconds = 0): Program {
+    return new Program(command, workspace, plannedSeconds + this.options.timeout);
   }
 
   /**

@@ -1,10 +1,10 @@
 // An earlier commit of livejoin as a contender, for `--against`. It runs today's jobs on its own code and packages.
 
 import { cpSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, symlinkSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
 import { $ } from "bun";
+import { cacheFolder } from "./cache.ts";
 
 const ROOT = join(import.meta.dir, "../..");
 
@@ -26,7 +26,7 @@ export async function checkOut(revision: string): Promise<Checkout> {
     throw new Error(`"${revision}" is not a commit of this repository. Give a hash, a tag or a branch.`);
   }
 
-  const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "livejoin", "commits");
+  const cache = cacheFolder("commits");
   const folder = join(cache, hash);
   if (!existsSync(folder)) {
     mkdirSync(cache, { recursive: true });

@@ -3,16 +3,15 @@ import process from "node:process";
 import type { Command } from "./program.ts";
 import type { Workspace } from "./workspace.ts";
 
-/** The jobs in `bench/jobs/`. The peer has one of each name, which takes the same parameters. */
+/** The jobs in `bench/jobs/`. Flink has one of each name, which takes the same parameters. */
 export type JobName = "live-join" | "tumbling-join" | "nexmark" | "capture" | "launch";
 
 export type Params = Command["environment"];
 
 /** What a contender is there for. A comparison names a role, and takes the best contender that has it. */
-export type Role =
-  "livejoin" | "earlier livejoin" | "flink" | "smallest flink" | "flink with fewer guarantees" | "reference";
+export type Role = "livejoin" | "earlier livejoin" | "flink" | "flink with fewer guarantees" | "reference";
 
-/** livejoin or Flink, with its settings. */
+/** livejoin or a peer, with its settings. */
 export interface Engine {
   readonly label: string;
   readonly role: Role;
@@ -20,7 +19,7 @@ export interface Engine {
 }
 
 /** Runs jobs as a user would, with every guarantee on. */
-export function livejoin(...settings: string[]): Engine {
+export function livejoin(settings: readonly string[]): Engine {
   const command = commandOf(join(import.meta.dir, "../jobs"), settings);
   return { label: ["livejoin", ...settings].join(" "), role: "livejoin", command };
 }

@@ -18,6 +18,8 @@ export interface Figures {
 /** A run's figures, and the digest of its result once that has been found right. */
 export interface Sample extends Figures {
   readonly digest?: string;
+  /** The figures of each tenth of the run, where their course over time matters. */
+  readonly tenths?: readonly Figures[];
 }
 
 /** The value below which `fraction` of the values lie, or the mean of the two nearest. */
@@ -29,7 +31,8 @@ export function percentile(values: readonly number[], fraction: number): number 
 
 /** The median of each figure. */
 export function medians(samples: readonly Sample[]): Figures {
-  const names = Object.keys(samples[0] ?? {}).filter((name) => name !== "digest") as (keyof Figures)[];
+  const numbers = Object.entries(samples[0] ?? {}).filter(([, value]) => typeof value === "number");
+  const names = numbers.map(([name]) => name as keyof Figures);
   const median = (name: keyof Figures): number =>
     percentile(
       samples.map((sample) => sample[name] ?? Number.NaN),

@@ -1,11 +1,12 @@
 import { readFileSync } from "node:fs";
 import process from "node:process";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Subprocess } from "bun";
 import type { Figures } from "./figures.ts";
 import type { Workspace } from "./workspace.ts";
 
 const MEMORY_INTERVAL_MS = 20;
-const DISK_INTERVAL_MS = 500;
+const DISK_INTERVAL_MS = 250;
 const MEGABYTE = 2 ** 20;
 /** Linux counts a process's CPU time in hundredths of a second. */
 const TICKS_PER_SECOND = 100;
@@ -43,7 +44,7 @@ export class Program implements AsyncDisposable {
   #started: number | undefined;
   #endedBy: "stop" | "timeout" | undefined;
   #peakBytes = 0;
-  #diskBytes = 0;
+  readonly #diskReadings: { readonly time: number; readonly bytes: number }[] = [];
 
   constructor({ words, environment }: Command, workspace: Workspace, timeoutSeconds: number) {
     const own = Object.entries(environment).map(([name, value]) => [name, String(value)]);
@@ -60,7 +61,30 @@ export class Program implements AsyncDisposable {
     return cpuSecondsOf(this.#child.pid);
   }
 
-  /** Ends a job that would run for ever. */
+  /** The most disk that its state took between two times of `Date.now()`. Each reading holds until the next. */
+  diskMegabytesBetween(from: number, to: number): number {
+    const readings = this.#diskReadings.filter(
+      ({ time }, index, all) => time <= to && (all[index + 1]?.time ?? Number.POSITIVE_INFINITY) >= from,
+    );
+    return readings.reduce((most, { bytes }) => Math.max(most, bytes), 0) / MEGABYTE;
+  }
+
+  /** Waits for something that the process is to bring about. It throws if the process ends without that. */
+  async until(isDone: () => boolean | Promise<boolean>, pollMs: number): Promise<void> {
+    for (;;) {
+      const hadEnded = this.#hasEnded();
+      if (await isDone()) {
+        return;
+      }
+      if (hadEnded) {
+        await this.cost;
+        throw new Error("ended before it had delivered everything");
+      }
+      await sleep(pollMs);
+    }
+  }
+
+  /** Ends a job that would run for ever, as `kill -9` does. */
   stop(): Promise<Cost> {
     this.#end("stop");
     return this.cost;
@@ -70,8 +94,12 @@ export class Program implements AsyncDisposable {
     await this.stop().catch(() => {});
   }
 
+  #hasEnded(): boolean {
+    return this.#child.exitCode !== null || this.#child.signalCode !== null;
+  }
+
   #end(reason: "stop" | "timeout"): void {
-    if (this.#child.exitCode === null && this.#child.signalCode === null) {
+    if (!this.#hasEnded()) {
       this.#endedBy ??= reason;
       this.#child.kill("SIGKILL");
     }
@@ -79,7 +107,7 @@ export class Program implements AsyncDisposable {
 
   async #watch(workspace: Workspace, timeoutSeconds: number): Promise<Cost> {
     const noteDisk = (): void => {
-      this.#diskBytes = Math.max(this.#diskBytes, workspace.stateBytes(this.#child.pid));
+      this.#diskReadings.push({ time: Date.now(), bytes: workspace.stateBytes(this.#child.pid) });
     };
     const kill = (): void => this.#end("stop");
     const timers = [
@@ -106,7 +134,7 @@ export class Program implements AsyncDisposable {
       cpuSeconds: Number(this.#child.resourceUsage()?.cpuTime.total) / 1e6,
       // A peak that was never read is unknown, and must not be reported as zero.
       peakMegabytes: this.#peakBytes / MEGABYTE || Number.NaN,
-      diskMegabytes: this.#diskBytes / MEGABYTE,
+      diskMegabytes: this.diskMegabytesBetween(0, Number.POSITIVE_INFINITY),
     };
     if (this.#endedBy === "timeout") {
       throw new TimedOut(cost);

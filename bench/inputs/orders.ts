@@ -38,9 +38,15 @@ export function product(id: number): Product {
   return { id, name: `product ${id}` };
 }
 
+/** How many of the first `changes` changes are inserts, which is also the id of the next new order. */
+export function insertsAmong(changes: number, { updateEvery }: LiveInput): number {
+  return changes - Math.floor(changes / updateEvery);
+}
+
 /** A new order, or a new price for any earlier one. One order in a hundred is for a product that does not exist. */
-export function orderChange(index: number, { products, updateEvery, skew }: LiveInput): Order {
-  const inserted = index - Math.floor(index / updateEvery);
+export function orderChange(index: number, input: LiveInput): Order {
+  const { products, updateEvery, skew } = input;
+  const inserted = insertsAmong(index, input);
   const id = index % updateEvery === updateEvery - 1 ? pick(index, 1, inserted) : inserted;
   const share = pick(id, 2, 100);
 

@@ -1,8 +1,8 @@
 // Keeps generated orders, some of which are updated, left-joined with generated products.
 
 import { defineJob, jsonLines } from "livejoin";
-import { type LiveInput, orderChange, product } from "../inputs/orders.ts";
-import { generated } from "./generated.ts";
+import { type LiveInput, type Order, orderChange, product } from "../inputs/orders.ts";
+import { generated, interrupted } from "./generated.ts";
 
 export default defineJob(import.meta, ({ param }) => {
   const input: LiveInput = {
@@ -11,8 +11,14 @@ export default defineJob(import.meta, ({ param }) => {
     updateEvery: Number(param("UPDATE_EVERY", "5")),
     skew: Number(param("SKEW", "0")),
   };
+  const afterRestart = Number(param("ORDERS_AFTER_RESTART", "0"));
+  const change = (index: number): Order => orderChange(index, input);
+
   const products = generated("products", input.products, product).toTable({ key: "id" });
-  const orders = generated("orders", input.orders, (index) => orderChange(index, input));
+  const orders =
+    afterRestart > 0
+      ? interrupted("orders", input.orders, afterRestart, change)
+      : generated("orders", input.orders, change);
 
   return orders
     .toTable({ key: "order_id" })

@@ -78,21 +78,29 @@ export interface CostRatio {
   readonly rounds: readonly number[];
 }
 
+/** An earlier commit's outcome, and the means to compare with it. */
+export interface EarlierOutcome {
+  readonly earlier: Outcome;
+  /** Undefined for a figure that the workload does not measure. */
+  ratioOf(figure: keyof Figures): CostRatio | undefined;
+}
+
 /** Each livejoin beside its earlier commit, if both gave the right result. They read the same rows. */
-export function againstEarlier({ outcomes }: Result): { label: string; time: CostRatio; cpu: CostRatio }[] {
+export function againstEarlier({ outcomes }: Result): EarlierOutcome[] {
   return outcomes.flatMap((ours, index) => {
     const earlier = outcomes[index + 1];
     if (earlier?.role !== "earlier livejoin" || ours.figures === undefined || earlier.figures === undefined) {
       return [];
     }
 
-    const ratioOf = (figure: keyof Figures): CostRatio => ({
-      ratio: Number(ours.figures?.[figure]) / Number(earlier.figures?.[figure]),
-      rounds: ours.samples.map(
+    const ratioOf = (figure: keyof Figures): CostRatio | undefined => {
+      const ratio = Number(ours.figures?.[figure]) / Number(earlier.figures?.[figure]);
+      const rounds = ours.samples.map(
         (sample, round) => Number(sample[figure]) / Number(earlier.samples[round]?.[figure]),
-      ),
-    });
-    return [{ label: earlier.label, time: ratioOf("seconds"), cpu: ratioOf("cpuSeconds") }];
+      );
+      return Number.isFinite(ratio) ? { ratio, rounds } : undefined;
+    };
+    return [{ earlier, ratioOf }];
   });
 }
 

@@ -1,6 +1,6 @@
 import { markdownTable } from "markdown-table";
 import type { Outcome } from "../harness/contender.ts";
-import { type Figures, rounded } from "../harness/figures.ts";
+import { type Figures, medians, rounded } from "../harness/figures.ts";
 import { againstEarlier, againstFlink, type CostRatio, type Result } from "./report.ts";
 
 const HEADINGS: Record<keyof Figures, string> = {
@@ -15,6 +15,15 @@ const HEADINGS: Record<keyof Figures, string> = {
   idlePercent: "% of a core",
 };
 
+/** The figures that are compared with an earlier commit's. */
+const COSTS: readonly (readonly [keyof Figures, heading: string])[] = [
+  ["seconds", "time"],
+  ["cpuSeconds", "CPU a row"],
+  ["peakMegabytes", "memory"],
+  ["diskMegabytes", "disk"],
+  ["p99Ms", "p99"],
+];
+
 /** One workload's figures as Markdown, with a line for each contender. */
 export function figuresTable(result: Result): string {
   const { title, outcomes, failure } = result;
@@ -27,7 +36,7 @@ export function figuresTable(result: Result): string {
   );
   const input = outcomes[0]?.input;
   const rows = outcomes.map((outcome) => [
-    outcome.input === input ? outcome.label : `${outcome.label}, on ${outcome.input}`,
+    nameOf(outcome, result),
     ...names.map((name) => cell(outcome, name)),
     outcome.failure ?? (outcome.samples[0]?.digest === undefined ? "" : "right"),
   ]);
@@ -37,19 +46,65 @@ export function figuresTable(result: Result): string {
 
   const ratio = againstFlink(result)?.ratio;
   const comparison = ratio === undefined ? "" : ` livejoin has ${rounded(ratio)}× Flink's throughput.`;
-  return [`### ${title}`, `Input: ${input}.${comparison}`, table, ...earlierTable(result)].join("\n\n");
+  return [
+    `### ${title}`,
+    `Input: ${input}.${comparison}`,
+    table,
+    ...tenthsTable(result),
+    ...earlierTable(result),
+  ].join("\n\n");
+}
+
+/** A contender's label, with its input if that is not the workload's first. */
+function nameOf({ label, input }: Outcome, { outcomes }: Result): string {
+  return input === outcomes[0]?.input ? label : `${label}, on ${input}`;
+}
+
+/** Latency and disk in each tenth of the run, or nothing if they were not measured. */
+function tenthsTable({ outcomes }: Result): string[] {
+  const rows = outcomes.flatMap(({ label, samples, figures }) => {
+    const tenths = samples[0]?.tenths?.map((_, tenth) =>
+      medians(samples.map((run) => run.tenths?.[tenth] ?? {})),
+    );
+    if (figures === undefined || tenths === undefined) {
+      return [];
+    }
+    return (["p99Ms", "diskMegabytes"] as const).map((name) => [
+      `${label}, ${HEADINGS[name]}`,
+      ...tenths.map((tenth) => rounded(Number(tenth[name]))),
+    ]);
+  });
+
+  const headings = rows[0]?.map((_, column) => (column === 0 ? "tenth of the run" : String(column)));
+  return headings === undefined ? [] : [figuresUnder(headings, rows)];
 }
 
 /** The ratios to an earlier commit, or nothing without any. */
 function earlierTable(result: Result): string[] {
-  const times = ({ ratio, rounds }: CostRatio): string => {
-    const range = `${Math.min(...rounds).toFixed(2)} to ${Math.max(...rounds).toFixed(2)}`;
-    return `${ratio.toFixed(2)}×${rounds.length > 1 ? ` (${range})` : ""}`;
-  };
+  const pairs = againstEarlier(result);
+  const costs = COSTS.filter(([figure]) => pairs.some(({ ratioOf }) => ratioOf(figure) !== undefined));
+  const rows = pairs.map(({ earlier, ratioOf }) => [
+    nameOf(earlier, result),
+    ...costs.map(([figure]) => times(ratioOf(figure))),
+  ]);
 
-  const rows = againstEarlier(result).map(({ label, time, cpu }) => [label, times(time), times(cpu)]);
-  const headings = ["today's cost against", "time", "CPU a row"];
-  return rows.length === 0 ? [] : [markdownTable([headings, ...rows], { align: ["", "r", "r"] })];
+  const headings = ["today's cost against", ...costs.map(([, heading]) => heading)];
+  return rows.length === 0 ? [] : [figuresUnder(headings, rows)];
+}
+
+function times(cost: CostRatio | undefined): string {
+  if (cost === undefined) {
+    return "";
+  }
+  const range = `${Math.min(...cost.rounds).toFixed(2)} to ${Math.max(...cost.rounds).toFixed(2)}`;
+  return `${cost.ratio.toFixed(2)}×${cost.rounds.length > 1 ? ` (${range})` : ""}`;
+}
+
+/** A table whose first column names the row, and whose others hold figures. */
+function figuresUnder(headings: string[], rows: string[][]): string {
+  return markdownTable([headings, ...rows], {
+    align: headings.map((_, column) => (column === 0 ? "" : "r")),
+  });
 }
 
 /** The ratios of all workloads as one Markdown table, or nothing without any. */

@@ -3,22 +3,32 @@
 import type { Bench } from "../harness/bench.ts";
 import type { Contender } from "../harness/contender.ts";
 import { checked, digestOutput, digestRows } from "../harness/digest.ts";
-import { type Engine, type JobName, livejoin, type Params } from "../harness/engine.ts";
+import type { Engine, JobName, Params } from "../harness/engine.ts";
 import { counted } from "../harness/figures.ts";
 import type { FlinkSetup } from "../harness/flink.ts";
-import { advantageOver, costAgainstReference, THROUGHPUT_AGAINST_FLINK } from "../harness/ratios.ts";
+import {
+  AGAINST_EARLIER,
+  advantageOver,
+  costAgainst,
+  FLINK_ON_ROCKSDB,
+  inRole,
+  OTHER_INPUT,
+  THROUGHPUT_AGAINST_FLINK,
+} from "../harness/ratios.ts";
 import type { Workload } from "../harness/workload.ts";
 import { type LiveInput, WINDOWS } from "../inputs/orders.ts";
 import * as models from "./models.ts";
+
+/** livejoin's settings in the workloads that have more state than memory. */
+export const ON_SMALL_BUDGET = ["--memory", "256MB"] as const;
+/** How many rows the two tables of the largest join end with. */
+export const LARGE_ROWS = 20_000_000;
 
 // A parallelism of 2 costs Flink about the CPU time of 1, and spreads the join over both cores. Mini-batches cost
 // more than they save, since a batch seldom has two changes of one row.
 const ON_HEAP: FlinkSetup = { state: "heap", parallelism: 2, miniBatch: 0 };
 const ON_ROCKSDB: FlinkSetup = { state: "rocksdb", parallelism: 2, miniBatch: 0 };
-/** Like Flink, livejoin gets a partition for each of two cores. */
-const ON_BOTH_CORES = ["--parallelism", "2"];
-const ON_SMALL_BUDGET = ["--memory", "256MB", ...ON_BOTH_CORES];
-const SMALLEST: FlinkSetup = { ...ON_ROCKSDB, parallelism: 1, role: "smallest flink" };
+const SMALLEST: FlinkSetup = { ...ON_ROCKSDB, parallelism: 1 };
 const NO_CHECKPOINTS: Partial<FlinkSetup> = {
   // All that RocksDB could gain here is cheaper checkpoints.
   state: "heap",
@@ -36,8 +46,14 @@ const SMALL_BUDGET: Partial<FlinkSetup> = {
   },
 };
 
+const DISK_AGAINST_ROCKSDB = costAgainst(
+  FLINK_ON_ROCKSDB,
+  "diskMegabytes",
+  "livejoin's disk / Flink's on RocksDB",
+);
+
 /** A job with its input, and the rows that it must give. */
-interface Task {
+export interface Task {
   readonly job: JobName;
   readonly params: Params;
   readonly input: string;
@@ -45,19 +61,23 @@ interface Task {
   model(): Iterable<object>;
 }
 
-/** The comparisons are for one partition, which is the default on two cores. */
 export const LIVE_JOIN: Workload = {
   name: "live-join",
   title: "Live left join",
   contenders: (bench) =>
-    contenders(bench, liveJoin(bench), [
-      ...partitioned(bench, 1, 2, 4),
+    contenders(bench, liveJoin(liveInput(bench, 0)), [
+      ...bench.livejoins(),
       ...bench.peers(ON_HEAP),
+      ...bench.peers(ON_ROCKSDB, { state: "rocksdb" }),
       ...bench.peers(SMALLEST, { state: "rocksdb" }),
     ]),
   comparisons: [
     THROUGHPUT_AGAINST_FLINK,
-    advantageOver("smallest flink", "peakMegabytes", "Flink's memory on RocksDB / livejoin's"),
+    advantageOver(FLINK_ON_ROCKSDB, "peakMegabytes", "Flink's memory on RocksDB / livejoin's"),
+    DISK_AGAINST_ROCKSDB,
+    AGAINST_EARLIER.cpu,
+    AGAINST_EARLIER.disk,
+    AGAINST_EARLIER.memory,
   ],
 };
 
@@ -65,7 +85,7 @@ export const SKEW: Workload = {
   name: "skew",
   title: "Live left join, skewed",
   contenders: (bench) =>
-    contenders(bench, liveJoin(bench, { skew: 50 }), [...partitioned(bench, 1, 2), ...bench.peers(ON_HEAP)]),
+    contenders(bench, liveJoin(liveInput(bench, 50)), [...bench.livejoins(), ...bench.peers(ON_HEAP)]),
 };
 
 export const TUMBLING_JOIN: Workload = {
@@ -73,14 +93,14 @@ export const TUMBLING_JOIN: Workload = {
   title: "Tumbling join",
   contenders: (bench) =>
     contenders(bench, tumblingJoin(bench), [
-      ...bench.livejoins(...ON_BOTH_CORES),
+      ...bench.livejoins(),
       ...bench.peers(ON_HEAP),
       ...bench.peers(ON_HEAP, NO_CHECKPOINTS),
     ]),
   comparisons: [
     THROUGHPUT_AGAINST_FLINK,
     advantageOver(
-      "flink with fewer guarantees",
+      inRole("flink with fewer guarantees"),
       "seconds",
       "livejoin's throughput / Flink's without checkpoints",
     ),
@@ -97,35 +117,31 @@ export const LARGE_STATE: Workload = {
   name: "large-state",
   title: "State larger than memory",
   contenders: (bench) =>
-    contenders(bench, largeJoin(bench, 20_000_000), [
+    contenders(bench, liveJoin(largeInput(bench, LARGE_ROWS)), [
       ...bench.livejoins(...ON_SMALL_BUDGET),
       ...bench.peers(ON_ROCKSDB, SMALL_BUDGET),
     ]),
-  comparisons: [advantageOver("flink", "seconds", "livejoin's throughput / Flink's on RocksDB")],
+  comparisons: [
+    advantageOver(FLINK_ON_ROCKSDB, "seconds", "livejoin's throughput / Flink's on RocksDB"),
+    DISK_AGAINST_ROCKSDB,
+    AGAINST_EARLIER.disk,
+    AGAINST_EARLIER.memory,
+  ],
 };
 
 export const GROWTH: Workload = {
   name: "growth",
   title: "Ten times the input",
-  contenders: (bench) => [
-    ...contenders(bench, largeJoin(bench, 20_000_000), [onSmallBudget()]),
-    ...contenders(bench, largeJoin(bench, 2_000_000), [{ ...onSmallBudget(), role: "reference" }]),
-  ],
+  contenders: (bench) =>
+    [LARGE_ROWS, LARGE_ROWS / 10].flatMap((rows) =>
+      contenders(bench, liveJoin(largeInput(bench, rows)), bench.livejoins(...ON_SMALL_BUDGET)),
+    ),
   comparisons: [
-    costAgainstReference("seconds", "time / that of the smaller input"),
-    costAgainstReference("diskMegabytes", "disk / that of the smaller input"),
-    costAgainstReference("peakMegabytes", "memory / that of the smaller input"),
+    costAgainst(OTHER_INPUT, "seconds", "time / that of the smaller input"),
+    costAgainst(OTHER_INPUT, "diskMegabytes", "disk / that of the smaller input"),
+    costAgainst(OTHER_INPUT, "peakMegabytes", "memory / that of the smaller input"),
   ],
 };
-
-/** livejoin as the workloads with more state than memory run it. */
-export function onSmallBudget(): Engine {
-  return livejoin(...ON_SMALL_BUDGET);
-}
-
-function partitioned(bench: Bench, ...counts: number[]): Engine[] {
-  return counts.flatMap((count) => bench.livejoins("--parallelism", String(count)));
-}
 
 function contenders(bench: Bench, { job, params, input, rows, model }: Task, engines: Engine[]): Contender[] {
   return engines.map(({ label, role, command }) => ({
@@ -142,14 +158,8 @@ function contenders(bench: Bench, { job, params, input, rows, model }: Task, eng
   }));
 }
 
-function liveJoin(bench: Bench, shape: Partial<LiveInput> = {}): Task {
-  const input = {
-    orders: bench.scaled(2_000_000),
-    products: bench.scaled(100_000),
-    updateEvery: 5,
-    skew: 0,
-    ...shape,
-  };
+/** The live join on that input. */
+export function liveJoin(input: LiveInput): Task {
   const { orders, products, updateEvery, skew } = input;
   const skewed = skew > 0 ? `, ${skew}% of orders for one of them` : "";
 
@@ -162,9 +172,13 @@ function liveJoin(bench: Bench, shape: Partial<LiveInput> = {}): Task {
   };
 }
 
-/** The two tables end with `rows` rows between them. */
-function largeJoin(bench: Bench, rows: number): Task {
-  return liveJoin(bench, { orders: bench.scaled(rows), products: bench.scaled(rows / 10), updateEvery: 10 });
+function liveInput(bench: Bench, skew: number): LiveInput {
+  return { orders: bench.scaled(2_000_000), products: bench.scaled(100_000), updateEvery: 5, skew };
+}
+
+/** At full scale, the two tables end with `rows` rows between them. */
+export function largeInput(bench: Bench, rows: number): LiveInput {
+  return { orders: bench.scaled(rows), products: bench.scaled(rows / 10), updateEvery: 10, skew: 0 };
 }
 
 function tumblingJoin(bench: Bench): Task {
@@ -193,10 +207,7 @@ function nexmark(query: keyof typeof models.NEXMARK, fullScale: number): Workloa
     name: `nexmark-${query}`,
     title: `Nexmark ${query}`,
     contenders: (bench) =>
-      contenders(bench, task(bench.scaled(fullScale)), [
-        ...bench.livejoins(...ON_BOTH_CORES),
-        ...bench.peers(ON_HEAP),
-      ]),
+      contenders(bench, task(bench.scaled(fullScale)), [...bench.livejoins(), ...bench.peers(ON_HEAP)]),
     comparisons: [THROUGHPUT_AGAINST_FLINK],
   };
 }

@@ -1,81 +1,94 @@
 // Two changes that are each larger than the memory budget: a transaction that inserts five million orders for
-// one product, and then an update of that product. One job reads both, in a run each.
+// one product, and then an update of that product. Each job reads both, in a launch each.
 
 import type { Bench } from "../harness/bench.ts";
-import { checked, digestOutput, digestRows } from "../harness/digest.ts";
-import { counted, type Sample } from "../harness/figures.ts";
+import type { Contender } from "../harness/contender.ts";
+import type { Engine } from "../harness/engine.ts";
+import { counted } from "../harness/figures.ts";
+import { AGAINST_EARLIER } from "../harness/ratios.ts";
 import type { Workload } from "../harness/workload.ts";
-import { onSmallBudget } from "./generated.ts";
+import { ON_SMALL_BUDGET } from "./generated.ts";
+import { type CaptureJob, type Input, PreparedShop, TIME_AGAINST_DRAIN } from "./prepared-shop.ts";
 import { createShop } from "./shop.ts";
 
 const ORDERS = 5_000_000;
 const DATE = "2024-03-01T08:00:00.000001";
 
-type Step = "transaction" | "update";
+/** A shop that has had the large transaction, and those who are to read it. */
+interface Inserted {
+  readonly shop: PreparedShop;
+  readonly contenders: Contender[];
+  /** Each engine's jobs, one for each run, once they have read the transaction. */
+  readonly caughtUp: Map<Engine, CaptureJob[]>;
+}
 
-export const LARGE_CHANGES: readonly Workload[] = [
-  workload("large-transaction", "One large transaction", "transaction"),
-  workload("fan-out", "One update that touches every order", "update"),
-];
+export const LARGE_TRANSACTION: Workload = {
+  name: "large-transaction",
+  title: "One large transaction",
+  contenders: async (bench) => (await inserted(bench)).contenders,
+  comparisons: [TIME_AGAINST_DRAIN, AGAINST_EARLIER.throughput],
+};
 
-function workload(name: string, title: string, step: Step): Workload {
-  return {
-    name,
-    title,
-    contenders(bench) {
-      const { label, role } = onSmallBudget();
-      const input = `${counted(bench.scaled(ORDERS))} orders, by one ${step}`;
-      const run = async (run: number): Promise<Sample> => {
-        const steps = await bench.shared(`large changes ${run}`, () => prepare(bench));
-        return await steps[step]();
+export const FAN_OUT: Workload = {
+  name: "fan-out",
+  title: "One update that touches every order",
+  contenders: update,
+  comparisons: [AGAINST_EARLIER.throughput],
+};
+
+function inserted(bench: Bench): Promise<Inserted> {
+  return bench.shared("large transaction", () => insert(bench));
+}
+
+async function insert(bench: Bench): Promise<Inserted> {
+  const input = inputOf(bench, "transaction");
+  const shop = new PreparedShop(bench, await createShop(bench, 1, "large changes"));
+  const caughtUp = new Map(bench.livejoins(...ON_SMALL_BUDGET).map((engine) => [engine, [] as CaptureJob[]]));
+
+  const contenders: Contender[] = [];
+  for (const [engine, jobs] of caughtUp) {
+    const contender = await shop.contender(engine, input, async () => {
+      const job = await shop.job(engine, { from: "log", into: "file" }, input.rows);
+      return async () => {
+        const sample = await job.catchUp();
+        jobs.push(job);
+        if (!bench.options.workloads.includes(FAN_OUT.name)) {
+          await job[Symbol.asyncDispose]();
+        }
+        return sample;
       };
-      return [{ label, role, input, run }];
-    },
-  };
-}
-
-async function prepare(bench: Bench): Promise<Record<Step, () => Promise<Sample>>> {
-  const orders = bench.scaled(ORDERS);
-  const shop = await createShop(bench, 1);
-  const workspace = bench.workspace();
-  const command = onSmallBudget().command("capture", { SOURCE_URL: shop.url }, workspace, [
-    "--until-caught-up",
-  ]);
-  await bench.start(command, workspace).cost;
-
-  const follow = async (statement: string, productName: string): Promise<Sample> => {
-    await shop.query(statement);
-    await shop.query("CHECKPOINT");
-    const cost = await bench.start(command, workspace).cost;
-    const digest = checked(await digestOutput(workspace.output), digestRows(joined(orders, productName)));
-    return { ...cost, rowsPerSecond: orders / cost.seconds, digest };
-  };
-
-  let inserted: Promise<Sample> | undefined;
-  const transaction = (): Promise<Sample> => {
-    inserted ??= follow(
-      `INSERT INTO orders SELECT n, 'order ' || n, '${DATE}', 9.99, 0 FROM generate_series(1, ${orders}) n`,
-      "product 0",
-    );
-    return inserted;
-  };
-  const update = async (): Promise<Sample> => {
-    using _ = workspace;
-    await transaction();
-    return await follow("UPDATE products SET name = 'renamed'", "renamed");
-  };
-  return { transaction, update };
-}
-
-function* joined(orders: number, product_name: string): Generator<object> {
-  for (let id = 1; id <= orders; id++) {
-    yield {
-      order_id: id,
-      order_name: `order ${id}`,
-      order_date: DATE,
-      order_price: "9.99",
-      product_id: 0,
-      product_name,
-    };
+    });
+    contenders.push(contender);
   }
+  if (bench.options.workloads.includes(LARGE_TRANSACTION.name)) {
+    contenders.push(await shop.drain(input));
+  }
+
+  await shop.write([
+    `INSERT INTO orders SELECT n, 'order ' || n, '${DATE}', 9.99, 0 FROM generate_series(1, ${input.rows}) n`,
+  ]);
+  return { shop, contenders, caughtUp };
+}
+
+async function update(bench: Bench): Promise<Contender[]> {
+  const { shop, contenders: readers, caughtUp } = await inserted(bench);
+  // Every job must have read the transaction before the update is written. None runs twice for that.
+  await bench.measure(readers);
+  await shop.write(["UPDATE products SET name = 'renamed'"]);
+
+  const contenders = caughtUp.entries().map(([engine, jobs]) =>
+    shop.contender(engine, inputOf(bench, "update"), async (run) => async () => {
+      await using job = jobs[run];
+      if (job === undefined) {
+        throw new Error("it did not read the large transaction");
+      }
+      return await job.catchUp();
+    }),
+  );
+  return await Promise.all(contenders);
+}
+
+function inputOf(bench: Bench, change: "transaction" | "update"): Input {
+  const rows = bench.scaled(ORDERS);
+  return { input: `${counted(rows)} orders, by one ${change}`, rows };
 }

@@ -1,7 +1,6 @@
 import { checked } from "../harness/digest.ts";
-import { livejoin } from "../harness/engine.ts";
 import type { FlinkSetup } from "../harness/flink.ts";
-import { advantageOver } from "../harness/ratios.ts";
+import { AGAINST_EARLIER, advantageOver, inRole } from "../harness/ratios.ts";
 import type { Workload } from "../harness/workload.ts";
 
 /** The JVM's own heap sizes, which keep so small a job small. */
@@ -12,7 +11,7 @@ export const LAUNCH: Workload = {
   name: "launch",
   title: "Launch to first result",
   contenders: (bench) =>
-    [livejoin(), ...bench.peers(FLINK, FLINK)].map(({ label, role, command }) => ({
+    [...bench.livejoins(), ...bench.peers(FLINK, FLINK)].map(({ label, role, command }) => ({
       label,
       role,
       input: "one order, one product",
@@ -25,7 +24,9 @@ export const LAUNCH: Workload = {
       },
     })),
   comparisons: [
-    advantageOver("flink", "seconds", "Flink's time / livejoin's"),
-    advantageOver("flink", "peakMegabytes", "Flink's memory / livejoin's"),
+    advantageOver(inRole("flink"), "seconds", "Flink's time / livejoin's"),
+    advantageOver(inRole("flink"), "peakMegabytes", "Flink's memory / livejoin's"),
+    AGAINST_EARLIER.time,
+    AGAINST_EARLIER.memory,
   ],
 };

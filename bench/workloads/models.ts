@@ -9,6 +9,7 @@ import {
   WINDOW_MS,
 } from "../inputs/nexmark.ts";
 import {
+  insertsAmong,
   type LiveInput,
   orderChange,
   product,
@@ -19,7 +20,7 @@ import {
 } from "../inputs/orders.ts";
 
 export function* liveJoin(input: LiveInput): Generator<object> {
-  const lastChanges = new Int32Array(input.orders - Math.floor(input.orders / input.updateEvery));
+  const lastChanges = new Int32Array(insertsAmong(input.orders, input));
   for (let index = 0; index < input.orders; index++) {
     lastChanges[orderChange(index, input).order_id] = index;
   }

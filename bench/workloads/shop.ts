@@ -13,9 +13,12 @@ const ORDER_COLUMNS = `order_id serial PRIMARY KEY, order_name text, order_date 
 const JOIN = "SELECT orders.*, name AS product_name FROM orders LEFT JOIN products ON product_id = id";
 const PAGE_ROWS = 100_000;
 
-/** Both tables, with that many products and no orders. */
-export async function createShop(bench: Bench, products = 0): Promise<Database> {
-  const shop = await (await server(bench, "source")).createDatabase();
+/**
+ * Both tables, with that many products and no orders. A server has one log for all its databases, so a shop whose log
+ * is read long after it was written names a server of its own.
+ */
+export async function createShop(bench: Bench, products: number, serverName = "source"): Promise<Database> {
+  const shop = await (await server(bench, serverName)).createDatabase();
   await shop.query(`CREATE TABLE products (id int PRIMARY KEY, name text);
     CREATE TABLE orders (${ORDER_COLUMNS});
     CREATE PUBLICATION ${PUBLICATION} FOR TABLE products, orders;
@@ -34,6 +37,12 @@ export function insertProducts(from: number, to: number): string {
   return `INSERT INTO products SELECT n, 'product ' || n FROM generate_series(${from}, ${to - 1}) n`;
 }
 
+/** SQL that inserts the orders with ids from `first` to `last`, spread over that many products. */
+export function insertOrders(first: number, last: number, products: number): string {
+  return `INSERT INTO orders SELECT n, 'order ' || n, timestamp '2024-03-01' + n * interval '1.001 ms',
+    n % 100000 / 100.0, abs(hashint4(n) % ${products}) FROM generate_series(${first}, ${last}) n`;
+}
+
 /** A name that no slot has yet. */
 export function slotName(): string {
   return `slot_${crypto.randomUUID().replaceAll("-", "")}`;
@@ -46,25 +55,39 @@ export function sourceParams(shop: Database, read: "snapshot" | "log" | "both", 
 
 /** The digest that a job's output must have. */
 export function digestJoin(shop: Database): Promise<string> {
-  return digestQuery(shop, JOIN);
+  return digestQuery(shop, asJson(JOIN));
 }
 
 export function digestTarget(target: Database): Promise<string> {
-  return digestQuery(target, "SELECT * FROM order_details");
+  return digestQuery(target, asJson("SELECT * FROM order_details"));
 }
 
-async function digestQuery(database: Database, query: string): Promise<string> {
-  const session = await database.session();
-  await session.query(`BEGIN; DECLARE result CURSOR FOR SELECT to_json(written)::text AS json FROM (
+/** The digest of both tables as `COPY` writes them. */
+export function digestTables(shop: Database): Promise<string> {
+  return digestQuery(
+    shop,
+    `SELECT concat_ws(chr(9), id, name) AS line FROM products UNION ALL
+      SELECT concat_ws(chr(9), order_id, order_name, order_date, order_price, product_id) FROM orders`,
+  );
+}
+
+function asJson(joined: string): string {
+  return `SELECT to_json(written)::text AS line FROM (
     SELECT order_id, order_name, to_char(order_date, 'YYYY-MM-DD"T"HH24:MI:SS.US') AS order_date,
       order_price::text, product_id, product_name
-    FROM (${query}) joined) written`);
+    FROM (${joined}) joined) written`;
+}
+
+/** The query gives each row as text, in the column `line`. */
+async function digestQuery(database: Database, query: string): Promise<string> {
+  const session = await database.session();
+  await session.query(`BEGIN; DECLARE result CURSOR FOR ${query}`);
 
   const digest = new Digest();
   for (let rows = PAGE_ROWS; rows === PAGE_ROWS; ) {
     const page = await session.query(`FETCH ${PAGE_ROWS} FROM result`);
-    for (const { json } of page) {
-      digest.add(json as string);
+    for (const { line } of page) {
+      digest.add(line as string);
     }
     rows = page.length;
   }
@@ -72,8 +95,8 @@ async function digestQuery(database: Database, query: string): Promise<string> {
   return digest.toString();
 }
 
-/** Both sync as usual. A checkpoint, or a vacuum of the shop that all share, would land on one contender's clock. */
-function server(bench: Bench, name: "source" | "target"): Promise<Server> {
+/** All sync as usual. A checkpoint, or a vacuum of the shop that all share, would land on one contender's clock. */
+function server(bench: Bench, name: string): Promise<Server> {
   const settings = {
     track_commit_timestamp: true,
     autovacuum: name === "target",

@@ -1,6 +1,13 @@
 import { expect, test } from "bun:test";
 import { medians } from "../../bench/harness/figures.ts";
-import { costAgainstReference, THROUGHPUT_AGAINST_FLINK } from "../../bench/harness/ratios.ts";
+import {
+  AGAINST_EARLIER,
+  costAgainst,
+  FLINK_ON_ROCKSDB,
+  inRole,
+  OTHER_INPUT,
+  THROUGHPUT_AGAINST_FLINK,
+} from "../../bench/harness/ratios.ts";
 import { throughputChart } from "../../bench/report/chart.ts";
 import { figuresTable, ratiosTable } from "../../bench/report/tables.ts";
 
@@ -21,7 +28,7 @@ test("throughput is compared with the fastest Flink that has the same guarantees
 });
 
 test("there is no ratio if either side failed", () => {
-  const comparisons = [THROUGHPUT_AGAINST_FLINK, costAgainstReference("seconds", "time")];
+  const comparisons = [THROUGHPUT_AGAINST_FLINK, costAgainst(inRole("reference"), "seconds", "time")];
   const values = (outcomes) => comparisons.map((compare) => compare(outcomes)?.value);
 
   expect(values([took("livejoin", 2), took("flink", 8), took("reference", 1)])).toEqual([4, 2]);
@@ -67,5 +74,39 @@ test("each livejoin is compared with the earlier one that has its settings, unle
   expect(ratios.split("\n").slice(2)).toEqual([
     "| old 1 | 0.50× (0.25 to 1.50) | 0.75× (0.63 to 1.25) |",
     "| old 2 | 3.00× | 2.00× |",
+  ]);
+});
+
+test("a ratio takes its rival by settings and input, and by Flink's backend", () => {
+  const used = (role, label, input, diskMegabytes) => ({ role, label, input, figures: { diskMegabytes } });
+  const outcomes = [
+    used("livejoin", "livejoin --memory 1GB", "large", 120),
+    used("earlier livejoin", "livejoin at abc1234 --memory 1GB", "large", 480),
+    used("livejoin", "livejoin --memory 1GB --parallelism 2", "small", 1),
+    used("earlier livejoin", "livejoin at abc1234 --memory 1GB --parallelism 2", "large", 2),
+    used("livejoin", "livejoin --memory 1GB", "small", 10),
+    used("earlier livejoin", "livejoin at abc1234 --memory 1GB", "small", 3),
+    used("flink", "Flink (heap, parallelism 2)", "large", 4),
+    used("flink", "Flink (rocksdb, parallelism 2)", "large", 90),
+    used("flink", "Flink (rocksdb, parallelism 1)", "large", 60),
+  ];
+
+  expect(AGAINST_EARLIER.disk(outcomes).value).toBeCloseTo(0.25);
+  expect(costAgainst(OTHER_INPUT, "diskMegabytes", "")(outcomes).value).toBeCloseTo(12);
+  expect(costAgainst(FLINK_ON_ROCKSDB, "diskMegabytes", "")(outcomes).value).toBeCloseTo(2);
+});
+
+test("each tenth of a run is shown as its median over the runs", () => {
+  const samples = [1, 2, 9].map((run) => ({
+    p99Ms: run,
+    tenths: [10, 20].map((tenth) => ({ p99Ms: tenth + run, diskMegabytes: tenth * run })),
+  }));
+  const outcomes = [{ ...named("livejoin"), samples, figures: medians(samples) }];
+
+  const tenths = figuresTable({ title: "Updates", outcomes }).split("\n\n").at(-1).replace(/ +/g, " ");
+  expect(outcomes[0].figures).toEqual({ p99Ms: 2 });
+  expect(tenths.split("\n").slice(2)).toEqual([
+    "| livejoin, p99 ms | 12 | 22 |",
+    "| livejoin, disk MB | 20 | 40 |",
   ]);
 });

@@ -31,7 +31,7 @@ test("every workload of the benchmark runs, gives the right result and can be pu
 
 test("an earlier commit runs beside today's code, and its results are checked too", async () => {
   const file = join(folder, "against.json");
-  const workloads = ["live-join", "backlog-file", "backlog-postgres", "snapshot"];
+  const workloads = ["live-join", "backlog-file", "backlog-postgres", "snapshot", "fan-out", "restart"];
   const { exitCode, stdout, stderr } =
     await $`${process.execPath} ${BENCH}/main.ts ${workloads} --against HEAD --runs 1 --scale 0.002 --json ${file}`
       .quiet()
@@ -45,5 +45,5 @@ test("an earlier commit runs beside today's code, and its results are checked to
     expect(outcomes[1].role, name).toBe("earlier livejoin");
     expect(outcomes[1].samples[0].digest, name).toMatch(/^[1-9]\d* rows/);
   }
-  expect(stdout.toString().match(/CPU a row/g)).toHaveLength(workloads.length);
+  expect(stdout.toString().match(/today's cost against/g)).toHaveLength(workloads.length);
 }, 300_000);
