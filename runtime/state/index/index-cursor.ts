@@ -23,6 +23,7 @@ export class IndexCursor {
   #isKeyed = false;
   /** Whether nothing that has the position's hash is live before the position. */
   #isAtStart = false;
+  #isFirstStep = false;
 
   /** The index's runs when they were last searched. */
   #searched: readonly Run[] | undefined;
@@ -41,7 +42,6 @@ export class IndexCursor {
   /** Goes before the entries that start with the first `given` words of `entry`. If any are given, it stays in that hash. */
   seek(entry: Int32Array, given: number): void {
     const { position } = this;
-    const { hints } = this.#index;
     for (let word = 0; word <= this.#sortWords; word++) {
       position[word] = word < given ? (entry[word] as number) : LEAST_WORD;
     }
@@ -49,10 +49,7 @@ export class IndexCursor {
     this.#isKeyed = given > 0;
     this.#isAtStart = given <= 1;
     this.#searched = undefined;
-    const hint = this.#isAtStart && hints.size > 0 ? hints.get(position[0] as number) : undefined;
-    if (hint !== undefined) {
-      copyWords(hint, 0, position, 0, position.length);
-    }
+    this.#isFirstStep = true;
   }
 
   /** Makes the next step look at the current sort words again. */
@@ -64,6 +61,10 @@ export class IndexCursor {
   /** Goes to the next sort words that have a live entry, and says whether there are any. */
   next(): boolean {
     const hash = this.position[0] as number;
+    const isFirstStep = this.#isFirstStep;
+    if (isFirstStep && this.#index.hints.size > 0) {
+      this.#followHint(hash);
+    }
     if (this.#searched !== this.#index.runs) {
       this.#searchRuns();
     }
@@ -75,9 +76,29 @@ export class IndexCursor {
     }
     if (skipped >= SKIPS_FOR_HINT) {
       this.#index.noteSkipped(skipped, this.#isAtStart ? this.#hintFor(hash, hasMore) : undefined);
+      if (isFirstStep && !this.#isAtStart) {
+        this.#leaveHint();
+      }
     }
     this.#isAtStart = false;
+    this.#isFirstStep = false;
     return hasMore;
+  }
+
+  /** Only the first step does this, and not `seek`, since an entry may be added between the two. */
+  #followHint(hash: number): void {
+    const hint = this.#index.hints.get(hash);
+    if (hint !== undefined && compareWords(this.position, 0, hint, 0, this.#sortWords) <= 0) {
+      copyWords(hint, 0, this.position, 0, hint.length);
+      this.#isAtStart = true;
+    }
+  }
+
+  /** The entries that a search from some id on has stepped over may be the key's first. One from its start finds out. */
+  #leaveHint(): void {
+    const fromStart = new IndexCursor(this.#index);
+    fromStart.seek(this.position, 1);
+    fromStart.next();
   }
 
   #hintFor(hash: number, hasMore: boolean): Int32Array {
