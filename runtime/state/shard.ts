@@ -198,7 +198,7 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
       file === row.log?.number && offset === row.offset;
     if (this.index.find(entry, { isWanted })) {
       const words = row.words();
-      this.#remove(row, entry);
+      this.#remove(row, entry, true);
       this.#append(words, row.idEnd, entry);
       discardLarge(words.bytes);
       this.#isFound = undefined;
@@ -247,12 +247,15 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
     this.isChanged = true;
   }
 
-  #remove(row: StoredRow, entry: Int32Array): void {
+  #remove(row: StoredRow, entry: Int32Array, isRelocated = false): void {
     const log = row.log as LogFile;
     entry[this.order] = log.number;
     entry[this.order + 1] = row.offset << 1;
 
-    this.log.head.append(DELETE, entry, entry.length);
+    const { head } = this.log;
+    const start = head.file.length;
+    head.append(DELETE, entry, entry.length);
+    this.#cleaner.noteGarbage(head, isRelocated ? 0 : head.file.length - start);
     this.index.remove(entry);
     this.#cleaner.noteDeleted(log, row.record.size);
     this.size--;

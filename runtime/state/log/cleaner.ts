@@ -3,8 +3,8 @@ import type { LogFile } from "./log-file.ts";
 import { PUT_APART } from "./record.ts";
 import type { RowLog } from "./row-log.ts";
 
-/** A log is cleaned while less than this part of it is live, unless it has only a little garbage. */
-const LEAST_LIVE_SHARE = 0.6;
+/** A log is cleaned while it has more garbage than this for each live byte, unless it has only a little. */
+const MOST_GARBAGE_RATIO = 2 / 3;
 const TOLERATED_GARBAGE_BYTES = 256 * 1024;
 /** Each run of a job starts a new file. Beyond this many small ones, they are cleaned too. */
 const MOST_SMALL_FILES = 8;
@@ -14,8 +14,6 @@ export const PURGE_AFTER_MS = 12 * 60 * 60 * 1000;
 
 /** For each byte that a change makes garbage, this many are cleaned. Cleaning so always outpaces the changes. */
 const PACE = 4;
-/** What a deletion counts for beyond its row, since it is a record too. */
-const DELETE_BYTES = 16;
 /** Cleaning goes in steps of this size, and each epoch adds one, so that it also ends in a job that has gone quiet. */
 const STEP_BYTES = 32 * 1024;
 
@@ -55,7 +53,16 @@ export class Cleaner {
   noteDeleted(log: LogFile, size: number): void {
     log.liveBytes -= size;
     log.isStale = true;
-    this.#credit += PACE * (size + DELETE_BYTES);
+    this.noteGarbage(log, size);
+  }
+
+  /**
+   * Records bytes that cleaning would free. Layouts, and the deletions that the cleaner itself writes, do not count:
+   * cleaning would write as many again, so a file of narrow rows would be cleaned without end.
+   */
+  noteGarbage(log: LogFile, size: number): void {
+    log.garbageBytes += size;
+    this.#credit += PACE * size;
   }
 
   /** Does the work that recent changes have paid for, once that makes a step. */
@@ -122,14 +129,12 @@ export class Cleaner {
 
   #choose(): LogFile | undefined {
     const logs = [...this.#log.files.values()];
-    const total = logs.reduce((sum, { file }) => sum + file.length, 0);
+    const garbage = logs.reduce((sum, { garbageBytes }) => sum + garbageBytes, 0);
     const live = logs.reduce((sum, { liveBytes }) => sum + liveBytes, 0);
-    const liveShare = ({ liveBytes, file }: LogFile): number => liveBytes / file.length;
+    const garbageRatio = ({ garbageBytes, liveBytes }: LogFile): number => garbageBytes / (liveBytes + 1);
 
-    // Only a file that has lost rows is worth cleaning. Definitions may outweigh rows, and would be written again.
-    const stale = logs.filter((log) => log.isStale || (log.liveBytes === 0 && log.file.isSealed));
-    if (live < total * LEAST_LIVE_SHARE && total - live > TOLERATED_GARBAGE_BYTES && stale.length > 0) {
-      return stale.reduce((a, b) => (liveShare(b) < liveShare(a) ? b : a));
+    if (garbage > Math.max(live * MOST_GARBAGE_RATIO, TOLERATED_GARBAGE_BYTES)) {
+      return logs.reduce((a, b) => (garbageRatio(b) > garbageRatio(a) ? b : a));
     }
 
     const small = logs.filter(({ file }) => file.isSealed && file.length < SMALL_FILE_BYTES);

@@ -18,6 +18,8 @@ export interface LogFileRecord {
   readonly number: number;
   /** The size of the records that are still live. */
   readonly liveBytes: number;
+  /** What cleaning it would gain: the size of its rows that were deleted or replaced, and of its records of deletions. */
+  readonly garbageBytes: number;
   /** The offset of its last template or layout, each of which names the one before. */
   readonly lastDefinition: number;
   /** When the first of its rows was deleted or replaced, in epoch milliseconds. */
@@ -33,6 +35,7 @@ export class LogFile implements BlockSource {
   /** Its place in the log. Index entries name it by this. */
   readonly number: number;
   liveBytes: number;
+  garbageBytes: number;
   /** Whether any of its rows has been deleted or replaced. */
   isStale: boolean;
   staleSince: number | undefined;
@@ -51,6 +54,7 @@ export class LogFile implements BlockSource {
     this.file = file;
     this.number = stored.number;
     this.liveBytes = stored.liveBytes ?? 0;
+    this.garbageBytes = stored.garbageBytes ?? 0;
     this.staleSince = stored.staleSince;
     this.isStale = stored.staleSince !== undefined;
     this.#lastDefinition = stored.lastDefinition ?? NONE;
@@ -58,8 +62,15 @@ export class LogFile implements BlockSource {
   }
 
   describe(): LogFileRecord {
-    const { file, number, liveBytes, staleSince } = this;
-    return { name: file.name, number, liveBytes, lastDefinition: this.#lastDefinition, staleSince };
+    const { file, number, liveBytes, garbageBytes, staleSince } = this;
+    return {
+      name: file.name,
+      number,
+      liveBytes,
+      garbageBytes,
+      lastDefinition: this.#lastDefinition,
+      staleSince,
+    };
   }
 
   /** Appends a row whose value starts at word `valueStart`, and gives its offset. It may overwrite that value. */
