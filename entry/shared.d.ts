@@ -372,28 +372,48 @@ export declare function decimalKey(text: string): Key$1;
 export declare function compositeKey(parts: readonly Key$1[]): Key$1;
 /** The running result of one aggregate over one group. */
 interface Accumulator {
-  /**
-   * Adds (weight 1) or retracts (weight −1) a value: what `lift` gave for the row `id`, or what another
-   * accumulator's `condense` gave.
-   */
-  update(value: unknown, weight: Weight, id: Version): void;
+  /** Adds a value: what `lift` gave for the row `id`, or what another accumulator's `condense` gave. */
+  add(value: unknown, id: Version): void;
   result(): unknown;
   /** A partial aggregate: one value that another accumulator can take in place of all that were added here. */
   condense?(): unknown;
 }
+/** An accumulator that can undo an addition, and whose state is small enough to store whole. */
+interface InvertibleAccumulator extends Accumulator {
+  /** Adds (weight 1) or retracts (weight −1) what `lift` gave for a row. */
+  update(value: unknown, weight: Weight): void;
+  /** Its exact state as plain data, from which `start` resumes. */
+  save(): unknown;
+}
+/**
+ * An aggregate function that is prepared for one operator. `lift` extracts from a row the plain data that the state
+ * keeps, and `start` makes an empty accumulator. `retraction` says how a table's large group gets the result after it
+ * has lost a row.
+ */
+type BoundFunction = {
+  readonly lift: ValueReader;
+} & ({
+  readonly retraction: "inverse";
+  start(saved?: unknown): InvertibleAccumulator;
+} | {
+  readonly retraction: "recomputation";
+  start(): Accumulator;
+} | {
+  /** The group keeps all values in `order`, and the result is at one `end`. */
+  readonly retraction: "multiset";
+  readonly order: Comparator;
+  readonly end: "least" | "greatest";
+  /** It is equal for functions that are known to rank the same values in the same order. */
+  readonly ranking: string | undefined;
+  start(): Accumulator;
+});
 /** An aggregate function as the plan holds it. */
 interface AggregateFunction {
   readonly name: "count" | "sum" | "avg" | "min" | "max" | "list";
   /** The selector of the value that it aggregates, if it has one, followed by those of its `orderBy`. */
   readonly selectors: readonly Selector[];
-  /**
-   * Prepares the function for one operator. `lift` extracts from a row the plain data that the state keeps, and
-   * `start` makes an empty accumulator. `orders` has one order for each value that the function ranks.
-   */
-  bind(context: RowContext, orders: readonly Comparator[]): {
-    readonly lift: ValueReader;
-    start(): Accumulator;
-  };
+  /** Prepares the function for one operator. `rules` has the order of each value that the function ranks. */
+  bind(context: RowContext, rules: readonly OrderRule[]): BoundFunction;
 }
 /** What `dec` and the methods of a `Dec` take. */
 export type DecInput = string | number | bigint | Dec | null | undefined;

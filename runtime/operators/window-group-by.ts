@@ -20,15 +20,14 @@ export function windowGroupBy(options: Grouping & Windowing): OperatorDefinition
 
 function aggregateFunction(grouping: Grouping, context: OperatorContext): WindowFunction {
   const aggregator = new Aggregator(grouping, context);
-  const condenses = aggregator.accumulate([]).every((accumulator) => accumulator.condense !== undefined);
+  const condenses = aggregator.start().every((accumulator) => accumulator.condense !== undefined);
 
   return {
     lift: (row) => aggregator.lift(row),
     keyOf: (member) => aggregator.keyOf(member as GroupEntry),
     condense: condenses ? (members) => aggregator.condense(members) : undefined,
     *fire({ start, end }, fresh, fired): Coroutine {
-      const members = itemsOf(LEFT, fresh, fired);
-      const row = aggregator.result(members[0] as GroupEntry, aggregator.accumulate(members.entries()));
+      const row = aggregator.result(aggregator.accumulate(itemsOf(LEFT, fresh, fired)));
 
       context.emit({ ...row, window_start: start, window_end: end }, end - 1);
       if (context.scheduler.shouldYield()) {

@@ -4,6 +4,16 @@ import { addDecimals, type Decimal, formatDecimal, parseDecimal, rescale } from 
 /** What can be summed. Text is a decimal number. */
 export type Addend = number | bigint | string;
 
+/** All that an `ExactSum` holds, as plain data. A sum of numbers alone has only its partials. */
+export type SavedSum = readonly [
+  partials: number[],
+  units?: bigint,
+  scale?: number,
+  forms?: [form: string | number, count: number][],
+];
+
+const ZERO: Decimal = { units: 0n, scale: 0 };
+
 /** Adding floats larger than this could overflow, so such numbers are summed as integers. */
 const HUGE = 1e290;
 const NON_FINITE = /^(NaN|-?Infinity)$/;
@@ -21,10 +31,17 @@ export function isAddend(value: unknown): value is Addend {
  */
 export class ExactSum {
   /** Floats that do not overlap, smallest first, and together are the exact sum (Shewchuk, 1997). */
-  #partials: number[] = [];
-  #decimal: Decimal = { units: 0n, scale: 0 };
+  #partials: number[];
+  #decimal: Decimal;
   /** How many live terms have each form: `bigint`, `NaN`, an infinity, or text of a given scale. */
-  readonly #forms = new Map<string | number, number>();
+  readonly #forms: Map<string | number, number>;
+
+  /** Resumes from what `save` gave, or starts at zero. */
+  constructor(saved?: SavedSum) {
+    this.#partials = saved?.[0] ?? [];
+    this.#decimal = saved?.[1] === undefined ? ZERO : { units: saved[1], scale: saved[2] as number };
+    this.#forms = new Map(saved?.[3]);
+  }
 
   add(term: Addend, weight: Weight): void {
     if (typeof term === "number" && Math.abs(term) < HUGE) {
@@ -48,10 +65,13 @@ export class ExactSum {
 
   /** Text if any term is, at the greatest scale among them; else a bigint if any term is; else a number. */
   total(): Addend {
+    const floats = this.#partials.reduce((sum, partial) => sum + partial, 0);
+    if (this.#hasOnlyPartials) {
+      return floats;
+    }
+
     const scales = [...this.#forms.keys()].filter((form) => typeof form === "number");
     const nonFinite = ["NaN", "Infinity", "-Infinity"].filter((form) => this.#forms.has(form)).map(Number);
-    const floats = this.#partials.reduce((sum, partial) => sum + partial, 0);
-
     if (nonFinite.length > 0) {
       const sum = nonFinite.reduce((a, b) => a + b);
       return scales.length > 0 ? String(sum) : sum;
@@ -75,6 +95,16 @@ export class ExactSum {
     const rest = this.total();
     this.#partials = partials;
     return [rest, ...partials];
+  }
+
+  /** Unlike `terms`, it keeps what a later retraction needs. It must be stored before the sum changes again. */
+  save(): SavedSum {
+    const { units, scale } = this.#decimal;
+    return this.#hasOnlyPartials ? [this.#partials] : [this.#partials, units, scale, [...this.#forms]];
+  }
+
+  get #hasOnlyPartials(): boolean {
+    return this.#forms.size === 0 && this.#decimal.units === 0n;
   }
 
   #addFloat(value: number): void {

@@ -1,7 +1,6 @@
 // What both kinds of `groupBy` share: the key, and a set of aggregates over each group.
 
-import type { Version, Weight } from "../../data/change.ts";
-import { orderFunctionOf } from "../../data/comparison/orders.ts";
+import type { Version } from "../../data/change.ts";
 import type { Key } from "../../data/key.ts";
 import { isPlainObject } from "../../data/row.ts";
 import type { Row } from "../../data/schema.ts";
@@ -10,7 +9,7 @@ import { LEFT, type RowContext } from "../context.ts";
 import { describeKey, groupKeyConverter, type KeySelector, keyValueReader, partsOf } from "../keys.ts";
 import type { Grouping } from "../logic.ts";
 import type { OperatorDefinition } from "../operator.ts";
-import { type Accumulator, type AggregateFunction, startRepresentative } from "./functions.ts";
+import { type Accumulator, type BoundFunction, representativeFunction } from "./functions.ts";
 
 /** What the state keeps of one row of a group: the key's value, then one value for each aggregate. */
 export type GroupEntry = readonly unknown[];
@@ -50,33 +49,32 @@ function keyConverter(key: KeySelector, context: RowContext): (value: unknown) =
 
 /** Computes the keys and the aggregates of one `groupBy` operator. */
 export class Aggregator {
+  /**
+   * The function over each field of a member. The key's field has one only if equal keys may differ as text, as 'a' and
+   * 'A' do. It then picks the one to show.
+   */
+  readonly functions: readonly (BoundFunction | undefined)[];
   readonly #key: KeySelector;
+  readonly #keyColumns: readonly string[];
   readonly #readKey: (row: unknown) => unknown;
   readonly #convertKey: (value: unknown) => Key;
   readonly #names: readonly string[];
-  readonly #functions: readonly ReturnType<AggregateFunction["bind"]>[];
-  /** Whether equal keys may differ as text, as 'a' and 'A' do. An extra last accumulator then picks one to show. */
-  readonly #hasRepresentative: boolean;
 
   constructor({ key, aggregates }: Grouping, context: RowContext) {
-    const { rules, collations } = context;
+    const { keys, orders } = context.rules;
     this.#key = key;
+    this.#keyColumns = keyColumns(key);
     this.#readKey = keyValueReader(key, context, LEFT);
     this.#convertKey = keyConverter(key, context);
     this.#names = Object.keys(aggregates);
-    this.#functions = Object.values(aggregates).map((one, index) => {
-      const orders = (rules.orders?.[index] ?? []).map((rule) => orderFunctionOf(rule, collations));
-      return one.bind(context, orders);
-    });
-    this.#hasRepresentative = rules.keys.flat().some(({ form }) => form !== "value");
+    this.functions = [
+      keys.flat().some(({ form }) => form !== "value") ? representativeFunction(this.#readKey) : undefined,
+      ...Object.values(aggregates).map((one, index) => one.bind(context, orders?.[index] ?? [])),
+    ];
   }
 
   lift(row: unknown): GroupEntry {
-    const member = [this.#readKey(row)];
-    for (const { lift } of this.#functions) {
-      member.push(lift(row));
-    }
-    return member;
+    return this.functions.map((one) => (one?.lift ?? this.#readKey)(row));
   }
 
   /** The key of a member's group. */
@@ -84,46 +82,63 @@ export class Aggregator {
     return this.#convertKey(member[0]);
   }
 
-  /** Accumulators that hold `members`. */
-  accumulate(members: Iterable<readonly [Version, unknown]>): Accumulator[] {
-    const accumulators = this.#functions.map((one) => one.start());
-    if (this.#hasRepresentative) {
-      accumulators.push(startRepresentative());
+  /** An empty accumulator for each field of a member. */
+  start(): Accumulator[] {
+    return this.functions.map((one) => one?.start() ?? startFirst());
+  }
+
+  add(accumulators: readonly Accumulator[], member: GroupEntry, id: Version): void {
+    for (let field = 0; field < accumulators.length; field++) {
+      accumulators[field]?.add(member[field], id);
     }
-    for (const [id, member] of members) {
-      this.update(accumulators, member as GroupEntry, 1, id);
+  }
+
+  /** Accumulators that hold `members`. */
+  accumulate(members: readonly unknown[]): Accumulator[] {
+    const accumulators = this.start();
+    for (let index = 0; index < members.length; index++) {
+      this.add(accumulators, members[index] as GroupEntry, index);
     }
     return accumulators;
   }
 
-  update(accumulators: readonly Accumulator[], member: GroupEntry, weight: Weight, id: Version): void {
-    for (let index = 0; index < accumulators.length; index++) {
-      accumulators[index]?.update(member[index < this.#functions.length ? index + 1 : 0], weight, id);
-    }
-  }
-
   /** Combines a group's members into one partial aggregate. Every aggregate must be able to `condense`. */
   condense(members: readonly unknown[]): GroupEntry {
-    const accumulators = this.accumulate(members.entries());
-    const condensed = this.#names.map((_, index) => accumulators[index]?.condense?.());
-    return [this.#keyValue(members[0] as GroupEntry, accumulators), ...condensed];
+    return this.accumulate(members).map((accumulator) => accumulator.condense?.());
   }
 
-  /** A group's result row. `member` is any of its members, and supplies the key. */
-  result(member: GroupEntry, accumulators: readonly Accumulator[]): Row {
-    const results = this.#names.map((name, index) => [name, accumulators[index]?.result()]);
-    return Object.fromEntries([...this.#keyEntries(this.#keyValue(member, accumulators)), ...results]);
+  /** The result row of a group whose members are in `accumulators`. */
+  result(accumulators: readonly Accumulator[]): Row {
+    return this.rowOf(accumulators.map((accumulator) => accumulator.result()));
   }
 
-  #keyValue(member: GroupEntry, accumulators: readonly Accumulator[]): unknown {
-    return this.#hasRepresentative ? accumulators.at(-1)?.result() : member[0];
+  /** A group's result row, from the key's value and then each aggregate's result. */
+  rowOf(results: GroupEntry): Row {
+    const entries = this.#keyEntries(results[0]);
+    for (let index = 0; index < this.#names.length; index++) {
+      entries.push([this.#names[index] as string, results[index + 1]]);
+    }
+    return Object.fromEntries(entries);
   }
 
   #keyEntries(value: unknown): [string, unknown][] {
     if (typeof this.#key === "function" && isPlainObject(value)) {
       return Object.entries(value);
     }
-    const names = keyColumns(this.#key);
+    const names = this.#keyColumns;
     return names.map((name, part) => [name, names.length === 1 ? value : (value as unknown[])[part]]);
   }
+}
+
+/** Keeps the first value. It is for a key that is the same in all members. */
+function startFirst(): Accumulator {
+  let first: unknown;
+  const result = (): unknown => first;
+  return {
+    add(value): void {
+      first ??= value;
+    },
+    result,
+    condense: result,
+  };
 }
