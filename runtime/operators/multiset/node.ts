@@ -78,21 +78,20 @@ export function merge(run: Run, added: Run, order: Comparator): void {
   const values: unknown[] = [];
   const counts: number[] = [];
   let kept = 0;
-  const keepUpTo = (end: number): void => {
-    for (; kept < end; kept++) {
+
+  // One more round than there are added values copies the rest of `run`.
+  for (let index = 0; index <= added.values.length; index++) {
+    const isRest = index === added.values.length;
+    const found = isRest ? run.values.length : search(run.values, added.values[index], order, kept);
+    for (const end = found < 0 ? ~found : found; kept < end; kept++) {
       values.push(run.values[kept]);
       counts.push(run.counts[kept] as number);
     }
-  };
-
-  for (let index = 0; index < added.values.length; index++) {
-    const value = added.values[index];
-    const found = search(run.values, value, order, kept);
-    keepUpTo(found < 0 ? ~found : found);
-    values.push(value);
-    counts.push((added.counts[index] as number) + (found < 0 ? 0 : (run.counts[kept++] as number)));
+    if (!isRest) {
+      values.push(added.values[index]);
+      counts.push((added.counts[index] as number) + (found < 0 ? 0 : (run.counts[kept++] as number)));
+    }
   }
-  keepUpTo(run.values.length);
 
   run.values = values;
   run.counts = counts;

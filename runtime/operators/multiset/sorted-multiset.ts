@@ -21,7 +21,7 @@ import {
 } from "./node.ts";
 import type { NodeStore } from "./node-store.ts";
 
-/** The most that a node holds. */
+/** The most that a branch holds. */
 export interface NodeLimits {
   readonly values: number;
   /** The heap that its values may take, and likewise its pivots. A leaf can always hold one value, however large. */
@@ -34,7 +34,9 @@ export const NODE_LIMITS: NodeLimits = { values: 64, bytes: 8192, children: 8 };
 
 /** A branch with this many children is never split, however large its pivots. Each half of a split thus has two. */
 const FEWEST_CHILDREN_LIMIT = 3;
-/** The head is written at every change, so it holds only this share of a node's values and bytes. */
+/** A removal rewrites a leaf, so a leaf holds only this share of a branch's values and bytes. */
+const LEAF_SHARE = 3 / 8;
+/** The head is written at every change, so its share is smaller still. */
 const HEAD_SHARE = 1 / 8;
 /** The head is not an entry of the `NodeStore`. */
 const HEAD_ID = -1;
@@ -196,7 +198,7 @@ export class SortedMultiset {
 
   #isFull({ values, pivots, children }: TreeNode): boolean {
     if (children.length === 0) {
-      return values.length > 1 && this.#exceeds(values);
+      return values.length > 1 && this.#exceeds(values, LEAF_SHARE);
     }
     return (
       children.length > FEWEST_CHILDREN_LIMIT &&
@@ -211,12 +213,16 @@ export class SortedMultiset {
     );
   }
 
+  /** Most values are in leaves, so it looks there first, and in the branches' buffers on the way back. */
   #removeUnder(node: TreeNode, value: unknown): boolean {
-    const found = search(node.values, value, this.#order);
-    if (found < 0) {
-      return node.children.length > 0 && this.#removeFromChild(node, value);
+    if (node.children.length > 0 && this.#removeFromChild(node, value)) {
+      return true;
     }
 
+    const found = search(node.values, value, this.#order);
+    if (found < 0) {
+      return false;
+    }
     if (--(node.counts[found] as number) === 0) {
       cut(node, found, found + 1);
     }
