@@ -34,7 +34,7 @@ export interface GroupLimits extends CacheLimits {
 
 const LIMITS: GroupLimits = {
   largeGroup: 16,
-  cacheBytes: 8 * 2 ** 20,
+  cacheBytes: 32 * 2 ** 20,
   changedBytes: 2 * 2 ** 20,
   nodes: NODE_LIMITS,
 };
@@ -88,7 +88,7 @@ class TableGroupBy implements Operator {
       const member =
         weight > 0 ? this.#aggregator.lift(batch.row()) : group && this.#members.get(key, version);
       if (weight > 0) {
-        this.#members.set(key, version, member as GroupEntry);
+        this.#members.add(key, version, member as GroupEntry);
       } else if (!this.#members.delete(key, version)) {
         throw strayRetraction(this.#context.name, batch.row());
       }
@@ -112,7 +112,7 @@ class TableGroupBy implements Operator {
         yield;
       }
     }
-    this.#stored.writeBack();
+    this.#stored.finishEpoch();
     this.#earlierVersions.release();
   }
 

@@ -66,7 +66,7 @@ const EXPECTED_SKIPS: readonly ExpectedSkip[] = [
   {
     reason: "reads the peak of memory from Linux's /proc",
     suites: process.platform === "linux" ? [] : ["slow"],
-    tests: ["to the peak of memory"],
+    tests: ["to the peak of memory", "a very large group with min and max"],
   },
 ];
 

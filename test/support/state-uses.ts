@@ -37,6 +37,7 @@ function counting(collection, counts) {
   return {
     get: single("get", "reads"),
     set: single("set", "writes"),
+    add: single("add", "writes"),
     delete: single("delete", "writes"),
     of: listing("of"),
     entries: listing("entries"),

@@ -7,6 +7,7 @@ import { NodeStore } from "../multiset/node-store.ts";
 import type { NodeLimits } from "../multiset/sorted-multiset.ts";
 import type { BoundFunction } from "./functions.ts";
 import type { GroupEntry } from "./grouping.ts";
+import { HeapAllowance } from "./heap-allowance.ts";
 import { type GroupLayout, type GroupRecord, type ResultSource, StoredGroup } from "./stored-group.ts";
 
 /** The heap that a cached group takes for each field of its members, and once more for itself, beyond its values. */
@@ -14,7 +15,7 @@ const FIELD_BYTES = 160;
 
 /** The sizes that a `StoredGroups` keeps to. */
 export interface CacheLimits {
-  /** The heap that its groups and their nodes may take. */
+  /** The heap that its groups and their nodes may take, if the memory budget allows. */
   readonly cacheBytes: number;
   readonly nodes: NodeLimits;
 }
@@ -29,7 +30,7 @@ export class StoredGroups {
   readonly #records: ValueState<GroupRecord>;
   readonly #nodes: NodeStore;
   readonly #layout: GroupLayout;
-  readonly #mostBytes: number;
+  readonly #allowance: HeapAllowance;
   readonly #cached = new Map<Key, StoredGroup>();
   #dirty: StoredGroup[] = [];
   #bytes = 0;
@@ -39,14 +40,12 @@ export class StoredGroups {
     this.#records = store.values("accumulators");
     this.#nodes = new NodeStore(store, "ranked");
     this.#layout = layoutOf(functions, this.#nodes, limits.nodes);
-    this.#mostBytes = limits.cacheBytes;
+    this.#allowance = new HeapAllowance(store.storage, limits.cacheBytes);
   }
 
   /** The accumulators of `key`, if it has any. */
   get(key: Key): StoredGroup | undefined {
-    if (this.#bytes + this.#nodes.bytes > this.#mostBytes) {
-      this.#evictAll();
-    }
+    this.#evictIfFull();
 
     const cached = this.#cached.get(key);
     const record = cached === undefined ? this.#records.get(key) : undefined;
@@ -84,8 +83,13 @@ export class StoredGroups {
     return true;
   }
 
-  /** Writes all changes to the state. It must be called before an epoch ends. */
-  writeBack(): void {
+  /** Writes the epoch's changes to the state. */
+  finishEpoch(): void {
+    this.#writeBack();
+    this.#evictIfFull();
+  }
+
+  #writeBack(): void {
     this.#nodes.writeBack();
     for (const group of this.#dirty) {
       if (group.isDirty) {
@@ -118,8 +122,12 @@ export class StoredGroups {
     this.#records.delete(group.key);
   }
 
-  #evictAll(): void {
-    this.writeBack();
+  #evictIfFull(): void {
+    if (this.#allowance.covers(this.#bytes + this.#nodes.bytes)) {
+      return;
+    }
+
+    this.#writeBack();
     this.#cached.clear();
     this.#bytes = 0;
     this.#nodes.bytes = 0;

@@ -30,7 +30,7 @@ export interface NodeLimits {
 }
 
 /** The limits for real use. Larger nodes make insertions cheaper, and removals dearer. */
-export const NODE_LIMITS: NodeLimits = { values: 64, bytes: 8192, children: 8 };
+export const NODE_LIMITS: NodeLimits = { values: 64, bytes: 16_384, children: 8 };
 
 /** A branch with this many children is never split, however large its pivots. Each half of a split thus has two. */
 const FEWEST_CHILDREN_LIMIT = 3;
