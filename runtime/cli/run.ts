@@ -22,7 +22,7 @@ export function runHelp(command: string): string {
 /** Runs a job until it ends. SIGINT and SIGTERM make it commit and stop. */
 export async function runInForeground(job: Job, flags: Flags): Promise<void> {
   const options = toOptions(job, flags);
-  const bar = diagnostics.isInteractive ? new (await import("./snapshot-bar.ts")).SnapshotBar() : undefined;
+  const bar = diagnostics.isInteractive ? new (await import("./progress-bar.ts")).ProgressBar() : undefined;
   diagnostics.footer = bar;
 
   // The bar is updated on a commit before any sink is, so it is erased before the first row is printed.

@@ -6,6 +6,7 @@ import { bytesOf } from "../tasks/environment.ts";
 import type { ThreadMessage } from "../tasks/protocol.ts";
 import { StagingLimit } from "../tasks/staging-limit.ts";
 import { claimState, type StateCompatibility } from "./compatibility.ts";
+import { prepareConversion } from "./conversion.ts";
 import { Coordinator, type CoordinatorOptions } from "./coordinator.ts";
 import type { Deployment } from "./deployment.ts";
 import { type PlanningResult, planJob, type ServerMetadata } from "./planning.ts";
@@ -63,7 +64,7 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
       settings[notice.level](notice.message);
     } else if (notice.type === "tailed") {
       tails.publish(notice.changes);
-    } else if (notice.type !== "metrics") {
+    } else if (notice.type !== "metrics" && notice.type !== "converted") {
       coordinator?.handle(notice);
     }
     if (notice.type === "staged" || notice.type === "rejected") {
@@ -76,6 +77,7 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
     const { typed } = planned;
     await Promise.all(withRole(threads, "sink").map((thread) => thread.ask("checkSinks", typed)));
     guard(() => {
+      monitor.converting(compatibility.afresh ? 0 : prepareConversion(state, settings.log));
       claimState(state, job.plan, compatibility, settings.log);
       options.onChecked();
       planned.notices.forEach(settings.warn);

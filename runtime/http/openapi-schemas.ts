@@ -80,6 +80,10 @@ const JOB = object({
   unreadableRows: INTEGER,
   aheadRows: described(INTEGER, "Events dated too far ahead to move a watermark."),
   stateBytes: described(INTEGER, "The size of the state's files on disk."),
+  converted: described(
+    NUMBER_OR_NULL,
+    "While a state of an earlier format is being converted, the part that is done.",
+  ),
   plan: described(array(ref("Vertex")), "The job as a graph, with every vertex after its inputs."),
   nodes: described(
     { type: "object", additionalProperties: ref("Node") },

@@ -25,6 +25,8 @@ export class Monitor {
   #state: JobStatus["state"] = "starting";
   #restarts = 0;
   #aheadRows = 0;
+  /** Until the first commit of a state in an earlier format: its size, and how much of that has been read. */
+  #conversion: { readonly total: number; done: number } | undefined;
   #lastError: { readonly message: string; readonly time: number } | undefined;
   #record = NO_COMMIT;
   #rejectedAt = Number.NEGATIVE_INFINITY;
@@ -54,6 +56,11 @@ export class Monitor {
     this.#record = record;
   }
 
+  /** Notes that the attempt must convert this many bytes of an earlier format, which may be none. */
+  converting(total: number): void {
+    this.#conversion = total > 0 ? { total, done: 0 } : undefined;
+  }
+
   /** Notes that the attempt's threads have passed their checks and are running. */
   started(coordinator: { flowStatus(): FlowStatus }): void {
     this.#coordinator = coordinator;
@@ -66,6 +73,8 @@ export class Monitor {
     if (notice.type === "metrics") {
       this.#threads.set(notice.thread, Date.now());
       this.#add(notice.thread, notice.metrics);
+    } else if (notice.type === "converted" && this.#conversion !== undefined) {
+      this.#conversion.done += notice.bytes;
     } else if (notice.type === "retrying") {
       const counters = this.#countersOf(notice.node);
       counters.error = this.#noteError(notice.message);
@@ -90,6 +99,7 @@ export class Monitor {
   ): void {
     const now = Date.now();
     this.#record = record;
+    this.#conversion = undefined;
     this.#commitTimes.add(millis);
     this.#stalls = waits.map((wait) => {
       const earlier = this.#stalls.find(({ operator }) => operator === wait.operator);
@@ -169,6 +179,7 @@ export class Monitor {
       unreadableRows: rejected.unreadable,
       aheadRows: this.#aheadRows,
       stateBytes: attempt?.sizeOnDisk() ?? 0,
+      converted: this.#conversion ? Math.min(this.#conversion.done / this.#conversion.total, 1) : null,
       commitSeconds: this.#commitTimes.histogram(),
       lastError: this.#lastError?.message ?? null,
       lastErrorAt: this.#lastError?.time ?? null,

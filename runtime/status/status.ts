@@ -23,6 +23,8 @@ export interface JobStatus {
   readonly aheadRows: number;
   /** The size of the state's files on disk. */
   readonly stateBytes: number;
+  /** While a state of an earlier format is being converted, the part that is done, from 0 to 1. */
+  readonly converted: number | null;
   /** The job as a graph, with every vertex after its inputs. Empty until the job's function has run. */
   readonly plan: readonly VertexStatus[];
   /** By name, such as `source-1`, `join-2` or `sink-1`. */
@@ -178,6 +180,7 @@ export const STARTING: JobStatus = {
   unreadableRows: 0,
   aheadRows: 0,
   stateBytes: 0,
+  converted: null,
   plan: [],
   nodes: {},
   sources: [],

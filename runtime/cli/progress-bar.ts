@@ -5,15 +5,15 @@ import type { JobStatus } from "../status/status.ts";
 const COUNT = new Intl.NumberFormat("en");
 
 /**
- * A progress bar for the initial snapshots, on the terminal's last line. The `print` sink writes from another
- * thread and cannot erase it, so the bar is shown only while the job is loading, before sinks receive any
+ * A progress bar for the initial snapshots and for a state's conversion, on the terminal's last line. The `print` sink writes from another
+ * thread and cannot erase it, so the bar is shown only before sinks receive any
  * rows.
  */
-export class SnapshotBar {
+export class ProgressBar {
   readonly #bar = new cliProgress.SingleBar(
     {
       stream: process.stderr,
-      format: "snapshot {bar} {summary}",
+      format: "{task} {bar} {summary}",
       barsize: 20,
       clearOnComplete: true,
       // Truncates the line to the terminal's width. The default turns off line wrapping, and a killed job
@@ -24,7 +24,12 @@ export class SnapshotBar {
   );
 
   /** Draws, updates or erases the bar. */
-  show({ state, sources }: JobStatus): void {
+  show({ state, sources, converted }: JobStatus): void {
+    if (converted !== null) {
+      this.#draw("converting the state", converted, 1, `${Math.floor(100 * converted)}%`);
+      return;
+    }
+
     const snapshots = state === "loading" ? sources.flatMap((source) => source.snapshots) : [];
     const loading = snapshots.filter(({ done }) => !done);
     if (loading.length === 0) {
@@ -41,18 +46,21 @@ export class SnapshotBar {
     const count =
       left > 0 ? `${Math.floor((100 * value) / total)}% of about ${COUNT.format(total)}` : COUNT.format(rows);
     const summary = `${count} rows: ${loading.map(({ table }) => printable(table)).join(", ")}`;
-
-    if (this.#bar.isActive) {
-      this.#bar.setTotal(total);
-      this.#bar.update(value, { summary });
-    } else {
-      this.#bar.start(total, value, { summary });
-    }
+    this.#draw("snapshot", value, total, summary);
   }
 
   /** Leaves the line empty, until the next `show`. */
   erase(): void {
     this.#bar.stop();
+  }
+
+  #draw(task: string, value: number, total: number, summary: string): void {
+    if (this.#bar.isActive) {
+      this.#bar.setTotal(total);
+      this.#bar.update(value, { task, summary });
+    } else {
+      this.#bar.start(total, value, { task, summary });
+    }
   }
 }
 
