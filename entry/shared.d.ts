@@ -16,7 +16,7 @@ export declare const NO_TIME: number;
  * The receiver keeps `row`, so the caller must not modify it afterwards. An operator may pass it still
  * encoded.
  */
-type Emit = (row: unknown, time: number, version?: Version, weight?: Weight) => void;
+type Emit<V = Version> = (row: unknown, time: number, version?: V, weight?: Weight) => void;
 /**
  * A long-running computation, written as a generator. It yields whenever `Scheduler.shouldYield` returns true, and its
  * task resumes it later. That keeps one hot key from filling memory or starving the thread's other work.
@@ -311,6 +311,8 @@ declare class Observations {
   /** What was seen since the last call. */
   take(): ObservationNotes;
 }
+/** An input of a join. An operator with one input has only the left. */
+type Side = 0 | 1;
 /**
  * How an operator or a sink compares values. The planner derives it from the inputs' types. Stored keys are made
  * under these rules, so a change to them needs a migration of the state.
@@ -325,6 +327,17 @@ interface Rules {
   /** Whether a join stores which pairs passed its `where`, because that may answer differently a second time. */
   readonly keepsMatches?: boolean;
 }
+/** One column of a `select` that only picks columns: `name: left.field`, or with `?.` and `?? null`. */
+interface ProjectedColumn {
+  readonly name: string;
+  readonly side: Side;
+  readonly field: string;
+  /** Whether it has `?.`, so that a missing row gives undefined and no error. */
+  readonly isOptional: boolean;
+  /** Whether it has `?? null`. */
+  readonly orNull: boolean;
+}
+type Projection = readonly ProjectedColumn[];
 /** The place of a step, operator or sink in its plan. */
 interface NodeContext {
   /** Such as `join-2`. */
@@ -332,6 +345,8 @@ interface NodeContext {
   readonly inputs: readonly Schema[];
   readonly rules: Rules;
   readonly collations: Collations;
+  /** For a join whose `select` only picks columns. */
+  readonly projection?: Projection | undefined;
 }
 /** What a function needs that reads or produces rows. */
 interface RowContext extends NodeContext {
@@ -650,6 +665,8 @@ export interface KeyedValues<Value> {
   delete(key: Key$1): void;
   /** Entries may be changed or deleted while they are being listed. */
   entries(): Iterable<[Key$1, Value]>;
+  /** Like `entries`, and much quicker. Nothing may be changed, and no epoch may end, until it has been read to its end. */
+  scan(): Iterable<[Key$1, Value]>;
 }
 /** A map from ids to values for each key, like Flink's `MapState`. */
 export interface KeyedMaps<Id, Value> {
@@ -1986,6 +2003,8 @@ export interface JobStatus {
   readonly aheadRows: number;
   /** The size of the state's files on disk. */
   readonly stateBytes: number;
+  /** While a state of an earlier format is being converted, the part that is done, from 0 to 1. */
+  readonly converted: number | null;
   /** The job as a graph, with every vertex after its inputs. Empty until the job's function has run. */
   readonly plan: readonly VertexStatus[];
   /** By name, such as `source-1`, `join-2` or `sink-1`. */

@@ -27,6 +27,8 @@ export interface KeyedValues<Value> {
   delete(key: Key): void;
   /** Entries may be changed or deleted while they are being listed. */
   entries(): Iterable<[Key, Value]>;
+  /** Like `entries`, and much quicker. Nothing may be changed, and no epoch may end, until it has been read to its end. */
+  scan(): Iterable<[Key, Value]>;
 }
 
 /** A map from ids to values for each key, like Flink's `MapState`. */

@@ -1,18 +1,19 @@
 // A batch is a list of changes encoded as 32-bit words, inside a msgpack document that also lists the object layouts
-// which they use. Channels, journals and outboxes all hold batches, so a row passes from one to the next without being
-// encoded again. A batch with a large row has another envelope, which `large-batch.ts` defines.
+// which they use. Channels, windows and outboxes all hold batches, so a row passes from one to the next without being
+// encoded again.
 //
 // A change is its length in words, negative for a retraction, and then four values: time, key, version and row.
 
+import { decodeBatch, encodeBatch } from "./batch-encoding.ts";
 import type { Version, Weight } from "./change.ts";
-import { type Bytes, decode, encode } from "./codec.ts";
-import { type Format1Blob, readFormat1 } from "./format-1.ts";
+import type { Bytes } from "./codec.ts";
+import { readFormat1 } from "./format-1.ts";
 import type { Key } from "./key.ts";
-import { decodeLargeBatch, encodeLargeBatch, isLargeBatch } from "./large-batch.ts";
 import { Layout } from "./words/layout.ts";
 import { OBJECT, stepAt, TAG } from "./words/tags.ts";
+import { endOf } from "./words/undecoded.ts";
 import { Encoded, readValue, writeValue } from "./words/value.ts";
-import { LARGE_WORDS, Words } from "./words/words.ts";
+import { Words } from "./words/words.ts";
 
 /** The most that a batch holds, unless one row is larger. */
 const MOST_WORDS = 64 * 1024;
@@ -24,12 +25,6 @@ const LAYOUTS_SHARE = 16;
 export interface EncodedBatch {
   readonly bytes: Bytes;
   readonly rows: number;
-}
-
-interface Document {
-  readonly layouts: readonly (readonly string[])[];
-  readonly length: number;
-  readonly words: Int32Array;
 }
 
 /**
@@ -44,23 +39,24 @@ export class Batch {
   /** Its encoding, if it came as one. */
   readonly bytes: Bytes | undefined;
 
-  // Of the current change.
-  index = -1;
-  time = Number.NaN;
-  key: Key = null;
-  version: Version = 0;
-  weight: Weight = 1;
+  /** The memory that the changes are in. */
+  readonly words: Words;
 
-  readonly #words: Words;
+  // Of the current change. Its other parts are decoded each time that they are asked for.
+  index = -1;
+  weight: Weight = 1;
+  /** Where its key starts in `words`. The key ends where the version starts. */
+  keyStart = 0;
+  versionStart = 0;
+
   readonly #sharedTime: number | undefined;
+  #timeStart = 0;
   #rowStart = 0;
   #end = 0;
 
-  /** Reads an encoded batch. Only a large one shares memory with `bytes`. `time` replaces that of every change. */
+  /** Reads an encoded batch. It may share memory with `bytes`. `time` replaces that of every change. */
   static from(bytes: Bytes, time?: number): Batch {
-    const document = isLargeBatch(bytes)
-      ? decodeLargeBatch<Document>(bytes)
-      : decode<Document | Format1Blob>(bytes);
+    const document = decodeBatch(bytes);
     if (!("words" in document)) {
       const writer = new BatchWriter();
       readFormat1(document, (...change) => writer.add(...change));
@@ -74,15 +70,27 @@ export class Batch {
   }
 
   constructor(words: Words, length: number, bytes?: Bytes, time?: number) {
-    this.#words = words;
+    this.words = words;
     this.length = length;
     this.bytes = bytes;
     this.#sharedTime = time;
   }
 
+  get time(): number {
+    return this.#sharedTime ?? (this.#valueAt(this.#timeStart) as number);
+  }
+
+  get key(): Key {
+    return this.#valueAt(this.keyStart) as Key;
+  }
+
+  get version(): Version {
+    return this.#valueAt(this.versionStart) as Version;
+  }
+
   /** Goes to the next change. After the last it gives false, and starts again. */
   next(): boolean {
-    const words = this.#words;
+    const words = this.words;
     if (this.#end === words.length) {
       this.#end = 0;
       this.index = -1;
@@ -90,22 +98,20 @@ export class Batch {
     }
 
     this.index++;
-    words.position = this.#end;
-    const size = words.take() >> 1;
+    const { array } = words;
+    const size = (array[this.#end] as number) >> 1;
+    this.#timeStart = this.#end + 1;
+    this.keyStart = endOf(array, this.#timeStart);
+    this.versionStart = endOf(array, this.keyStart);
+    this.#rowStart = endOf(array, this.versionStart);
     this.#end += Math.abs(size);
     this.weight = size < 0 ? -1 : 1;
-
-    const time = readValue(words) as number;
-    this.time = this.#sharedTime ?? time;
-    this.key = readValue(words) as Key;
-    this.version = readValue(words) as Version;
-    this.#rowStart = words.position;
     return true;
   }
 
   /** Like `next`, and passes over the changes of the other weight unread. */
   nextOf(weight: Weight): boolean {
-    const { array, length } = this.#words;
+    const { array, length } = this.words;
     while (this.#end < length && (array[this.#end] as number) * weight < 0) {
       this.#end += Math.abs((array[this.#end] as number) >> 1);
       this.index++;
@@ -115,8 +121,7 @@ export class Batch {
 
   /** The current row, as a new copy. */
   row(): unknown {
-    this.#words.position = this.#rowStart;
-    return readValue(this.#words);
+    return this.#valueAt(this.#rowStart);
   }
 
   /** The rows of all remaining changes. */
@@ -130,7 +135,16 @@ export class Batch {
 
   /** The current row, for storing it or passing it on. */
   encoded(): Encoded {
-    return new Encoded(this.#words, this.#rowStart, this.#end);
+    return new Encoded(this.words, this.#rowStart, this.#end);
+  }
+
+  encodedVersion(): Encoded {
+    return new Encoded(this.words, this.versionStart, this.#rowStart);
+  }
+
+  #valueAt(position: number): unknown {
+    this.words.position = position;
+    return readValue(this.words);
   }
 }
 
@@ -139,23 +153,31 @@ export class BatchWriter {
   /** The number of changes. */
   length = 0;
   #words = new Words();
+  #start = 0;
 
   get isFull(): boolean {
     return this.length >= MOST_ROWS || this.#words.length >= MOST_WORDS;
   }
 
-  add(row: unknown, time?: number, key?: Key, version?: unknown, weight?: Weight): this {
-    const words = this.#words;
-    const start = words.length;
+  add(row: unknown, time?: number, key?: Key | Encoded, version?: unknown, weight?: Weight): this {
+    writeValue(this.begin(time, key, version), row);
+    return this.end(weight ?? 1);
+  }
 
+  /** Starts a change, and gives the words to which the caller must write its row before calling `end`. */
+  begin(time: number | undefined, key: unknown, version: unknown): Words {
+    const words = this.#words;
+    this.#start = words.length;
     words.push(0);
     writeValue(words, time);
     writeValue(words, key);
     writeValue(words, version);
-    writeValue(words, row);
+    return words;
+  }
 
+  end(weight: Weight): this {
     // The length is encoded as a small integer, so that all of a batch's words can be scanned as values.
-    words.array[start] = (((words.length - start) * (weight ?? 1)) << 1) | 1;
+    this.#words.array[this.#start] = (((this.#words.length - this.#start) * weight) << 1) | 1;
     this.length++;
     return this;
   }
@@ -163,11 +185,7 @@ export class BatchWriter {
   /** Encodes the changes, and starts a new batch. */
   take(): Bytes {
     const words = this.#words.array.subarray(0, this.#words.length);
-    const layouts = layoutsIn(words);
-    const bytes =
-      words.length < LARGE_WORDS
-        ? encode({ layouts, length: this.length, words } satisfies Document)
-        : encodeLargeBatch(this.#words, { layouts, length: this.length });
+    const bytes = encodeBatch(this.#words, { layouts: layoutsIn(words), length: this.length });
 
     this.length = 0;
     this.#words.length = 0;

@@ -16,7 +16,7 @@ export const NO_TIME = Number.NaN;
  * The receiver keeps `row`, so the caller must not modify it afterwards. An operator may pass it still
  * encoded.
  */
-export type Emit = (row: unknown, time: number, version?: Version, weight?: Weight) => void;
+export type Emit<V = Version> = (row: unknown, time: number, version?: V, weight?: Weight) => void;
 
 /**
  * A long-running computation, written as a generator. It yields whenever `Scheduler.shouldYield` returns true, and its

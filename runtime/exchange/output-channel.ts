@@ -1,6 +1,7 @@
 import { BatchWriter } from "../data/batch.ts";
-import type { Version, Weight } from "../data/change.ts";
+import type { Weight } from "../data/change.ts";
 import type { Key } from "../data/key.ts";
+import type { ChannelVersion } from "../operators/operator.ts";
 import type { Barrier } from "./barrier.ts";
 import { isBatch, type Network, type Payload } from "./network.ts";
 import type { Channel } from "./topology.ts";
@@ -45,7 +46,7 @@ export class OutputChannel {
     key: Key | undefined,
     row: unknown,
     time: number | undefined,
-    version: Version | undefined,
+    version: ChannelVersion | undefined,
     weight: Weight | undefined,
   ): void {
     if (this.#batch.add(row, time, key, version, weight).isFull) {

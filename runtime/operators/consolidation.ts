@@ -4,25 +4,24 @@
 // so for a moment a key may have two rows. Only at the end of the epoch is that an error.
 
 import { Batch, BatchWriter } from "../data/batch.ts";
-import type { Coroutine, RowChange, Scheduler, Version, Weight } from "../data/change.ts";
+import type { Coroutine, Scheduler, Version, Weight } from "../data/change.ts";
 import type { Bytes } from "../data/codec.ts";
 import { excerpt } from "../data/json.ts";
 import type { Key } from "../data/key.ts";
+import { addChange } from "../data/words/row-changes.ts";
 import { sameRow } from "../data/words/undecoded.ts";
-import { decoded } from "../data/words/value.ts";
+import { decoded, Encoded } from "../data/words/value.ts";
+import { encodeIdentity } from "../data/words/versions.ts";
 import { JobError } from "../failures/errors.ts";
 import { Spool } from "../state/spool.ts";
 import type { Store } from "../state/store.ts";
 import type { ValueState } from "../state/value-state.ts";
-import { EPOCH_HEAP_BYTES, EpochChanges } from "./epoch-changes.ts";
+import { EPOCH_HEAP_BYTES, EpochChanges, type RowKey } from "./epoch-changes.ts";
 import { strayRetraction } from "./guard.ts";
 import type { OperatorContext } from "./operator.ts";
 
-/**
- * A row of the table and its version. The row may be encoded, and one from `peek` is valid only until the next
- * `peek`.
- */
-type LiveRow = readonly [version: Version, row: unknown];
+/** A row of the table and its version, which is null if it is the same as the row's key. Either may be encoded. */
+type LiveRow = readonly [version: Version | Encoded | null, row: unknown];
 
 /** Yields each batch of consolidated changes, and `undefined` whenever the task should let other work run. */
 type ConsolidatedBatches = Generator<Bytes | undefined>;
@@ -31,7 +30,8 @@ const DELIVERED = "rows";
 
 /** How to find the key of a change that arrives without one. */
 export interface ConsolidationKey {
-  of(change: Batch): Key;
+  /** Without this, a change's key is the identity in its version. */
+  readonly of?: ((change: Batch) => Key) | undefined;
   describe(row: unknown): string;
 }
 
@@ -45,6 +45,7 @@ export class Consolidator {
   /** Inserts and updates, held back until the epoch's deletes have been emitted. */
   readonly #held: Spool;
   readonly #output = new BatchWriter();
+  readonly #isByIdentity: boolean;
   #retractsAll = false;
 
   /** An epoch's changes stay on the heap up to `heapBytes`. The rest go to disk. */
@@ -53,9 +54,13 @@ export class Consolidator {
     key?: ConsolidationKey,
     heapBytes = EPOCH_HEAP_BYTES,
   ) {
-    const keyOf = (change: Batch): Key =>
-      key === undefined || change.key !== undefined ? change.key : key.of(change);
+    const ownKey = key?.of ?? ((change: Batch): RowKey => encodeIdentity(change.encodedVersion()));
+    const keyOf = (change: Batch): RowKey => {
+      const given = change.key;
+      return given === undefined ? ownKey(change) : given;
+    };
 
+    this.#isByIdentity = key !== undefined && key.of === undefined;
     this.#name = name;
     this.#scheduler = scheduler;
     this.#describeKey = key?.describe ?? excerpt;
@@ -105,7 +110,7 @@ export class Consolidator {
   }
 
   /**
-   * Ends the epoch. In the batches that it yields, each change's key is its operation, and its row is a
+   * Ends the epoch. In the batches that it yields, each change's row is a
    * `RowChange`. Deletes come first, so that a unique value which moves between rows never exists twice.
    */
   *flush(): ConsolidatedBatches {
@@ -135,7 +140,7 @@ export class Consolidator {
   *#retractDelivered(): ConsolidatedBatches {
     const retractions = new BatchWriter();
     for (const [key, [version, row]] of this.#delivered.entries()) {
-      if (retractions.add(row, undefined, key, version, -1).isFull) {
+      if (retractions.add(row, undefined, key, version ?? key, -1).isFull) {
         this.#changes.addFirst(Batch.from(retractions.take()));
         yield;
       }
@@ -145,9 +150,9 @@ export class Consolidator {
 
   *#applyAll(weight: Weight): ConsolidatedBatches {
     const output = this.#output;
-    const apply = (change: Batch, key: Key, retractions: number): boolean => {
-      const consolidated = this.#apply(change, key, retractions);
-      return consolidated !== undefined && output.add(consolidated, undefined, consolidated.op).isFull;
+    const apply = (change: Batch, key: RowKey, retractions: number, isPlain: boolean): boolean => {
+      this.#apply(change, key, retractions, isPlain);
+      return output.isFull;
     };
 
     for (const _ of this.#changes.scan(weight, apply)) {
@@ -162,27 +167,37 @@ export class Consolidator {
    * `retractions` is how many retractions of this version found no insertion in the epoch. Each must retract a
    * delivered row.
    */
-  #apply(change: Batch, key: Key, retractions: number): RowChange | undefined {
-    const { version, weight } = change;
-    const [deliveredVersion, before] = this.#delivered.peek(key) ?? [];
-    if (retractions > Number(deliveredVersion === version)) {
+  #apply(change: Batch, key: RowKey, retractions: number, isPlain: boolean): void {
+    const version = change.encodedVersion();
+    const after = change.encoded();
+    const isOwnKey = key instanceof Encoded && key.words === version.words;
+
+    // No two live rows share an identity. So a row's first version is new here, unless the epoch retracts its identity.
+    if (isPlain && isOwnKey && this.#isByIdentity) {
+      this.#delivered.add(key, [null, after]);
+      addChange(this.#output, null, after);
+      return;
+    }
+
+    const [stored, before = null] = this.#delivered.peek(key) ?? [];
+    const deliveredVersion = stored === null ? key : stored;
+    if (retractions > 0 && retractions > Number(decoded(deliveredVersion) === change.version)) {
       throw strayRetraction(this.#name, change.row());
     }
-    if (deliveredVersion !== undefined && !this.#changes.match(key, deliveredVersion)) {
+    if (deliveredVersion !== undefined && !this.#changes.match(key, deliveredVersion as Version | Encoded)) {
       throw this.#duplicateKey(decoded(before), change.row());
     }
 
-    if (weight < 0) {
+    if (change.weight < 0) {
       this.#delivered.delete(key);
-      return { op: "d", before, after: null };
+      addChange(this.#output, before, null);
+      return;
     }
 
-    const after = change.encoded();
-    this.#delivered.set(key, [version, after]);
-    if (deliveredVersion === undefined) {
-      return { op: "c", before: null, after };
+    this.#delivered.set(key, [isOwnKey ? null : version, after]);
+    if (deliveredVersion === undefined || !sameRow(before, after)) {
+      addChange(this.#output, before, after);
     }
-    return sameRow(before, after) ? undefined : { op: "u", before, after };
   }
 
   #duplicateKey(first: unknown, second: unknown): JobError {

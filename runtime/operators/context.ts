@@ -28,6 +28,19 @@ export interface Rules {
 /** The rules of a node that compares nothing. */
 export const NO_RULES: Rules = { keys: [] };
 
+/** One column of a `select` that only picks columns: `name: left.field`, or with `?.` and `?? null`. */
+export interface ProjectedColumn {
+  readonly name: string;
+  readonly side: Side;
+  readonly field: string;
+  /** Whether it has `?.`, so that a missing row gives undefined and no error. */
+  readonly isOptional: boolean;
+  /** Whether it has `?? null`. */
+  readonly orNull: boolean;
+}
+
+export type Projection = readonly ProjectedColumn[];
+
 /** The place of a step, operator or sink in its plan. */
 export interface NodeContext {
   /** Such as `join-2`. */
@@ -35,6 +48,8 @@ export interface NodeContext {
   readonly inputs: readonly Schema[];
   readonly rules: Rules;
   readonly collations: Collations;
+  /** For a join whose `select` only picks columns. */
+  readonly projection?: Projection | undefined;
 }
 
 /** What a function needs that reads or produces rows. */

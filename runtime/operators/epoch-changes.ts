@@ -2,6 +2,7 @@ import { Batch, BatchWriter } from "../data/batch.ts";
 import type { Coroutine, Scheduler, Version, Weight } from "../data/change.ts";
 import type { Bytes } from "../data/codec.ts";
 import type { Key } from "../data/key.ts";
+import type { Encoded } from "../data/words/value.ts";
 import type { Storage } from "../state/files/storage.ts";
 import { MapState } from "../state/map-state.ts";
 import { Spool } from "../state/spool.ts";
@@ -15,6 +16,9 @@ const GROWTH = 4;
  * than it frees.
  */
 const FEW_CHANGES = 8;
+
+/** The key by which a change is consolidated. An encoded one is valid until the next change's key is asked for. */
+export type RowKey = Key | Encoded;
 
 /**
  * For one version: how many of its retractions are still unmatched, and the index of the last among all the epoch's
@@ -31,7 +35,7 @@ export class EpochChanges {
   readonly #storage: Storage;
   readonly #heapBytes: number;
   readonly #scheduler: Scheduler;
-  readonly #keyOf: (change: Batch) => Key;
+  readonly #keyOf: (change: Batch) => RowKey;
   readonly #retracted: MapState<Retractions>;
   /** The epoch's batches, each with the index of its first change. */
   #batches: Spool;
@@ -41,7 +45,7 @@ export class EpochChanges {
   constructor(
     storage: Storage,
     scheduler: Scheduler,
-    keyOf: (change: Batch) => Key,
+    keyOf: (change: Batch) => RowKey,
     heapBytes = EPOCH_HEAP_BYTES,
   ) {
     this.#heapBytes = heapBytes;
@@ -73,18 +77,22 @@ export class EpochChanges {
 
   /**
    * With weight 1, visits each insertion that no later change retracts. With −1, visits each unmatched retraction.
-   * `visit` also gets the number of that version's unmatched retractions, and returns true to make the scan yield.
-   * Scan the insertions first, and only once.
+   * `visit` also gets the number of that version's unmatched retractions, and `isPlain`, which is true only if its key
+   * has none. It returns true to make the scan yield. Scan the insertions first, and only once.
    */
-  *scan(weight: Weight, visit: (change: Batch, key: Key, retractions: number) => boolean): Coroutine {
+  *scan(
+    weight: Weight,
+    visit: (change: Batch, key: RowKey, retractions: number, isPlain: boolean) => boolean,
+  ): Coroutine {
     const isNeededAgain = weight > 0 && this.hasRetractions;
 
     for (const [bytes, first] of isNeededAgain ? this.#batches.read() : this.#batches.take()) {
       const batch = Batch.from(bytes);
       while (batch.nextOf(weight)) {
         const key = this.#keyOf(batch);
-        const left = this.#settle(batch, key, first + batch.index);
-        if ((left !== undefined && visit(batch, key, left)) || this.#scheduler.shouldYield()) {
+        const isPlain = !this.#retracted.mayHold(key);
+        const left = isPlain ? (weight > 0 ? 0 : undefined) : this.#settle(batch, key, first + batch.index);
+        if ((left !== undefined && visit(batch, key, left, isPlain)) || this.#scheduler.shouldYield()) {
           yield;
         }
       }
@@ -92,7 +100,7 @@ export class EpochChanges {
   }
 
   /** Marks one retraction of a version as matched, and says whether there was one. */
-  match(key: Key, version: Version, retractions = this.#retracted.get(key, version)): boolean {
+  match(key: RowKey, version: Version | Encoded, retractions = this.#retracted.get(key, version)): boolean {
     const [count = 0, last = 0] = retractions ?? [];
     if (count > 1) {
       this.#retracted.set(key, version, [count - 1, last]);
@@ -112,8 +120,9 @@ export class EpochChanges {
   #addAt(batch: Batch, first: number): void {
     while (batch.nextOf(-1)) {
       const key = this.#keyOf(batch);
-      const [count = 0, last = first] = this.#retracted.get(key, batch.version) ?? [];
-      this.#retracted.set(key, batch.version, [count + 1, Math.max(last, first + batch.index)]);
+      const version = batch.encodedVersion();
+      const [count = 0, last = first] = this.#retracted.get(key, version) ?? [];
+      this.#retracted.set(key, version, [count + 1, Math.max(last, first + batch.index)]);
     }
     this.#batches.push(batch.bytes as Bytes, first);
   }
@@ -123,9 +132,10 @@ export class EpochChanges {
    * insertion is skipped if a later retraction cancels it. Of a version's retractions, all but the last are
    * skipped.
    */
-  #settle({ version, weight }: Batch, key: Key, place: number): number | undefined {
-    const retractions =
-      weight < 0 || this.#retracted.count(key, 1) > 0 ? this.#retracted.get(key, version) : undefined;
+  #settle(change: Batch, key: RowKey, place: number): number | undefined {
+    const { weight } = change;
+    const version = change.encodedVersion();
+    const retractions = this.#retracted.get(key, version);
     if (retractions === undefined) {
       return weight > 0 ? 0 : undefined;
     }

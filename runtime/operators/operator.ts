@@ -9,10 +9,14 @@
 import type { Batch } from "../data/batch.ts";
 import type { Coroutine, Emit, Scheduler, Version, Weight } from "../data/change.ts";
 import type { Key } from "../data/key.ts";
+import type { Encoded } from "../data/words/value.ts";
 import type { Store } from "../state/store.ts";
 import type { RowContext, Side } from "./context.ts";
 import type { Logic } from "./logic.ts";
 import type { PreviousState } from "./previous-state.ts";
+
+/** A version on its way to a channel, which may be encoded already. */
+export type ChannelVersion = Version | Encoded;
 
 /** Snapshots load without emitting anything, and are then emitted together as the first epoch with rows. */
 export type JobPhase = "loading" | "first" | "live";
@@ -30,9 +34,9 @@ export interface OperatorContext extends RowContext {
   readonly store: Store;
   /**
    * Emits a result. A table's change also has the key under which it was made, which is the same for its insertion
-   * and its retraction.
+   * and its retraction. The row and the version may be encoded, and are then not used after the call.
    */
-  readonly emit: (row: unknown, time: number, version?: Version, weight?: Weight, key?: Key) => void;
+  readonly emit: (row: unknown, time: number, version?: ChannelVersion, weight?: Weight, key?: Key) => void;
   readonly scheduler: Scheduler;
   /** The end of the previous epoch. */
   readonly previous: EpochProgress;
@@ -59,7 +63,7 @@ export interface Route {
    * which keeps its order.
    */
   readonly to: "key" | "all" | "any";
-  keyOf(row: unknown, version: Version | undefined): Key;
+  keyOf(row: unknown, version: ChannelVersion | undefined): Key;
   /** Whether the keys only spread rows over partitions. A migration then leaves each stored row under its key. */
   readonly isArbitrary?: boolean;
 }

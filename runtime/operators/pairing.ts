@@ -4,6 +4,7 @@ import { excerpt } from "../data/json.ts";
 import { uniqueKey } from "../data/key.ts";
 import { copyRow, isPlainObject } from "../data/row.ts";
 import type { Row } from "../data/schema.ts";
+import { decoded } from "../data/words/value.ts";
 import { JobError } from "../failures/errors.ts";
 import { columnOf } from "./column.ts";
 import { LEFT, type NodeContext, RIGHT, type RowContext, type Side } from "./context.ts";
@@ -12,6 +13,7 @@ import { describeKey, type JoinKeys, joinKeyReader, partsOf } from "./keys.ts";
 import type { PairFunction, PairType } from "./logic.ts";
 import { PRESENT } from "./observations.ts";
 import type { OperatorDefinition } from "./operator.ts";
+import { Projector } from "./projection.ts";
 
 export interface Pairing {
   readonly on: JoinKeys;
@@ -19,7 +21,10 @@ export interface Pairing {
   readonly select?: PairFunction | undefined;
 }
 
-/** Builds a result from a row of `side` and a row of the other side, or null. The rows stay as they are. */
+/**
+ * Builds a result from a row of `side` and a row of the other side, or null. The rows stay as they are. If they are
+ * encoded, the result may be too, and is then valid until the next call.
+ */
 export type Combine = (side: Side, row: unknown, other: unknown) => unknown;
 
 export function opposite(side: Side): Side {
@@ -55,10 +60,13 @@ export function combinerOf(pairing: Pairing, context: RowContext): Combine {
   const { select } = pairing;
   const build = select === undefined ? mergerOf(pairing.on, context) : selectorOf(select, context);
   const matches = context.observations.watch(["match", context.name]);
+  const projector = context.projection && new Projector(context.projection);
 
   return (side, row, other) => {
+    const left = side === LEFT ? row : other;
+    const right = side === LEFT ? other : row;
     matches.seen |= other === null ? 0 : PRESENT;
-    return side === LEFT ? build(row, other) : build(other, row);
+    return projector?.project(left, right) ?? build(decoded(left), decoded(right));
   };
 }
 

@@ -2,11 +2,12 @@
 // each row that an epoch changed, and it has the epoch's processing time.
 
 import { Batch } from "../data/batch.ts";
-import type { Coroutine, RowChange } from "../data/change.ts";
+import type { Coroutine, RowChange, Version } from "../data/change.ts";
 import { type ChangeOperation, type Envelope, type EventView, flatEvent } from "../data/event.ts";
 import { excerpt } from "../data/json.ts";
 import { isPlainObject } from "../data/row.ts";
 import { identityOf } from "../data/version.ts";
+import { decoded } from "../data/words/value.ts";
 import { JobError } from "../failures/errors.ts";
 import { Consolidator } from "./consolidation.ts";
 import type { Operator, OperatorDefinition } from "./operator.ts";
@@ -18,7 +19,7 @@ export function tableEvents(view: EventView): OperatorDefinition {
     settings: {},
     logic: { is: "events", view },
     isRecomputable: true,
-    route: () => ({ to: "key", keyOf: (_row, version) => identityOf(version ?? "") }),
+    route: () => ({ to: "key", keyOf: (_row, version) => identityOf(decoded(version ?? "") as Version) }),
     stampsProcessingTime: true,
     create(context): Operator {
       const consolidator = new Consolidator(context);

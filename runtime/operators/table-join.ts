@@ -8,12 +8,14 @@ import type { Batch } from "../data/batch.ts";
 import type { Coroutine, Version, Weight } from "../data/change.ts";
 import type { Key } from "../data/key.ts";
 import { copyRow } from "../data/row.ts";
-import type { Side } from "./context.ts";
+import { decoded, type Encoded } from "../data/words/value.ts";
+import { encodePair } from "../data/words/versions.ts";
+import { LEFT, type Side } from "./context.ts";
 import { strayRetraction } from "./guard.ts";
 import { correctJoin } from "./join-correction.ts";
-import { type JoinSide, JoinState, resultVersion } from "./join-state.ts";
+import { type JoinSide, JoinState } from "./join-state.ts";
 import type { PairFunction, TableJoinType } from "./logic.ts";
-import type { Operator, OperatorContext, OperatorDefinition } from "./operator.ts";
+import type { ChannelVersion, Operator, OperatorContext, OperatorDefinition } from "./operator.ts";
 import { type Combine, combinerOf, opposite, type Pairing, pairingDefinition } from "./pairing.ts";
 import type { PreviousState } from "./previous-state.ts";
 
@@ -63,12 +65,14 @@ class TableJoin implements Operator {
     const own = sides[side];
     const other = sides[opposite(side)];
     const partners = other.cursor;
+    // Rows stay encoded unless a function of the job must see them.
+    const decodes = condition !== undefined || this.#context.projection === undefined;
+    other.rows.prefetch(batch);
 
     while (batch.next()) {
       const { key, time, version, weight } = batch;
-      // A null key matches nothing, now or later, so its row need not be stored. A new row is decoded only when it
-      // has a result, and `row` is undefined until then.
-      let row = key === null ? undefined : this.#store(own, batch);
+      // A null key matches nothing, now or later, so its row need not be stored.
+      let row: unknown = key === null ? batch.encoded() : this.#store(own, key, version, batch);
       // Whether this is the key's first or last row on this side, so that the other side's rows gain or lose a match.
       const togglesKey = other.emitsUnpaired && own.rows.count(key, 2) === (weight > 0 ? 1 : 0);
       const visits = emitsPairs || condition !== undefined || togglesKey;
@@ -77,8 +81,8 @@ class TableJoin implements Operator {
 
       for (partners.seek(key); visits && partners.next(); ) {
         const otherVersion = partners.row.id as Version;
-        const otherRow = partners.row.value();
-        row ??= batch.row();
+        const otherRow = decodes ? partners.row.value() : partners.row.encoded();
+        row = decodes ? decoded(row) : row;
         if (
           condition === undefined ||
           condition[weight > 0 ? "admit" : "release"](
@@ -94,7 +98,7 @@ class TableJoin implements Operator {
             this.#emitUnpaired(opposite(side), key, otherRow, time, otherVersion, unpairedWeight);
           }
           if (emitsPairs) {
-            const pair = resultVersion(side, version, otherVersion);
+            const pair = encodedVersion(side, version, otherVersion);
             emit(this.#combine(side, row, otherRow), time, pair, weight, key);
           }
         }
@@ -106,7 +110,7 @@ class TableJoin implements Operator {
       if (own.emitsUnpaired) {
         state.recordMatches(own, key, version, matches, weight);
         if (matches > 0 === unpairedWhenMatched) {
-          this.#emitUnpaired(side, key, row ?? batch.row(), time, version, weight);
+          this.#emitUnpaired(side, key, row, time, version, weight);
         }
       }
     }
@@ -126,17 +130,17 @@ class TableJoin implements Operator {
   }
 
   /**
-   * Stores or removes a row. For a retraction it returns the row as it was inserted, since the retraction's own
+   * Stores or removes a row, and gives it. For a retraction that is the row as it was inserted, since the retraction's own
    * copy may differ if an earlier function is impure.
    */
-  #store(side: JoinSide, change: Batch): unknown {
-    const { key, version } = change;
+  #store(side: JoinSide, key: Key, version: Version, change: Batch): Encoded {
     if (change.weight > 0) {
-      side.rows.add(key, version, change.encoded());
-      return undefined;
+      const row = change.encoded();
+      side.rows.add(key, version, row);
+      return row;
     }
 
-    const stored = side.rows.get(key, version);
+    const stored = side.rows.peek(key, version);
     if (stored === undefined) {
       throw strayRetraction(this.#context.name, change.row());
     }
@@ -145,6 +149,11 @@ class TableJoin implements Operator {
   }
 
   #emitUnpaired(side: Side, key: Key, row: unknown, time: number, version: Version, weight: Weight): void {
-    this.#context.emit(this.#combine(side, row, null), time, resultVersion(side, version, ""), weight, key);
+    this.#context.emit(this.#combine(side, row, null), time, encodedVersion(side, version, ""), weight, key);
   }
+}
+
+/** The same as `resultVersion`, for a result that is emitted at once. */
+function encodedVersion(side: Side, own: Version, other: Version): ChannelVersion {
+  return side === LEFT ? encodePair(own, other) : encodePair(other, own);
 }

@@ -58,14 +58,14 @@ function joinFunction(pairing: Pairing, context: OperatorContext): WindowFunctio
     *fireAll({ end }, sides): Coroutine {
       const larger = sides[LEFT].size >= sides[RIGHT].size ? LEFT : RIGHT;
       const smaller = opposite(larger);
-      const partners = sides[smaller].lookup();
+      const partners = sides[smaller].lookup(context.projection !== undefined);
       const withoutPartner = preserved.includes(larger) ? [null] : [];
 
       for (const batch of sides[larger].batches()) {
         while (batch.next()) {
           const others = partners.get(batch.key);
           for (const other of others?.length ? others : withoutPartner) {
-            emit(combine(larger, batch.row(), other), end - 1);
+            emit(combine(larger, batch.encoded(), other), end - 1);
             if (scheduler.shouldYield()) {
               yield;
             }

@@ -108,6 +108,7 @@ export function reconcile(plan: Plan, typing: Typing, history: StoredTyping): Re
   return {
     typed: {
       schemas: typing.schemas,
+      projections: typing.projections,
       rules,
       columns: Object.fromEntries(columns),
       sinks: mapValues(typing.sinks, ({ key, leftOut }, name) => ({

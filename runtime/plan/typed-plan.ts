@@ -3,7 +3,7 @@
 import type { ColumnUse } from "../contracts/source.ts";
 import type { Collations } from "../data/comparison/collation.ts";
 import { type Schema, UNKNOWN_SCHEMA } from "../data/schema.ts";
-import { NO_RULES, type NodeContext, type Rules } from "../operators/context.ts";
+import { NO_RULES, type NodeContext, type Projection, type Rules } from "../operators/context.ts";
 import type { PlanNode } from "./node.ts";
 import type { Plan } from "./plan.ts";
 
@@ -36,6 +36,8 @@ export interface TypedPlan {
   /** Of each operator and sink. */
   readonly rules: ByNode<Rules>;
   readonly collations: Collations;
+  /** Of each join whose `select` only picks columns. */
+  readonly projections: ByNode<Projection | undefined>;
   /** Of each node of a source. */
   readonly columns: ByNode<ColumnUse>;
   readonly sinks: ByNode<SinkColumns>;
@@ -55,6 +57,7 @@ export const UNTYPED: TypedPlan = {
   schemas: {},
   rules: {},
   collations: {},
+  projections: {},
   columns: {},
   sinks: {},
   keptEdges: [],
@@ -80,7 +83,7 @@ export function nodeOfOwner(owner: string): string {
 /** A node's place in a typed plan. */
 export function nodeContextOf(
   plan: Plan,
-  { schemas, rules, collations }: TypedPlan,
+  { schemas, rules, collations, projections }: TypedPlan,
   node: PlanNode,
 ): NodeContext {
   const name = plan.nameOf(node);
@@ -90,6 +93,7 @@ export function nodeContextOf(
     inputs: node.role === "sink" ? [schemaOf(node)] : node.inputs.map(schemaOf),
     rules: rules[name] ?? NO_RULES,
     collations,
+    projection: projections[name],
   };
 }
 

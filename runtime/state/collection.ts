@@ -3,7 +3,7 @@ import { Cursor } from "./cursor.ts";
 import type { Storage } from "./files/storage.ts";
 import type { Order } from "./order.ts";
 import { Shard, type ShardRecord } from "./shard.ts";
-import type { EntryId, StoredRow } from "./stored-row.ts";
+import type { EntryId, EntryKey, StoredRow } from "./stored-row.ts";
 
 /** Numbers that a collection keeps beside its rows, and that commit with them. */
 export type Counters = Record<string, number>;
@@ -43,7 +43,7 @@ export abstract class Collection {
 
   /** Copies the entries whose keys it `owns` from a collection of the same kind that another partition stored. */
   takeOver(other: Collection, owns: (key: Key) => boolean): void {
-    for (const row of other.rows()) {
+    for (const row of other.shard.scan()) {
       if (owns(row.key)) {
         this.shard.set(row.key, row.id, row.encoded(), true);
       }
@@ -65,13 +65,13 @@ export abstract class Collection {
   }
 
   /** Like `rows`, for those of one key, from the id `from` on. */
-  protected rowsOf(key: Key | undefined, from?: EntryId): Generator<StoredRow> {
+  protected rowsOf(key: EntryKey, from?: EntryId): Generator<StoredRow> {
     return this.#walk((cursor) => cursor.seek(key, from));
   }
 
   /** The number of entries that `key` has, counted no further than `most`. */
-  protected countOf(key: Key, most: number): number {
-    if (this.shard.size === 0) {
+  protected countOf(key: EntryKey, most: number): number {
+    if (!this.shard.mayHold(key)) {
       return 0;
     }
 

@@ -1,10 +1,9 @@
-import type { Key } from "../data/key.ts";
 import { Words } from "../data/words/words.ts";
 import { LOCATION_WORDS } from "./index/entry.ts";
 import { IndexCursor } from "./index/index-cursor.ts";
 import { BY_KEY, writeSortWords } from "./order.ts";
 import type { Shard } from "./shard.ts";
-import { type EntryId, StoredRow, writeName } from "./stored-row.ts";
+import { type EntryId, type EntryKey, StoredRow, writeName } from "./stored-row.ts";
 
 /**
  * Steps through a shard's rows in the order of its index: those of one key, or all. The shard may be changed between
@@ -39,7 +38,7 @@ export class Cursor {
   }
 
   /** Goes before the first row of `key`, or before its first at or after the id `from`. */
-  seek(key: Key | undefined, from?: EntryId): void {
+  seek(key: EntryKey, from?: EntryId): void {
     const { order } = this.#shard;
     const words = this.#key;
     words.length = 0;

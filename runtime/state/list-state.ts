@@ -117,10 +117,10 @@ export class ListState<Value> extends Collection {
     this.returnCursor(cursor);
   }
 
-  /** All items with their keys, in no order. No list may be asked for meanwhile. */
+  /** All items with their keys, in no order. Nothing else may be done with it meanwhile. */
   *batches(): Generator<Batch> {
     let writer = new BatchWriter();
-    for (const row of this.rows()) {
+    for (const row of this.shard.scan()) {
       const { key } = row;
       if (key === UNSORTED) {
         yield Batch.from(row.value() as Bytes);

@@ -1,9 +1,12 @@
+import type { Batch } from "../data/batch.ts";
 import type { Version } from "../data/change.ts";
 import type { Key } from "../data/key.ts";
+import type { Encoded } from "../data/words/value.ts";
 import { Collection, type CollectionRecord } from "./collection.ts";
 import { Cursor } from "./cursor.ts";
 import type { Storage } from "./files/storage.ts";
 import { BY_ID, BY_MOMENT, type Moment } from "./order.ts";
+import { prefetch } from "./prefetch.ts";
 import type { StoredRow } from "./stored-row.ts";
 import type { Timer } from "./timer-state.ts";
 
@@ -19,27 +22,37 @@ export interface Entry<Id, Value> {
  * in memory. Entries may be changed or deleted while they are being listed.
  */
 abstract class NestedState<Id extends Key | Moment, Value> extends Collection {
-  get(key: Key, id: Id): Value | undefined {
+  get(key: Key | Encoded, id: Id | Encoded): Value | undefined {
     return this.shard.find(key, id)?.value() as Value | undefined;
   }
 
-  set(key: Key, id: Id, value: Value): void {
+  /** Like `get`, without decoding. The result is valid until this collection's next read. */
+  peek(key: Key, id: Id): Encoded | undefined {
+    return this.shard.find(key, id)?.encoded();
+  }
+
+  set(key: Key | Encoded, id: Id | Encoded, value: Value): void {
     this.shard.set(key, id, value, false);
   }
 
   /** Like `set`, for an entry that is known to be absent. It spares the search for one. */
-  add(key: Key, id: Id, value: Value): void {
+  add(key: Key | Encoded, id: Id | Encoded, value: Value): void {
     this.shard.set(key, id, value, true);
   }
 
   /** Says whether there was such an entry. */
-  delete(key: Key, id: Id): boolean {
+  delete(key: Key | Encoded, id: Id | Encoded): boolean {
     return this.shard.delete(key, id);
   }
 
   /** The number of entries that `key` has, counted no further than `most`. */
-  count(key: Key, most: number): number {
+  count(key: Key | Encoded, most: number): number {
     return this.countOf(key, most);
+  }
+
+  /** False if it can tell at once that `key` has no entry. */
+  mayHold(key: Key | Encoded): boolean {
+    return this.shard.mayHold(key);
   }
 
   /** The entries of one key. */
@@ -50,6 +63,11 @@ abstract class NestedState<Id extends Key | Moment, Value> extends Collection {
   /** The entries of all keys. */
   entries(): Generator<Entry<Id, Value>> {
     return this.decoded(this.rows());
+  }
+
+  /** Makes the coming searches for a batch's keys quicker. See `prefetch`. */
+  prefetch(batch: Batch): void {
+    prefetch(this.shard, batch);
   }
 
   /** A cursor for an operator to keep. It is quicker than `of`, and decodes only what it is asked for. */

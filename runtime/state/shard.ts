@@ -1,11 +1,11 @@
-import type { Key } from "../data/key.ts";
 import { discardLarge } from "../data/large.ts";
-import { writeValue } from "../data/words/value.ts";
+import { isText } from "../data/words/undecoded.ts";
+import { decoded, Encoded, writeValue } from "../data/words/value.ts";
 import { Words } from "../data/words/words.ts";
 import type { FileSet, Staged } from "./commit/commit-log.ts";
 import { StateFile } from "./files/state-file.ts";
 import type { MemtableOwner, Storage } from "./files/storage.ts";
-import { copyWords, LOCATION_WORDS } from "./index/entry.ts";
+import { copyWords, hashWords, LOCATION_WORDS } from "./index/entry.ts";
 import type { RunRecord } from "./index/run.ts";
 import { GROWTH, type RowTest, SortedIndex } from "./index/sorted-index.ts";
 import { Cleaner, type LiveRows } from "./log/cleaner.ts";
@@ -13,7 +13,7 @@ import type { LogFile, LogFileRecord } from "./log/log-file.ts";
 import { DELETE, PUT_APART } from "./log/record.ts";
 import { type LogPosition, RowLog } from "./log/row-log.ts";
 import { BY_KEY, type Order, writeSortWords } from "./order.ts";
-import { type EntryId, StoredRow, writeName } from "./stored-row.ts";
+import { type EntryId, type EntryKey, StoredRow, writeName } from "./stored-row.ts";
 
 /** A memtable may always grow to the first size, and to the second if the memory budget allows. */
 const ASSURED_MEMTABLE_ENTRIES = 2048;
@@ -26,10 +26,13 @@ const MERGED_PER_EPOCH = 8192;
 /** A larger buffer for the next row is not kept, since a window may have thousands of shards. */
 const KEPT_WORDS = 2048;
 
+const scratch = new Words();
+
 /** What a commit records of a shard. */
 export interface ShardRecord extends FileSet {
   /** The number of live rows. */
   readonly size: number;
+  readonly greatestKey: number;
   readonly logs: readonly LogFileRecord[];
   readonly runs: readonly RunRecord[];
   /** Where the log's tail starts: the records whose index entries are in no run yet. */
@@ -50,12 +53,14 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
 
   readonly #storage: Storage;
   readonly #cleaner: Cleaner;
+  /** No key that is a number is greater. Ids mostly rise, so a new row mostly needs no search. */
+  #greatestKey: number;
   #tail: LogPosition;
   #tailRecords = 0;
   #tailBytes = 0;
 
   // The key and the id that were last asked for. A change often follows a read of the same row, and then needs no search.
-  #key: Key | undefined;
+  #key: EntryKey;
   #id: EntryId;
   /** The two of them encoded. A value is appended to them when it is written. */
   #words = new Words();
@@ -77,6 +82,7 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
     this.order = order;
     this.size = stored?.size ?? 0;
     this.#storage = storage;
+    this.#greatestKey = stored?.greatestKey ?? Number.NEGATIVE_INFINITY;
     this.#tail = stored?.tail ?? [0, 0];
     this.log = new RowLog(storage, open(stored?.logs), this.#tail);
     this.index = new SortedIndex(storage, order, open(stored?.runs));
@@ -96,14 +102,25 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
   }
 
   /** The row with this key and id. It is valid until the next call. */
-  find(key: Key | undefined, id: EntryId): StoredRow | undefined {
+  find(key: EntryKey, id: EntryId): StoredRow | undefined {
     this.#select(key, id);
-    this.#isFound ??= this.size > 0 && this.index.find(this.#entry, this);
+    this.#isFound ??= !this.#isBeyondAll(key) && this.index.find(this.#entry, this);
     return this.#isFound ? this.#row : undefined;
   }
 
+  /** False if it can tell at once that `key` has no row. */
+  mayHold(key: EntryKey): boolean {
+    if (this.#isBeyondAll(key) || this.index.runs.length > 0) {
+      return !this.#isBeyondAll(key);
+    }
+
+    scratch.length = 0;
+    writeName(scratch, key);
+    return this.index.memtable.mayHold(hashWords(scratch.array, 0, scratch.length));
+  }
+
   /** Stores a row. Unless the caller knows that it `isNew`, a row with the same key and id is searched for and replaced. */
-  set(key: Key | undefined, id: EntryId, value: unknown, isNew: boolean): void {
+  set(key: EntryKey, id: EntryId, value: unknown, isNew: boolean): void {
     this.#select(key, id);
     const old = isNew ? undefined : this.find(key, id);
     const words = this.#words;
@@ -114,6 +131,7 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
       this.#remove(old, this.#entry);
     }
     this.#append(words, this.#idEnd, this.#entry);
+    this.#noteKey(key instanceof Encoded && !isText(key) ? decoded(key) : key);
     this.#isFound = undefined;
 
     if (words.array.length > KEPT_WORDS) {
@@ -125,7 +143,7 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
   }
 
   /** Says whether there was such a row. */
-  delete(key: Key | undefined, id: EntryId): boolean {
+  delete(key: EntryKey, id: EntryId): boolean {
     const old = this.find(key, id);
     if (old !== undefined) {
       this.#remove(old, this.#entry);
@@ -133,6 +151,22 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
       this.#maintain();
     }
     return old !== undefined;
+  }
+
+  /** All rows in the order of their writing, which reads each file from start to end. Nothing may be changed meanwhile. */
+  *scan(): Generator<StoredRow> {
+    const row = new StoredRow(this.order !== BY_KEY);
+    const { record } = row;
+
+    for (const log of this.log.files.values()) {
+      for (let offset = 0; offset < log.file.length; offset += record.size) {
+        row.read(log, offset);
+        if (record.type <= PUT_APART && (!log.isStale || this.#isLive(row))) {
+          row.split();
+          yield row;
+        }
+      }
+    }
   }
 
   /** Removes all rows and lets go of all files. */
@@ -177,6 +211,7 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
     const record = {
       files,
       size: this.size,
+      greatestKey: this.#greatestKey,
       logs: logs.map((log) => log.describe()),
       runs,
       tail: this.#tail,
@@ -193,10 +228,8 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
   }
 
   relocateIfLive(row: StoredRow): void {
-    const entry = this.#entryOf(row);
-    const isWanted = (file: number, offset: number): boolean =>
-      file === row.log?.number && offset === row.offset;
-    if (this.index.find(entry, { isWanted })) {
+    const entry = this.#otherEntry;
+    if (this.#isLive(row)) {
       const words = row.words();
       this.#remove(row, entry, true);
       this.#append(words, row.idEnd, entry);
@@ -213,7 +246,17 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
     this.isChanged = true;
   }
 
-  #select(key: Key | undefined, id: EntryId): void {
+  #isBeyondAll(key: EntryKey): boolean {
+    return this.size === 0 || (typeof key === "number" && key > this.#greatestKey);
+  }
+
+  #noteKey(key: unknown): void {
+    if (typeof key === "number" && key > this.#greatestKey) {
+      this.#greatestKey = key;
+    }
+  }
+
+  #select(key: EntryKey, id: EntryId): void {
     if (key === this.#key && id === this.#id && this.#idEnd > 0) {
       return;
     }
@@ -294,6 +337,13 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
     this.#tail = this.log.end;
     this.#tailRecords = 0;
     this.#tailBytes = 0;
+  }
+
+  /** Leaves the row's sort words in `#otherEntry`. */
+  #isLive(row: StoredRow): boolean {
+    const isWanted = (file: number, offset: number): boolean =>
+      file === row.log?.number && offset === row.offset;
+    return this.index.find(this.#entryOf(row), { isWanted });
   }
 
   #entryOf(row: StoredRow): Int32Array {

@@ -1,6 +1,6 @@
 import type { Key } from "../data/key.ts";
 import { discardLarge } from "../data/large.ts";
-import { readItems, skip } from "../data/words/undecoded.ts";
+import { endOf, readItems } from "../data/words/undecoded.ts";
 import { Encoded, readValue, writeValue } from "../data/words/value.ts";
 import type { Words } from "../data/words/words.ts";
 import { compareWords } from "./index/entry.ts";
@@ -9,12 +9,20 @@ import { LogRecord } from "./log/record.ts";
 import type { Moment } from "./order.ts";
 
 /** What tells a key's entries apart. It is undefined in a collection that has one entry for each key. */
-export type EntryId = Key | Moment | undefined;
+export type EntryId = Key | Moment | Encoded | undefined;
+
+/** A key may be given encoded, unless it is −0. Only a `ListState` uses undefined. */
+export type EntryKey = Key | Encoded | undefined;
 
 /** Adds a key or an id. As in a `Map`, −0 is the same as 0. */
 export function writeName(words: Words, name: EntryId): void {
-  const isMoment = typeof name === "object" && name !== null;
-  writeValue(words, isMoment ? [name[0] + 0, name[1] + 0] : name === 0 ? 0 : name);
+  if (typeof name === "number" && (name << 1) >> 1 === name) {
+    words.push((name << 1) | 1);
+  } else if (name instanceof Encoded) {
+    words.append(name.words.array, name.start, name.end - name.start);
+  } else {
+    writeValue(words, typeof name === "object" && name !== null ? [name[0] + 0, name[1] + 0] : name);
+  }
 }
 
 /** One row of a row log, read and not yet decoded. Its memory is used again for the next row. */
@@ -52,8 +60,8 @@ export class StoredRow {
   /** Finds where the key and the id end. */
   split(): void {
     const { array } = this.record.words;
-    this.keyEnd = skip(array, 0, 1);
-    this.idEnd = this.#hasId ? skip(array, this.keyEnd, 1) : this.keyEnd;
+    this.keyEnd = endOf(array, 0);
+    this.idEnd = this.#hasId ? endOf(array, this.keyEnd) : this.keyEnd;
   }
 
   /** Whether it starts with the first `count` of these words. No encoded key or id is the start of another. */

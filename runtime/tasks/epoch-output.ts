@@ -1,5 +1,5 @@
 // A sink's outbox holds batches. A stream's events are stored as they came. A table's consolidated change is stored
-// with its operation as its key, and `{ op, before, after }` as its row.
+// with a key, and with `{ op, before, after }` as its row.
 
 import type { Commit, EpochOutput } from "../contracts/sink.ts";
 import { Batch, BatchWriter } from "../data/batch.ts";
@@ -7,6 +7,7 @@ import type { RowChange } from "../data/change.ts";
 import type { Bytes } from "../data/codec.ts";
 import { discardLarge } from "../data/large.ts";
 import { jsonLinesOf } from "../data/words/json-lines.ts";
+import { addChange } from "../data/words/row-changes.ts";
 import type { CommitReader } from "../state/commit/commit-reader.ts";
 
 const inserts = new BatchWriter();
@@ -49,7 +50,7 @@ export function outputOf(reader: CommitReader, sink: string, { epoch, token }: C
 export function asInserts(bytes: Bytes): Bytes {
   const batch = Batch.from(bytes);
   while (batch.next()) {
-    inserts.add({ op: "c", before: null, after: batch.encoded() } satisfies RowChange, undefined, "c");
+    addChange(inserts, null, batch.encoded());
   }
   return inserts.take();
 }

@@ -1,5 +1,8 @@
 import type { Emit } from "../data/change.ts";
 import { isRevised } from "../data/version.ts";
+import { Encoded } from "../data/words/value.ts";
+import { hasDot } from "../data/words/versions.ts";
+import type { ChannelVersion } from "../operators/operator.ts";
 
 /** What a task has done since its meter was last read. */
 export interface MeterReading {
@@ -28,7 +31,7 @@ export class Meter {
    * Gives `emit` back, counting the changes as those of `name`. An update is emitted as the retraction of the old
    * row and then the insertion of a revised one, and counts once.
    */
-  counting(name: string, emit: Emit): Emit {
+  counting(name: string, emit: Emit<ChannelVersion>): Emit<ChannelVersion> {
     const output = this.#outputs.get(name) ?? { rows: 0 };
     this.#outputs.set(name, output);
     /** The retractions that were just emitted, and that no insertion has been matched with. */
@@ -39,7 +42,7 @@ export class Meter {
       if (weight === -1) {
         unpaired = wasRetraction ? unpaired + 1 : 1;
         output.rows++;
-      } else if (unpaired > 0 && isRevised(version)) {
+      } else if (unpaired > 0 && (version instanceof Encoded ? hasDot(version) : isRevised(version))) {
         unpaired--;
       } else {
         unpaired = 0;

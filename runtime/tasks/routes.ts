@@ -1,4 +1,4 @@
-import type { Version, Weight } from "../data/change.ts";
+import type { Weight } from "../data/change.ts";
 import { type Key, keyGroup, partitionOf } from "../data/key.ts";
 import { isCopyingLarge, LARGE_BYTES } from "../data/large.ts";
 import { isPlainObject } from "../data/row.ts";
@@ -7,18 +7,25 @@ import type { OutputChannel } from "../exchange/output-channel.ts";
 import type { Consumer } from "../exchange/topology.ts";
 import type { Side } from "../operators/context.ts";
 import { groupKeyReader } from "../operators/keys.ts";
+import type { ChannelVersion } from "../operators/operator.ts";
 import type { SinkNode } from "../plan/node.ts";
 import type { Producer } from "../plan/plan.ts";
 import { edgeName } from "../plan/typed-plan.ts";
 import type { Task } from "./task.ts";
 
 /** Adds a change to the output channel that its key selects. */
-type Send = (key: Key | undefined, row: unknown, time: number, version?: Version, weight?: Weight) => void;
+type Send = (
+  key: Key | undefined,
+  row: unknown,
+  time: number,
+  version?: ChannelVersion,
+  weight?: Weight,
+) => void;
 
 /** The output channels from one instance of a producer to one input of a consumer. */
 export interface OpenRoute {
   /** Undefined where the consumer finds the key itself. */
-  keyOf(row: unknown, version: Version | undefined): Key | undefined;
+  keyOf(row: unknown, version: ChannelVersion | undefined): Key | undefined;
   readonly send: Send;
 }
 

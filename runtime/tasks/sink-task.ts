@@ -8,7 +8,6 @@ import { excerpt } from "../data/json.ts";
 import { ALL_GROUPS } from "../data/key.ts";
 import { sameValue } from "../data/row.ts";
 import { type Row, UNKNOWN_SCHEMA } from "../data/schema.ts";
-import { identityOf } from "../data/version.ts";
 import { JobError } from "../failures/errors.ts";
 import { type ConsolidationKey, Consolidator } from "../operators/consolidation.ts";
 import { EPOCH_HEAP_BYTES } from "../operators/epoch-changes.ts";
@@ -74,7 +73,7 @@ function startConsolidator(
   const migration = task.environment.typed.migrations[task.name];
   const readKey = key === undefined ? undefined : groupKeyReader(key, context);
   const consolidationKey: ConsolidationKey = {
-    of: (change) => (readKey === undefined ? identityOf(change.version) : readKey(change.encoded())),
+    of: readKey && ((change) => readKey(change.encoded())),
     describe: (row) => (key ?? []).map((name) => `${name} = ${excerpt((row as Row)[name])}`).join(", "),
   };
 

@@ -3,7 +3,7 @@ import { copyRow } from "../data/row.ts";
 import { decoded } from "../data/words/value.ts";
 import type { Consumer } from "../exchange/topology.ts";
 import type { Side } from "../operators/context.ts";
-import type { OperatorContext } from "../operators/operator.ts";
+import type { ChannelVersion, OperatorContext } from "../operators/operator.ts";
 import type { PreviousState } from "../operators/previous-state.ts";
 import { unrecomputableNodes } from "../plan/migrations.ts";
 import type { DataNode, PlanNode, StepNode } from "../plan/node.ts";
@@ -14,13 +14,15 @@ import { RetractionStore } from "./retraction-store.ts";
 import { type OpenRoute, openRoute } from "./routes.ts";
 import type { Task } from "./task.ts";
 
+type ChainEmit = Emit<ChannelVersion>;
+
 /** The steps and routes that take the rows of one of a producer's tables or streams. */
 interface StepChain {
   readonly root: DataNode;
   /** Whether it takes a replay of stored rows, and so leads only to the consumers that need them again. */
   readonly isReplay: boolean;
   /** A node that is reached by two ways, through a union, is still wired once. */
-  readonly wired: Map<DataNode, Emit | undefined>;
+  readonly wired: Map<DataNode, ChainEmit | undefined>;
   readonly kept: Set<RetractionStore>;
   /** Whether some consumer has no `RetractionStore`, so that its retractions must run through the steps. */
   hasPlainRoute: boolean;
@@ -81,7 +83,7 @@ export class Wiring {
       : keeping(emit, [...chain.kept], chain.hasPlainRoute);
   }
 
-  #from(node: DataNode, chain: StepChain): Emit | undefined {
+  #from(node: DataNode, chain: StepChain): ChainEmit | undefined {
     if (!chain.wired.has(node)) {
       const { plan } = this.#task.environment.topology;
       const branches = plan
@@ -95,16 +97,17 @@ export class Wiring {
     return chain.wired.get(node);
   }
 
-  #into(node: DataNode, consumer: PlanNode, input: number, chain: StepChain): Emit | undefined {
+  #into(node: DataNode, consumer: PlanNode, input: number, chain: StepChain): ChainEmit | undefined {
     if (consumer.role !== "step") {
       return this.#route(consumer as Consumer, input as Side, chain);
     }
 
     const next = this.#from(consumer, chain);
     const step = next && this.#step(consumer, input, next);
+    // Only an operator emits anything encoded, and a step takes nothing encoded.
     return step !== undefined && node.role === "operator"
-      ? (row, time, version, weight) => step(decoded(row), time, version, weight)
-      : step;
+      ? (row, time, version, weight) => step(decoded(row), time, decoded(version) as Version, weight)
+      : (step as ChainEmit | undefined);
   }
 
   #step(node: StepNode, input: number, next: Emit): Emit {
@@ -118,7 +121,7 @@ export class Wiring {
     return node.definition.create({ ...context, reject, advance, countAhead }, next, input);
   }
 
-  #route(consumer: Consumer, side: Side, chain: StepChain): Emit | undefined {
+  #route(consumer: Consumer, side: Side, chain: StepChain): ChainEmit | undefined {
     const { typed, topology } = this.#task.environment;
     const name = topology.plan.nameOf(consumer);
     const edge = edgeName(name, side);
@@ -166,26 +169,28 @@ export class Wiring {
  * Wraps `emit` in the calls that the retraction stores need. A source gives no key, so a row's version serves as one.
  */
 function keeping(
-  emit: Emit,
+  emit: ChainEmit,
   kept: readonly RetractionStore[],
   hasPlainRoute: boolean,
 ): OperatorContext["emit"] {
-  return (row, time, version, weight, key = version) => {
+  return (row, time, given, weight, place) => {
+    const version = decoded(given) as Version;
+    const key = place === undefined ? version : place;
     for (const retractions of kept) {
-      retractions.begin(key as Version, time, version as Version, weight as Weight);
+      retractions.begin(key, time, version, weight as Weight);
     }
     if (hasPlainRoute || !kept.every(({ isRetracted }) => isRetracted)) {
       emit(row, time, version, weight);
     }
     for (const retractions of kept) {
-      retractions.end(key as Version, version as Version, weight as Weight);
+      retractions.end(key, version, weight as Weight);
     }
   };
 }
 
 /** Each branch gets its own copy, so that a function which assigns to its row cannot affect another. */
-function fanOut(branches: readonly Emit[]): Emit {
-  const last = branches.at(-1) as Emit;
+function fanOut(branches: readonly ChainEmit[]): ChainEmit {
+  const last = branches.at(-1) as ChainEmit;
   const others = branches.slice(0, -1);
   if (others.length === 0) {
     return last;

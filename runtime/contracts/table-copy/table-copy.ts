@@ -219,7 +219,8 @@ export class TableCopy<Stored = Row> {
   }
 
   *#scan(visit: (key: Key, row: VersionedRow<Stored>) => void): Coroutine {
-    for (const [key, row] of this.rows.entries()) {
+    // Before the job has started, only `publish` scans, and it has the source's first epoch to itself.
+    for (const [key, row] of this.#context.started ? this.rows.entries() : this.rows.scan()) {
       this.#options.onScan?.(key, row[1]);
       visit(key, row);
       if (this.#context.scheduler.shouldYield()) {

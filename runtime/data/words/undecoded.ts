@@ -4,9 +4,9 @@
 import { sameValue } from "../row.ts";
 import type { Row } from "../schema.ts";
 import { Layout } from "./layout.ts";
-import { ARRAY, OBJECT, PACKED, stepAt, TAG, TAG_BITS } from "./tags.ts";
+import { ARRAY, CONSTANT, OBJECT, PACKED, stepAt, TAG, TAG_BITS, TEXT } from "./tags.ts";
 import { decoded, Encoded, readValue } from "./value.ts";
-import type { Words } from "./words.ts";
+import { type Words, wordsFor } from "./words.ts";
 
 /** The same as `row[name]` on the decoded row. */
 export function fieldOf(row: Encoded, name: string): unknown {
@@ -76,8 +76,21 @@ function isAmbiguous(word: number): boolean {
   return (word & TAG) === OBJECT || (word & TAG) === PACKED;
 }
 
+export function isText({ words, start }: Encoded): boolean {
+  return ((words.array[start] as number) & TAG) === TEXT;
+}
+
+/** The position after the value at `start`. */
+export function endOf(array: Int32Array, start: number): number {
+  const word = array[start] as number;
+  if ((word & 1) === 1 || (word & TAG) === CONSTANT) {
+    return start + 1;
+  }
+  return (word & TAG) === TEXT ? start + 1 + wordsFor(word >>> TAG_BITS) : skip(array, start, 1);
+}
+
 /** The position after `count` values. */
-export function skip(array: Int32Array, start: number, count: number): number {
+function skip(array: Int32Array, start: number, count: number): number {
   let position = start;
   for (let left = count; left > 0; left--) {
     const word = array[position] as number;

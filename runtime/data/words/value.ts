@@ -54,6 +54,8 @@ export function writeValue(words: Words, value: unknown, depth = 0): void {
     words.push((value << 1) | 1);
   } else if (value === undefined) {
     words.push(tags.UNDEFINED);
+  } else if (value instanceof Encoded) {
+    words.append(value.words.array, value.start, value.end - value.start);
   } else {
     writeTagged(words, value, depth);
   }
@@ -78,8 +80,6 @@ function writeTagged(words: Words, value: unknown, depth: number): void {
     words.array[start] = tags.TEXT | (size << tags.TAG_BITS);
   } else if (value === null) {
     words.push(tags.NULL);
-  } else if (value instanceof Encoded) {
-    words.append(value.words.array, value.start, value.end - value.start);
   } else if (Array.isArray(value) && depth < DEEPEST) {
     words.push(tags.ARRAY | (value.length << tags.TAG_BITS));
     for (let index = 0; index < value.length; index++) {

@@ -36,8 +36,8 @@ export class WindowSide implements Disposable {
     return this.#merged;
   }
 
-  /** The items by key, for many lookups. A key's items are in no order. */
-  lookup(): WindowLookup {
+  /** The items by key, for many lookups. A key's items are in no order. With `isEncoded`, they may stay encoded. */
+  lookup(isEncoded: boolean): WindowLookup {
     if (this.#slices.reduce((sum, slice) => sum + slice.bytes, 0) > MOST_HEAP_BYTES) {
       return this.lists;
     }
@@ -45,11 +45,13 @@ export class WindowSide implements Disposable {
     const lists = new Map<Key, unknown[]>();
     for (const batch of this.batches()) {
       while (batch.next()) {
-        const list = lists.get(batch.key);
+        const { key } = batch;
+        const item = isEncoded ? batch.encoded() : batch.row();
+        const list = lists.get(key);
         if (list === undefined) {
-          lists.set(batch.key, [batch.row()]);
+          lists.set(key, [item]);
         } else {
-          list.push(batch.row());
+          list.push(item);
         }
       }
     }

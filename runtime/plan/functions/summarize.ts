@@ -97,7 +97,7 @@ function interpret(analysis: Analysis, node: ast.Function): Expression {
  * Parses what `toString` gives for a function. The tree's positions refer to `source`. A class, and a native or bound
  * function, give undefined.
  */
-function parseFunction(text: string): { node: ast.Function; source: string } | undefined {
+export function parseFunction(text: string): { node: ast.Function; source: string } | undefined {
   // A method's text, such as `select(a, b) {}`, is valid only inside an object.
   for (const source of [`(${text})`, `({${text}})`]) {
     try {

@@ -5,7 +5,8 @@ import type { TargetDescription } from "../../contracts/sink.ts";
 import { type Schema, UNKNOWN_SCHEMA } from "../../data/schema.ts";
 import { JobError } from "../../failures/errors.ts";
 import { Problems } from "../../failures/problems.ts";
-import { NO_RULES, type Rules } from "../../operators/context.ts";
+import { NO_RULES, type Projection, type Rules } from "../../operators/context.ts";
+import { projectionOf } from "../functions/projection.ts";
 import {
   type DataNode,
   type OperatorNode,
@@ -30,7 +31,7 @@ export interface ServerSchemas {
 }
 
 /** All that follows from a plan and its servers' schemas. */
-export interface Typing extends Pick<TypedPlan, "schemas" | "rules"> {
+export interface Typing extends Pick<TypedPlan, "schemas" | "rules" | "projections"> {
   readonly reads: ByNode<SourceReads>;
   readonly sinks: ByNode<SinkTyping>;
   /** The inputs where an impure function might treat a retraction differently from its insertion. See `edgeName`. */
@@ -47,6 +48,7 @@ export function typePlan(plan: Plan, catalog: ServerSchemas): Typing {
   const columns = new ColumnReads();
   const flows = new Map<PlanNode, Flow>();
   const rules: Record<string, Rules> = {};
+  const projections: Record<string, Projection | undefined> = {};
   const sinks: Record<string, SinkTyping> = {};
   const decisions: Record<string, string[]> = {};
   const volatileEdges: string[] = [];
@@ -103,7 +105,7 @@ export function typePlan(plan: Plan, catalog: ServerSchemas): Typing {
         rules[name] = sinkRules(schema, sinks[name]?.key);
       }
     }
-    return { schemas, rules, reads, sinks, volatileEdges, decisions };
+    return { schemas, rules, projections, reads, sinks, volatileEdges, decisions };
   }
 
   function visitLogic(node: StepNode | OperatorNode, name: string): void {
@@ -126,6 +128,7 @@ export function typePlan(plan: Plan, catalog: ServerSchemas): Typing {
 
     if (node.role === "operator") {
       rules[name] = typed.rules ?? NO_RULES;
+      projections[name] = logic.is === "join" && logic.select ? projectionOf(logic.select) : undefined;
       noteEdges(node, typed.keys ?? []);
       noteStored(scope, node);
     }

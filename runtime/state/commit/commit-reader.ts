@@ -1,6 +1,6 @@
 import { type Bytes, decode } from "../../data/codec.ts";
+import { PieceJoiner } from "../../data/format-3.ts";
 import { type GroupRange, KEY_GROUPS } from "../../data/key.ts";
-import { PieceJoiner } from "../../data/large-batch.ts";
 import { damaged } from "../errors.ts";
 import { batchesIn } from "../files/batch-file.ts";
 import type { Disk } from "../files/disk.ts";

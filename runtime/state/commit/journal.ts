@@ -4,8 +4,8 @@
 // earlier blobs obsolete for that group.
 
 import { Batch } from "../../data/batch.ts";
+import { PieceJoiner } from "../../data/format-3.ts";
 import { ALL_GROUPS, type GroupRange, type Key, keyGroup } from "../../data/key.ts";
-import { PieceJoiner } from "../../data/large-batch.ts";
 import type { CommitReader } from "./commit-reader.ts";
 
 type JournalReader = Pick<CommitReader, "journalBlobs">;

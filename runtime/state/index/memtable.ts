@@ -6,13 +6,24 @@ const RIGHT = 1;
 const ENTRY = 2;
 /** Stands for no node. No node lies at 0, because the buckets come first. */
 const NIL = 0;
+/** New entries wait until there are this many, and then go into their buckets together. */
+const PENDING = 64;
+/** A bitmap of this many words tells which hashes may be among them. */
+const PENDING_MAP_WORDS = 64;
+
+/** Shared scratch for `#settle`. */
+const roots = new Int32Array(PENDING);
+/** Sums what is read only to be cached, or the compiler would drop the reads. */
+const sink = new Int32Array(1);
 
 /**
  * The newest entries of an index, in memory and in order. The top bits of an entry's hash choose its bucket, so the
  * buckets are in order too, and most hold one entry or none. Each bucket is a treap, a binary search tree balanced by
  * random priorities, so a key with very many entries is still quick.
  *
- * Buckets and nodes lie in one array, and a link is the position of a node in it.
+ * Buckets and nodes lie in one array, and a link is the position of a node in it. The array is larger than the
+ * processor's cache, so adding an entry mostly waits for memory. Entries are therefore linked in small groups, whose
+ * waits overlap, or when their hash is searched for. See `bun run bench live-join`.
  */
 export class Memtable {
   readonly array: Int32Array;
@@ -25,6 +36,10 @@ export class Memtable {
   #unused: number;
   /** Removed nodes, linked through `LEFT`. */
   #free = NIL;
+  /** The nodes that are not linked yet. */
+  readonly #pending = new Int32Array(PENDING);
+  readonly #pendingMap = new Int32Array(PENDING_MAP_WORDS);
+  #pendingCount = 0;
 
   constructor(width: number, capacity: number) {
     this.array = new Int32Array(capacity * (1 + ENTRY + width));
@@ -36,42 +51,45 @@ export class Memtable {
 
   /** Adds the entry that starts at `from[at]`. There must be room. */
   add(from: Int32Array, at: number): void {
-    const { array } = this;
-    const width = this.#width;
+    const hash = from[at] as number;
     const node = this.#allocate();
-    copyWords(from, at, array, node + ENTRY, width);
+    copyWords(from, at, this.array, node + ENTRY, this.#width);
 
-    let link = this.#bucketOf(from[at] as number);
-    let other = array[link] as number;
-    const priority = priorityOf(node);
-    for (; other !== NIL && priorityOf(other) > priority; other = array[link] as number) {
-      link = other + (compareWords(from, at, array, other + ENTRY, width) < 0 ? LEFT : RIGHT);
+    const word = (hash >>> 5) & (PENDING_MAP_WORDS - 1);
+    this.#pendingMap[word] = (this.#pendingMap[word] as number) | (1 << hash);
+    this.#pending[this.#pendingCount++] = node;
+    if (this.#pendingCount === PENDING) {
+      this.#settle();
     }
-    array[link] = node;
+  }
 
-    // Splits the subtree that was here into the new node's two children.
-    let left = node + LEFT;
-    let right = node + RIGHT;
-    while (other !== NIL) {
-      if (compareWords(from, at, array, other + ENTRY, width) < 0) {
-        array[right] = other;
-        right = other + LEFT;
-        other = array[right] as number;
-      } else {
-        array[left] = other;
-        left = other + RIGHT;
-        other = array[left] as number;
-      }
+  /** Replaces each of `count` hashes by where the entry at the root of its bucket starts, or 0, and reads that entry. */
+  findRoots(hashes: Int32Array, count: number): void {
+    const { array } = this;
+    for (let index = 0; index < count; index++) {
+      hashes[index] = array[this.#bucketOf(hashes[index] as number)] as number;
     }
-    array[left] = NIL;
-    array[right] = NIL;
+
+    this.#touch(hashes, count);
+    for (let index = 0; index < count; index++) {
+      const node = hashes[index] as number;
+      hashes[index] = node + Math.sign(node) * ENTRY;
+    }
+  }
+
+  /** False if no entry has this hash. */
+  mayHold(hash: number): boolean {
+    return this.array[this.#bucketOf(hash)] !== NIL || this.#mayBePending(hash);
   }
 
   /** Removes an entry, and says whether it was there. */
   remove(entry: Int32Array): boolean {
     const { array } = this;
-    let link = this.#bucketOf(entry[0] as number);
+    if (this.#mayBePending(entry[0] as number)) {
+      this.#settle();
+    }
 
+    let link = this.#bucketOf(entry[0] as number);
     for (let node = array[link] as number; node !== NIL; node = array[link] as number) {
       const order = compareWords(entry, 0, array, node + ENTRY, this.#width);
       if (order === 0) {
@@ -84,13 +102,16 @@ export class Memtable {
   }
 
   /**
-   * Where in `array` the first entry after `from[at]` starts, or 0 if there is none. Buckets beyond that of `lastHash`
-   * are not searched.
+   * Where in `array` the first entry after `from[at]` starts, or 0 if there is none. If that entry's hash is beyond
+   * `lastHash`, it may give another such entry or 0 instead.
    */
   after(from: Int32Array, at: number, lastHash: number): number {
     const { array } = this;
     const last = this.#bucketOf(lastHash);
     let best = NIL;
+    if (lastHash === from[at] ? this.#mayBePending(lastHash) : this.#pendingCount > 0) {
+      this.#settle();
+    }
 
     for (let bucket = this.#bucketOf(from[at] as number); best === NIL && bucket <= last; bucket++) {
       for (let node = array[bucket] as number; node !== NIL; ) {
@@ -106,8 +127,13 @@ export class Memtable {
   copyTo(into: Pick<Memtable, "add">): void {
     const { array } = this;
     const ancestors: number[] = [];
+    this.#settle();
 
     for (let bucket = 0; bucket < this.capacity; bucket++) {
+      if (bucket % PENDING === 0) {
+        this.#touchBuckets(bucket, Math.min(bucket + PENDING, this.capacity));
+      }
+
       let node = array[bucket] as number;
       while (node !== NIL || ancestors.length > 0) {
         if (node !== NIL && array[node + LEFT] !== NIL) {
@@ -125,6 +151,8 @@ export class Memtable {
   clear(): void {
     if (this.size > 0) {
       this.array.fill(NIL, 0, this.capacity);
+      this.#pendingMap.fill(0);
+      this.#pendingCount = 0;
     }
     this.size = 0;
     this.#unused = this.capacity;
@@ -144,6 +172,76 @@ export class Memtable {
     }
     this.size++;
     return node;
+  }
+
+  /** Reads the roots of some buckets and their children, so that the processor caches them. */
+  #touchBuckets(first: number, end: number): void {
+    for (let bucket = first; bucket < end; bucket++) {
+      roots[bucket - first] = this.array[bucket] as number;
+    }
+    this.#touch(roots, end - first);
+  }
+
+  #touch(nodes: Int32Array, count: number): void {
+    const { array } = this;
+    let sum = 0;
+    for (let index = 0; index < count; index++) {
+      const node = nodes[index] as number;
+      sum ^=
+        (array[array[node + LEFT] as number] as number) ^ (array[array[node + RIGHT] as number] as number);
+    }
+    sink[0] = sum;
+  }
+
+  #mayBePending(hash: number): boolean {
+    return ((this.#pendingMap[(hash >>> 5) & (PENDING_MAP_WORDS - 1)] as number) & (1 << hash)) !== 0;
+  }
+
+  /** Links all pending nodes. */
+  #settle(): void {
+    const count = this.#pendingCount;
+    const pending = this.#pending;
+    for (let index = 0; index < count; index++) {
+      roots[index] = this.array[(pending[index] as number) + ENTRY] as number;
+    }
+    this.findRoots(roots, count);
+
+    for (let index = 0; index < count; index++) {
+      const node = pending[index] as number;
+      this.#pendingMap[((this.array[node + ENTRY] as number) >>> 5) & (PENDING_MAP_WORDS - 1)] = 0;
+      this.#link(node);
+    }
+    this.#pendingCount = 0;
+  }
+
+  #link(node: number): void {
+    const { array } = this;
+    const width = this.#width;
+    const at = node + ENTRY;
+    let link = this.#bucketOf(array[at] as number);
+    let other = array[link] as number;
+    const priority = priorityOf(node);
+    for (; other !== NIL && priorityOf(other) > priority; other = array[link] as number) {
+      link = other + (compareWords(array, at, array, other + ENTRY, width) < 0 ? LEFT : RIGHT);
+    }
+    array[link] = node;
+
+    // Splits the subtree that was here into the new node's two children.
+    let left = node + LEFT;
+    let right = node + RIGHT;
+    while (other !== NIL) {
+      if (compareWords(array, at, array, other + ENTRY, width) < 0) {
+        array[right] = other;
+        right = other + LEFT;
+        other = array[right] as number;
+      } else {
+        array[left] = other;
+        left = other + RIGHT;
+        other = array[left] as number;
+      }
+    }
+    array[left] = NIL;
+    array[right] = NIL;
   }
 
   /** Replaces the node at `parentLink` by the merge of its children. */

@@ -44,7 +44,9 @@ export class LogFile implements BlockSource {
   readonly #cache: BlockCache;
   readonly #template = new Int32Array(records.TEMPLATE_WORDS);
   readonly #layouts = new Set<Layout>();
-  #lastLayout: Layout | undefined;
+  // The id of the layout that was last used.
+  #lastLead = 0;
+  #lastCheck = 0;
   #lastDefinition: number;
   #hasDefinitions: boolean;
 
@@ -122,6 +124,19 @@ export class LogFile implements BlockSource {
     }
   }
 
+  /** Gives some byte of the record at `offset` if that is in memory, so that the processor caches it. */
+  touch(offset: number): number {
+    const { file, frames } = this;
+    if (offset >= file.written) {
+      return file.view.getUint8(offset - file.written);
+    }
+
+    const block = (offset / BLOCK_BYTES) | 0;
+    const frame = (block < frames.length ? (frames[block] as number) : 0) - 1;
+    const word = wordOf(frame) + ((offset & (BLOCK_BYTES - 1)) >> 2);
+    return frame < 0 ? 0 : (this.#cache.wordsOf(frame)[word] as number) & 1;
+  }
+
   /** The words of the row that `read` gave for `offset`, with all of its value. They may be the record's own. */
   wordsOf(offset: number, { type, words, size }: records.LogRecord): Words {
     if (type === records.PUT) {
@@ -189,20 +204,22 @@ export class LogFile implements BlockSource {
   }
 
   #defineLayouts({ array, length }: Words, start: number): void {
-    for (let position = start; position < length; position += stepAt(array, position)) {
-      const layout = ((array[position] as number) & TAG) === OBJECT ? Layout.at(array, position) : undefined;
-      if (layout !== undefined && layout !== this.#lastLayout) {
-        this.#lastLayout = layout;
-        if (!this.#layouts.has(layout)) {
-          this.#layouts.add(layout);
-          this.#defineLayout(layout);
-        }
+    for (let position = start; position < length; ) {
+      const word = array[position] as number;
+      if ((word & TAG) === OBJECT && (word !== this.#lastLead || array[position + 1] !== this.#lastCheck)) {
+        this.#defineLayout(Layout.at(array, position));
       }
+      position += (word & 1) === 1 ? 1 : stepAt(array, position);
     }
   }
 
-  #defineLayout({ keys }: Layout): void {
-    this.#define(records.LAYOUT, (into) => writeValue(into, keys));
+  #defineLayout(layout: Layout): void {
+    this.#lastLead = layout.lead;
+    this.#lastCheck = layout.check;
+    if (!this.#layouts.has(layout)) {
+      this.#layouts.add(layout);
+      this.#define(records.LAYOUT, (into) => writeValue(into, layout.keys));
+    }
   }
 
   #define(type: number, write: (into: Words) => void): void {

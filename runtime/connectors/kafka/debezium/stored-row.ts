@@ -24,6 +24,9 @@ export interface StoredDebeziumRow extends DebeziumRow {
 export function withVersionsApart(
   rows: KeyedValues<StoredDebeziumRow>,
 ): KeyedValues<VersionedRow<DebeziumRow>> {
+  const apart = (entries: Iterable<[Key, StoredDebeziumRow]>): Iterable<[Key, VersionedRow<DebeziumRow>]> =>
+    Iterator.from(entries).map(([key, stored]) => [key, [stored.version, stored]]);
+
   return {
     get size() {
       return rows.size;
@@ -34,6 +37,7 @@ export function withVersionsApart(
     },
     set: (key, [version, row]) => rows.set(key, { ...row, version }),
     delete: (key) => rows.delete(key),
-    entries: () => Iterator.from(rows.entries()).map(([key, stored]) => [key, [stored.version, stored]]),
+    entries: () => apart(rows.entries()),
+    scan: () => apart(rows.scan()),
   };
 }

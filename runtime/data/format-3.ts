@@ -1,11 +1,9 @@
-// The encoding of a batch that holds a large row. It is made and read in place, where msgpack would copy it each time.
-//
-// It is three words (a mark, its length in bytes, and the number of words in the run), then the run of changes, and
-// then the rest of the batch's document as msgpack. This is part of the stored format.
+// Format 3 had an encoding of its own for a batch with a large row, and stored such a batch in pieces. It is three words
+// (a mark, its length in bytes, and the number of words in the run), the run of changes, and the rest as msgpack.
 
-import { type Bytes, decode, encode } from "./codec.ts";
+import { type Bytes, decode } from "./codec.ts";
 import { allocateLarge, makeRoomFor } from "./large.ts";
-import { WORD_BYTES, type Words } from "./words/words.ts";
+import { WORD_BYTES } from "./words/words.ts";
 
 /** No msgpack document starts with this byte. */
 const MARK = 0xc1;
@@ -16,19 +14,7 @@ export function isLargeBatch(bytes: Bytes): boolean {
   return bytes[0] === MARK;
 }
 
-/** Encodes a batch in the memory of `words`, which the caller must not use again. */
-export function encodeLargeBatch(words: Words, rest: object): Bytes {
-  const count = words.length;
-  const tail = encode(rest);
-  const size = (HEAD_WORDS + count) * WORD_BYTES + tail.length;
-
-  words.pushBytes(new Uint8Array(HEAD_WORDS * WORD_BYTES));
-  words.pushBytes(tail);
-  words.array.copyWithin(HEAD_WORDS, 0, count).set([MARK, size, count]);
-  return new Uint8Array(words.array.buffer as ArrayBuffer, words.array.byteOffset, size);
-}
-
-/** Reverses `encodeLargeBatch`. The words share the memory of `bytes`. */
+/** The words share the memory of `bytes`. */
 export function decodeLargeBatch<Rest>(bytes: Bytes): Rest & { words: Int32Array } {
   const { buffer, byteOffset } = bytes.byteOffset % WORD_BYTES === 0 ? bytes : new Uint8Array(bytes);
   const start = HEAD_WORDS * WORD_BYTES;
@@ -36,7 +22,7 @@ export function decodeLargeBatch<Rest>(bytes: Bytes): Rest & { words: Int32Array
   return { ...decode<Rest>(bytes.subarray(start + words.byteLength)), words };
 }
 
-/** Format 3 stored a large batch as several blobs. This joins them again, given one writer's blobs in order. */
+/** Joins a large batch's pieces again, given one writer's blobs in order. */
 export class PieceJoiner {
   #batch: Bytes | undefined;
   #filled = 0;
