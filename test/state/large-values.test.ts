@@ -2,6 +2,8 @@ import { expect, test } from "bun:test";
 import { jsonLines, postgres } from "livejoin";
 import { testJob } from "livejoin/testing";
 import { Batch, BatchWriter } from "../../runtime/data/batch.ts";
+import { decodeBatch } from "../../runtime/data/batch-encoding.ts";
+import { encode } from "../../runtime/data/codec.ts";
 import { ALL_GROUPS, groupsOf, keyGroup, partitionOf } from "../../runtime/data/key.ts";
 import { LARGE_BYTES } from "../../runtime/data/large.ts";
 import { replayJournal } from "../../runtime/state/commit/journal.ts";
@@ -57,8 +59,17 @@ test("a spool keeps large batches in order among small ones", () => {
   expect([spool.bytes, bytesOn(storage.disk)]).toEqual([0, 0]);
 });
 
-/** Format 3 stored a large batch as blobs of a megabyte. */
-function piecesOf(bytes) {
+/** Format 3 gave a large batch a head of three words, and stored it as several blobs. */
+function piecesOf(batch) {
+  if (batch.length < LARGE_BYTES) {
+    return [batch];
+  }
+
+  const { words, ...rest } = decodeBatch(batch);
+  const tail = encode(rest);
+  const head = Int32Array.of(0xc1, 12 + words.byteLength + tail.length, words.length);
+  const parts = [head, words].map((part) => Buffer.from(part.buffer, part.byteOffset, part.byteLength));
+  const bytes = new Uint8Array(Buffer.concat([...parts, tail]));
   const size = 2 ** 20;
   return Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) =>
     bytes.slice(at * size, (at + 1) * size),
