@@ -41,11 +41,20 @@ export class Partitions {
     return this.log.blobs().reduce((sum, { size }) => sum + size, bytesOn(this.disk));
   }
 
-  /** Drops all that is not committed, and opens the rest. With `isBroadcast`, every partition has all of `shared`. */
-  restart(parallelism: number, { isBroadcast = false } = {}) {
-    const budget = budgetOf(this.#budgetBytes, parallelism);
+  restart(parallelism: number, options?: { isBroadcast?: boolean }) {
+    return this.recover().open(parallelism, options);
+  }
+
+  /** Drops all that is not committed. */
+  recover() {
     this.epoch = this.log.record("epoch") ?? 0;
     this.manifest = recover(this.log, this.disk, this.epoch);
+    return this;
+  }
+
+  /** With `isBroadcast`, every partition has all of `shared`. */
+  open(parallelism: number, { isBroadcast = false } = {}) {
+    const budget = budgetOf(this.#budgetBytes, parallelism);
     this.isBroadcast = isBroadcast;
 
     this.partitions = Array.from({ length: parallelism }, (_, partition) => {
