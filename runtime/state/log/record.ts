@@ -138,8 +138,11 @@ function headAt(view: DataView, start: number): number {
   return head;
 }
 
-/** One step of the checksum. It is one-to-one in each argument, so damage to any one word always shows. */
+/**
+ * One step of the checksum. It is one-to-one in each argument, so damage to any one word always shows. The word is
+ * scrambled first, or one flipped bit in it could undo a flipped top bit of the word before.
+ */
 function mixIn(checksum: number, word: number): number {
-  const product = Math.imul(checksum ^ word, 0x9e3779b1);
+  const product = Math.imul(checksum ^ Math.imul(word, 0x85ebca6b), 0x9e3779b1);
   return (((product << 13) | (product >>> 19)) + 0x6a09e667) | 0;
 }
