@@ -4,6 +4,7 @@ import { type GroupRange, KEY_GROUPS } from "../../data/key.ts";
 import { damaged } from "../errors.ts";
 import { batchesIn } from "../files/batch-file.ts";
 import type { Disk } from "../files/disk.ts";
+import { saltOf } from "../files/state-file.ts";
 import { type FileRecord, type FileSet, outputRecord, type StoredBlob } from "./commit-log.ts";
 import type { CheckedBytes, SqliteDatabase } from "./database.ts";
 
@@ -78,7 +79,12 @@ export class CommitReader {
       cleanup.defer(() => disk.forget(name));
       yield* batchesIn({
         length,
-        read: (into, position) => disk.read(name, into, position),
+        salt: saltOf(name),
+        read(into, position): void {
+          if (disk.read(name, into, position) < into.length) {
+            throw this.damaged("the file is too short");
+          }
+        },
         damaged: (detail) => damaged(disk.pathOf(name), detail),
       });
     }

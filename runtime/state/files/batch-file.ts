@@ -10,11 +10,11 @@ const head = new Uint32Array(3);
 const headBytes = new Uint8Array(head.buffer);
 
 /** What reading batches needs of a file. */
-export type ReadableFile = Pick<StateFile, "length" | "read" | "damaged">;
+export type ReadableFile = Pick<StateFile, "salt" | "length" | "read" | "damaged">;
 
 export function appendBatch(file: StateFile, bytes: Uint8Array): void {
   head.set([bytes.length, crc32(bytes)]);
-  head[2] = checksumOfHead(file.length);
+  head[2] = checksumOfHead(file, file.length);
   file.append(headBytes);
   file.append(bytes);
 }
@@ -24,7 +24,7 @@ export function* batchesIn(file: ReadableFile): Generator<Bytes> {
   for (let position = 0; position < file.length; ) {
     file.read(headBytes, position);
     const [length = 0, checksum] = head;
-    if (head[2] !== checksumOfHead(position)) {
+    if (head[2] !== checksumOfHead(file, position)) {
       throw file.damaged(`a checksum does not match at byte ${position}`);
     }
 
@@ -38,6 +38,7 @@ export function* batchesIn(file: ReadableFile): Generator<Bytes> {
   }
 }
 
-function checksumOfHead(position: number): number {
-  return crc32(head.subarray(0, 2), (position + 1) >>> 0);
+/** It also covers the file and the place that the batch belongs in. */
+function checksumOfHead({ salt }: ReadableFile, position: number): number {
+  return crc32(head.subarray(0, 2), (salt ^ position) >>> 0);
 }

@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { unwritable } from "../errors.ts";
+import { damaged, unwritable } from "../errors.ts";
 import type { Disk } from "./disk.ts";
 
 /** A thread keeps this many files open. A sliding window may have thousands, and the system limits a process. */
@@ -117,6 +117,9 @@ export class FolderDisk implements Disk, Disposable {
     try {
       return action();
     } catch (cause) {
+      if (name !== "" && (cause as { code?: string }).code === "ENOENT") {
+        throw damaged(this.pathOf(name), "the file is missing", cause);
+      }
       throw unwritable(this.pathOf(name), cause);
     }
   }

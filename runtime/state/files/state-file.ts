@@ -21,10 +21,14 @@ const MOST_UNSYNCED_BYTES = 1024 * 1024;
 const NO_BUFFER = new Uint8Array(0);
 const NO_VIEW = new DataView(NO_BUFFER.buffer);
 
+/** Goes into a file's checksums, so that bytes of another file do not pass for its own. */
+export function saltOf(name: string): number {
+  return crc32(name) | 0;
+}
+
 /** One append-only file, with a write buffer. A small one may never reach the disk at all. */
 export class StateFile {
   readonly name: string;
-  /** Goes into its checksums, so that bytes of another file do not pass for its own. */
   readonly salt: number;
   /** Including what is still in the buffer. */
   length: number;
@@ -46,7 +50,7 @@ export class StateFile {
     this.#storage = storage;
     this.#record = typeof file === "string" ? undefined : file;
     this.name = typeof file === "string" ? storage.newName(file) : file.name;
-    this.salt = crc32(this.name) | 0;
+    this.salt = saltOf(this.name);
     this.length = this.#record?.length ?? 0;
     this.written = this.length;
     this.isSealed = this.#record !== undefined;
