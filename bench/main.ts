@@ -2,6 +2,7 @@ import process from "node:process";
 import { Argument, InvalidArgumentError, Option, program } from "commander";
 import { Bench, type BenchOptions } from "./harness/bench.ts";
 import type { Outcome } from "./harness/contender.ts";
+import { buildDbsp } from "./harness/dbsp.ts";
 import { checkOut } from "./harness/earlier.ts";
 import { buildFlink, STATE_BACKENDS } from "./harness/flink.ts";
 import type { Workload } from "./harness/workload.ts";
@@ -23,6 +24,7 @@ await program
     ]),
   )
   .option("--peer", "run Apache Flink too, which needs Java 17 and Maven", false)
+  .option("--dbsp", "run Feldera's dbsp too on the live join, which needs Rust", false)
   .option("--against <commit>", "run an earlier livejoin too")
   .option("--parallelism <n...>", "run livejoin with these too, after its default", wholes(1))
   .option("--runs <n>", "runs of each contender, of which the median is shown", (text) => whole(text, 1), 3)
@@ -56,6 +58,7 @@ async function run(names: string[], { json, against: revision, ...flags }: Flags
   const report = await createReport(flags.runs, flags.scale, {
     ...(against && { "earlier livejoin": against.commit }),
     ...(flags.peer ? await buildFlink() : {}),
+    ...(flags.dbsp ? await buildDbsp() : {}),
   });
   console.log(`${describeSetting(report)}\n`);
 

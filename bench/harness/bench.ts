@@ -17,6 +17,7 @@ export interface BenchOptions {
   readonly scale: number;
   readonly timeout: number;
   readonly peer: boolean;
+  readonly dbsp: boolean;
   /** Numbers of partitions to try after livejoin's default. */
   readonly parallelism?: readonly number[];
   /** The earlier livejoin to compare with. */

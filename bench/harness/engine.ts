@@ -9,7 +9,8 @@ export type JobName = "live-join" | "tumbling-join" | "nexmark" | "capture" | "l
 export type Params = Command["environment"];
 
 /** What a contender is there for. A comparison names a role, and takes the best contender that has it. */
-export type Role = "livejoin" | "earlier livejoin" | "flink" | "flink with fewer guarantees" | "reference";
+export type Role =
+  "livejoin" | "earlier livejoin" | "flink" | "flink with fewer guarantees" | "dbsp" | "reference";
 
 /** livejoin or a peer, with its settings. */
 export interface Engine {

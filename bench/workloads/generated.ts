@@ -2,6 +2,7 @@
 
 import type { Bench } from "../harness/bench.ts";
 import type { Contender } from "../harness/contender.ts";
+import { dbsp } from "../harness/dbsp.ts";
 import { checked, digestOutput, digestRows } from "../harness/digest.ts";
 import type { Engine, JobName, Params } from "../harness/engine.ts";
 import { counted } from "../harness/figures.ts";
@@ -70,11 +71,14 @@ export const LIVE_JOIN: Workload = {
       ...bench.peers(ON_HEAP),
       ...bench.peers(ON_ROCKSDB, { state: "rocksdb" }),
       ...bench.peers(SMALLEST, { state: "rocksdb" }),
+      ...(bench.options.dbsp ? [dbsp(1), dbsp(2)] : []),
     ]),
   comparisons: [
     THROUGHPUT_AGAINST_FLINK,
     advantageOver(FLINK_ON_ROCKSDB, "peakMegabytes", "Flink's memory on RocksDB / livejoin's"),
     DISK_AGAINST_ROCKSDB,
+    advantageOver(inRole("dbsp"), "seconds", "livejoin's throughput / dbsp's"),
+    costAgainst(inRole("dbsp"), "cpuSeconds", "livejoin's CPU time / dbsp's"),
     AGAINST_EARLIER.cpu,
     AGAINST_EARLIER.disk,
     AGAINST_EARLIER.memory,
