@@ -87,6 +87,20 @@ test("all kinds agree with a model through rescaling, and when a collection star
   exercise({ epochs: 48, changes: 400 });
 });
 
+test("rescaling copies no row twice when a restart has interrupted the cleaning of a small file", () => {
+  const random = seededRandom(SEED);
+  const state = new Partitions();
+  const model = new StateModel();
+
+  for (let run = 0; run < 12; run++) {
+    state.restart(1);
+    for (let key = 100 * run; key < 100 * (run + 1); key++) {
+      model.applyTo(state, { kind: "values", key, value: `${random()}`.repeat(40) }, random);
+    }
+    model.check(state.commit().restart(2));
+  }
+});
+
 test("a few keys may hold nearly all entries", () => {
   exercise({ epochs: 12, changes: 2500, keys: 2, ids: 6000, lookups: 0.0005, deletes: 0.2 });
 });

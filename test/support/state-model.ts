@@ -105,6 +105,9 @@ export class StateModel {
   }
 
   check(state) {
+    const scanned = state.partitions.flatMap(({ values }) => [...values.scan()]);
+    const expected = new Map(this.kinds.values.keys().map((key) => [key, this.get("values", key)]));
+    checkSame([scanned.length, new Map(scanned)], [expected.size, expected], "a scan of values");
     for (const kind of KINDS) {
       this.checkKind(state, kind);
     }

@@ -75,10 +75,12 @@ export class Cleaner {
   /** `time` is the epoch's processing time. */
   finishEpoch(time: number): void {
     this.#time = time;
+    this.#clean(this.#credit + STEP_BYTES);
+
+    // This follows the cleaning, which makes its file stale too. It is how a later run knows that a file has dead rows.
     for (const log of this.#log.files.values()) {
       log.staleSince ??= log.isStale ? time : undefined;
     }
-    this.#clean(this.#credit + STEP_BYTES);
     this.#plan();
   }
 
