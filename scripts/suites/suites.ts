@@ -78,6 +78,7 @@ export const SUITES: readonly Suite[] = [
       "slow/tutorial",
       "slow/package",
       "slow/page.",
+      "slow/state/kills",
       "slow/typing/upgrade",
     ),
     install(): void {

@@ -8,9 +8,11 @@ export const JOURNALLED_KINDS = KINDS.filter((kind) => kind !== "timers");
 /**
  * Stores epochs of changes as formats 2 and 3 did, for `Partitions` to convert, and gives the model of their result.
  * Each epoch has a journal blob for each of two partitions, and images of the groups of its first few keys.
+ * A commit deleted the images that it replaced.
  */
 export function writeOldJournal(log, epochs) {
   const model = new StateModel();
+  const images = new Map();
 
   for (const [index, changes] of epochs.entries()) {
     const addBlob = (kind, { first, last }, image, entries) => {
@@ -20,7 +22,7 @@ export function writeOldJournal(log, epochs) {
         writer.add(value, undefined, key, isKeyed ? null : id, value === null ? -1 : 1);
       }
       const space = `x/${storedNameOf(kind)}`;
-      log.addBlob(
+      return log.addBlob(
         { table: "state", space, image, span: first * KEY_GROUPS + last, epoch: index + 1 },
         writer.take(),
       );
@@ -34,7 +36,11 @@ export function writeOldJournal(log, epochs) {
       for (const group of new Set(ofKind.slice(0, 3).map(({ key }) => keyGroup(key)))) {
         const keys = model.kinds[kind].keys().filter((key) => keyGroup(key) === group);
         const entries = keys.flatMap((key) => model.of(kind, key).map((entry) => ({ key, ...entry })));
-        addBlob(kind, { first: group, last: group }, 1, entries);
+        const earlier = images.get(`${kind} ${group}`);
+        images.set(`${kind} ${group}`, addBlob(kind, { first: group, last: group }, 1, entries));
+        if (earlier !== undefined) {
+          log.deleteBlob(earlier);
+        }
       }
     }
   }
