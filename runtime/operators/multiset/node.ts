@@ -73,6 +73,16 @@ export function cut(run: Run, from: number, to = run.values.length): Run {
   return { values: run.values.splice(from, to - from), counts: run.counts.splice(from, to - from) };
 }
 
+/** Takes one value out of a run. Unlike `cut`, it allocates nothing. */
+export function removeAt({ values, counts }: Run, index: number): void {
+  for (let at = index + 1; at < values.length; at++) {
+    values[at - 1] = values[at];
+    counts[at - 1] = counts[at] as number;
+  }
+  values.pop();
+  counts.pop();
+}
+
 /** Adds all of `added` to `run`. */
 export function merge(run: Run, added: Run, order: Comparator): void {
   const values: unknown[] = [];

@@ -14,6 +14,7 @@ import {
   cut,
   merge,
   nodeOf,
+  removeAt,
   type StoredNode,
   search,
   storedForm,
@@ -224,7 +225,7 @@ export class SortedMultiset {
       return false;
     }
     if (--(node.counts[found] as number) === 0) {
-      cut(node, found, found + 1);
+      removeAt(node, found);
     }
     this.#nodes.markDirty(node);
     return true;
