@@ -33,8 +33,8 @@ export interface CatalogUpdate {
  * themselves, so the `bytes` that are staged here are only a blob's encoded `BlobLocation`.
  *
  * Each named record and each entry is one row of the catalog topic, under the key `records/NAME`, `state/ID` or
- * `outbox/ID`. Ids rise in the order of staging. Pieces go under `state/` too, so that a release of an earlier format
- * can still discard those of an epoch that was never committed. A row's value has its fields, its `bytes` and their `checksum`.
+ * `outbox/ID`. Pieces go under `state/`. Ids rise in the order of staging, and formats 1 and 2 counted them for each
+ * table apart. A row's value has its fields, its `bytes` and their `checksum`.
  */
 export class ClusterCatalog implements CommitLog {
   /** For each partition of the state topic, the offset before which every blob is either named here or deleted. */
@@ -43,11 +43,13 @@ export class ClusterCatalog implements CommitLog {
   readonly isComplete: boolean;
   readonly #onUpdate: (update: CatalogUpdate) => void;
   readonly #records = new Map<string, Bytes>();
-  readonly #entries = new Map<number, CatalogEntry>();
+  /** By the key of their row. */
+  readonly #entries = new Map<string, CatalogEntry>();
   /** Since the last sync: each changed row's value by its key, which is undefined if the row was deleted. */
   readonly #changedRows = new Map<string, Bytes | undefined>();
   readonly #deletedBlobs: BlobLocation[] = [];
   #lastId = 0;
+  #hasAddedBlobs = false;
 
   /** `rows` are the catalog topic's latest values, by key. */
   constructor(rows: ReadonlyMap<string, Uint8Array>, onUpdate: (update: CatalogUpdate) => void) {
@@ -98,7 +100,8 @@ export class ClusterCatalog implements CommitLog {
     const location = decode<BlobLocation>(bytes);
     const entry = { ...header, id: ++this.#lastId, size: location.size, location };
 
-    this.#entries.set(entry.id, entry);
+    this.#hasAddedBlobs = true;
+    this.#entries.set(rowKeyOf(entry), entry);
     this.#changedRows.set(
       rowKeyOf(entry),
       encode({ ...header, id: entry.id, checksum: crc32(bytes), bytes }),
@@ -109,15 +112,20 @@ export class ClusterCatalog implements CommitLog {
   }
 
   deleteBlob(blob: StoredBlob): void {
-    this.#deletedBlobs.push((this.#entries.get(blob.id) as CatalogEntry).location);
-    this.#entries.delete(blob.id);
+    this.#deletedBlobs.push((this.#entries.get(rowKeyOf(blob)) as CatalogEntry).location);
+    this.#entries.delete(rowKeyOf(blob));
     this.#changedRows.set(rowKeyOf(blob), undefined);
   }
 
   sync(epoch?: number): void {
-    // The format is raised only with a commit, so a job that is refused leaves the state to the release that stored it.
-    if (epoch !== undefined && this.record(FORMAT_RECORD) !== FORMAT_VERSION) {
-      this.setRecord(FORMAT_RECORD, FORMAT_VERSION);
+    // The format is raised only with a commit, so until then the release that stored the state can still open it. That
+    // release cannot read the rows of new blobs, so once there are any, all changes wait for the commit.
+    if (this.record(FORMAT_RECORD) !== FORMAT_VERSION) {
+      if (epoch !== undefined) {
+        this.setRecord(FORMAT_RECORD, FORMAT_VERSION);
+      } else if (this.#hasAddedBlobs) {
+        return;
+      }
     }
     if (this.#changedRows.size > 0 && this.isComplete) {
       this.#publish(epoch);
@@ -140,7 +148,7 @@ export class ClusterCatalog implements CommitLog {
       this.#records.set(key.slice(table.length + 1), bytes);
     } else {
       const location = decode<BlobLocation>(bytes);
-      this.#entries.set(id, { table, ...fields, id, size: location.size, location } as CatalogEntry);
+      this.#entries.set(key, { table, ...fields, id, size: location.size, location } as CatalogEntry);
       this.#lastId = id;
     }
   }

@@ -37,6 +37,7 @@ export interface KafkaStateOptions {
 export class KafkaState implements JobState, AsyncDisposable {
   readonly path: string;
   readonly name: string;
+  readonly isShared = true;
   readonly log: ClusterCatalog;
   readonly rejected: JobState["rejected"];
   /** `recover` makes it. */

@@ -1,3 +1,5 @@
+import { Alarm } from "../coordinator/alarm.ts";
+import { SHRINK_DELAY_MS } from "../coordinator/coordinator.ts";
 import { connectThreads, startWorker, type ThreadHandle } from "../coordinator/threads.ts";
 import { encode } from "../data/codec.ts";
 import type { ChannelMessage } from "../exchange/network.ts";
@@ -26,6 +28,7 @@ export class LocalThreads {
   readonly #proxyPorts = new Map<string, MessagePort>();
   readonly #staging = new StagingLimit();
   readonly #stopper = new AbortController();
+  readonly #shrinkAlarm = new Alarm(() => this.#enqueue(() => this.#shrink()));
   /** The queue of messages for the threads, which wait here while the cache is being restored. */
   #inbound: Promise<void>;
   /**
@@ -61,6 +64,7 @@ export class LocalThreads {
 
   async #stopAll(): Promise<void> {
     this.#stopper.abort();
+    this.#shrinkAlarm.clear();
     this.#staging.lift();
     await Promise.all([this.#inbound, ...this.#threads.values().map((thread) => thread.stop())]);
     for (const port of this.#proxyPorts.values()) {
@@ -128,11 +132,22 @@ export class LocalThreads {
       case "restore":
         return cache.restore(clients, message.manifest, generation.units, this.#stopper.signal);
       case "committed":
+        this.#shrinkLater();
         return cache.manifest.commit(message.epoch);
       case "channel":
         return this.#proxyPorts.get(`${message.from}>${message.to}`)?.postMessage(message.payload);
       case "command":
         return this.#threads.get(message.thread)?.send(message.call);
+    }
+  }
+
+  #shrinkLater(): void {
+    this.#shrinkAlarm.setBy(Date.now() + SHRINK_DELAY_MS);
+  }
+
+  #shrink(): void {
+    if (this.#context.cache.shrink()) {
+      this.#shrinkLater();
     }
   }
 
@@ -156,6 +171,7 @@ export class LocalThreads {
 
     if (notice.type === "delivered") {
       cache.manifest.trimOutbox(notice.sink, notice.delivery.epoch);
+      this.#shrinkLater();
     }
     const isBlob = notice.type === "staged" || notice.type === "rejected";
     this.#report(thread, isBlob ? this.#store(thread, notice) : redacted(notice));

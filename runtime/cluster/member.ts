@@ -105,6 +105,7 @@ export async function runInCluster(run: JobRun, brokers: string): Promise<void> 
 
   const attempt = (): Promise<void> => join().catch((error: unknown) => Promise.reject(explained(error)));
   await backoff.retry(attempt, signal, { onFailure: ({ message }) => monitor.restarting(message) });
+  cache.tidy();
 }
 
 /**

@@ -1,15 +1,14 @@
 // Works out which committed records and blobs each process must have in its cache before its threads can start.
 
-import { ALL_GROUPS, type GroupRange, groupsOf } from "../data/key.ts";
+import { type Conversion, conversionOf } from "../coordinator/conversion.ts";
+import { type StateNeed, sharedGroups, stateNeedsOf } from "../coordinator/state-needs.ts";
+import { ALL_GROUPS, type GroupRange } from "../data/key.ts";
 import type { Topology } from "../exchange/topology.ts";
-import type { Side } from "../operators/context.ts";
-import { Observations } from "../operators/observations.ts";
-import type { OperatorNode } from "../plan/node.ts";
-import type { Plan } from "../plan/plan.ts";
-import { nodeContextOf, nodeOfOwner, type TypedPlan, UNTYPED } from "../plan/typed-plan.ts";
+import { nodeOfOwner, type TypedPlan } from "../plan/typed-plan.ts";
 import { type FileSet, OUTPUT_PREFIX, SHARD_PREFIX } from "../state/commit/commit-log.ts";
 import { fromSpan } from "../state/commit/commit-reader.ts";
 import { ownerOf } from "../state/commit/manifest.ts";
+import type { StoredCollection } from "../state/store.ts";
 import { deliveryRecord } from "../tasks/records.ts";
 import type { CatalogEntry } from "./catalog.ts";
 import type { KafkaState } from "./kafka-state.ts";
@@ -21,7 +20,13 @@ export interface RestoreManifest {
   readonly entries: readonly CatalogEntry[];
   /** The lists of the threads' files, and each sink's last delivery, by the names of their records. */
   readonly records: Readonly<Record<string, unknown>>;
+  /** The records that list other processes' files. The threads only copy from those, and are done by the first commit. */
+  readonly borrowed: readonly string[];
+  readonly conversion: Conversion;
 }
+
+/** The record of a shard, or of a file of output. */
+type Listing = FileSet & Partial<Pick<StoredCollection, "groups" | "isBroadcast">>;
 
 /** Lists what some threads need. The catalog must have been recovered, so that it names only committed blobs. */
 export function restoreManifestOf(
@@ -30,57 +35,44 @@ export function restoreManifestOf(
   threads: readonly number[],
   migrations: TypedPlan["migrations"],
 ): RestoreManifest {
-  const needs = needsOf(topology, threads, migrations);
-  const isNeeded = (owner: string, { first, last } = ALL_GROUPS): boolean =>
-    (needs.get(nodeOfOwner(owner)) ?? []).some((range) => first <= range.last && last >= range.first);
+  const needs = stateNeedsOf(topology, threads, migrations);
+  const isAmong = (owner: string, groups: GroupRange, rangeOf: (need: StateNeed) => GroupRange): boolean =>
+    (needs.get(nodeOfOwner(owner)) ?? []).some((need) => sharedGroups(groups, rangeOf(need)) > 0);
 
-  const fileSets = [SHARD_PREFIX, OUTPUT_PREFIX]
-    .flatMap((prefix) => [...catalog.records<FileSet & { groups?: GroupRange }>(prefix)])
-    .filter(([name, { groups }]) => isNeeded(ownerOf(name), groups));
-  const files = new Set(fileSets.flatMap(([, set]) => set.files.map(({ name }) => name)));
+  const listings = new Map(
+    [SHARD_PREFIX, OUTPUT_PREFIX].flatMap((prefix) => [...catalog.records<Listing>(prefix)]),
+  );
+  // Each partition stores a broadcast table whole. One that finds its own copy needs no other, unless its keys change.
+  const hasOwnCopy = (name: string, { first, last }: GroupRange): boolean =>
+    listings.get(`${name.slice(0, name.lastIndexOf("/"))}/${first}-${last}`)?.isBroadcast === true &&
+    !(nodeOfOwner(ownerOf(name)) in migrations);
+
+  const needed = [...listings].filter(([name, { groups = ALL_GROUPS }]) =>
+    isAmong(ownerOf(name), groups, ({ own, copied }) => (hasOwnCopy(name, own) ? own : copied)),
+  );
+  const borrowed = needed.filter(
+    ([name, { groups = ALL_GROUPS }]) => !isAmong(ownerOf(name), groups, ({ own }) => own),
+  );
+  const files = new Set(needed.flatMap(([, set]) => set.files.map(({ name }) => name)));
   const deliveries = [...needs.keys()].map(deliveryRecord).map((name) => [name, catalog.record(name)]);
 
-  const isWanted = (entry: CatalogEntry): boolean => {
+  const entries = catalog.blobs().filter((entry) => {
     if (entry.table === "state") {
-      return isNeeded(entry.space.slice(0, entry.space.indexOf("/")), fromSpan(entry.span));
+      return isAmong(
+        entry.space.slice(0, entry.space.indexOf("/")),
+        fromSpan(entry.span),
+        ({ copied }) => copied,
+      );
     }
-    return entry.table === "pieces" ? files.has(entry.file) : isNeeded(entry.sink);
-  };
+    return entry.table === "pieces"
+      ? files.has(entry.file)
+      : isAmong(entry.sink, ALL_GROUPS, ({ own }) => own);
+  });
   return {
     epoch: commit.barrier.epoch,
-    entries: catalog.blobs().filter(isWanted),
-    records: Object.fromEntries([...fileSets, ...deliveries.filter(([, value]) => value !== undefined)]),
+    entries,
+    records: Object.fromEntries([...needed, ...deliveries.filter(([, value]) => value !== undefined)]),
+    borrowed: borrowed.map(([name]) => name),
+    conversion: conversionOf(entries, needs),
   };
-}
-
-/** The key groups that some threads load, by the name of the source, operator or sink. */
-function needsOf(
-  topology: Topology,
-  wanted: readonly number[],
-  migrations: TypedPlan["migrations"],
-): Map<string, GroupRange[]> {
-  const { plan, threads, parallelism } = topology;
-  const needs = new Map<string, GroupRange[]>();
-
-  for (const node of [...plan.sources, ...plan.operators, ...plan.sinks.flat()]) {
-    // An operator whose keys are being migrated may find its rows in any key group, so it needs them all.
-    const isSplit =
-      node.role === "operator" && !isBroadcastTo(plan, node) && !(plan.nameOf(node) in migrations);
-    const ranges = topology
-      .threadsOf(node)
-      .filter((thread) => wanted.includes(thread))
-      .map((thread) => (isSplit ? groupsOf(threads[thread]?.index ?? 0, parallelism) : ALL_GROUPS));
-    needs.set(plan.nameOf(node), ranges);
-  }
-  return needs;
-}
-
-/** Whether an input is broadcast. A partition may then have to copy that table from all the others. */
-function isBroadcastTo(plan: Plan, node: OperatorNode): boolean {
-  const context = {
-    ...nodeContextOf(plan, UNTYPED, node),
-    observations: new Observations(),
-    nextId: () => 0,
-  };
-  return node.inputs.some((_, side) => node.definition.route(side as Side, context).to === "all");
 }

@@ -1,8 +1,9 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
+import { requireRoom } from "../coordinator/conversion.ts";
 import { JobError } from "../failures/errors.ts";
-import type { BlobHeader } from "../state/commit/commit-log.ts";
+import { type BlobHeader, type FileSet, OUTPUT_PREFIX, SHARD_PREFIX } from "../state/commit/commit-log.ts";
 import { Manifest } from "../state/commit/manifest.ts";
 import { recover } from "../state/commit/recovery.ts";
 import { SqliteCommitLog } from "../state/commit/sqlite-commit-log.ts";
@@ -56,10 +57,15 @@ export class StateCache implements Disposable {
 
   private constructor(path: string, unlock: () => void) {
     this.#disk = new FolderDisk(filesPath(path), { isCache: true }).create();
-    this.#log = new SqliteCommitLog(databasePath(path), this.#disk, { isCache: true });
+    using onFailure = new DisposableStack();
+    this.#log = onFailure.adopt(
+      new SqliteCommitLog(databasePath(path), this.#disk, { isCache: true }),
+      (log) => log.close(),
+    );
     this.manifest = new Manifest(this.#log, Number.POSITIVE_INFINITY, this.#disk);
     this.path = path;
     this.#unlock = unlock;
+    onFailure.move();
   }
 
   /** The units for which the cache was last restored. The group prefers to assign them to this process again. */
@@ -81,6 +87,7 @@ export class StateCache implements Disposable {
     for (const [name, value] of Object.entries({ ...manifest.records, [UNITS_RECORD]: units })) {
       log.setRecord(name, value);
     }
+    this.#removeUnlistedFiles();
 
     const missing = [...this.#missingPieces(manifest), ...this.#keepMatchingBlobs(manifest)];
     for await (const [{ id, size, location, ...header }, bytes] of fetchBlobs(clients, missing)) {
@@ -93,12 +100,42 @@ export class StateCache implements Disposable {
     }
     this.manifest = recover(log, this.#disk, manifest.epoch);
     log.shrink();
+    requireRoom(this.path, manifest.conversion);
+
+    for (const record of manifest.borrowed) {
+      this.manifest.stage(manifest.epoch + 1, { type: "files", record, value: undefined });
+    }
+  }
+
+  /** Erases what has been delivered or replaced, and gives its space back. Says whether there is more to give. */
+  shrink(): boolean {
+    this.manifest.sync();
+    return this.#log.shrink();
+  }
+
+  /** Also removes the threads' temporary files. No thread may be running. */
+  tidy(): void {
+    this.shrink();
+    this.#removeUnlistedFiles();
   }
 
   [Symbol.dispose](): void {
     this.#log.close();
     this.#disk[Symbol.dispose]();
     this.#unlock();
+  }
+
+  #removeUnlistedFiles(): void {
+    const listings = [SHARD_PREFIX, OUTPUT_PREFIX].flatMap((prefix) => [
+      ...this.#log.records<FileSet>(prefix).values(),
+    ]);
+    const listed = new Set(listings.flatMap(({ files }) => files.map(({ name }) => name)));
+    for (const name of this.#disk
+      .list()
+      .keys()
+      .filter((name) => !listed.has(name))) {
+      this.#disk.remove(name);
+    }
   }
 
   /** The pieces that the files here lack. They are never synced, so their sizes prove nothing, and each is read. */

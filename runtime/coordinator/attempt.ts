@@ -4,6 +4,7 @@ import { JobError } from "../failures/errors.ts";
 import { budgetOf } from "../state/files/budget.ts";
 import { bytesOf } from "../tasks/environment.ts";
 import type { ThreadMessage } from "../tasks/protocol.ts";
+import { JOB_RECORD } from "../tasks/records.ts";
 import { StagingLimit } from "../tasks/staging-limit.ts";
 import { claimState, type StateCompatibility } from "./compatibility.ts";
 import { prepareConversion } from "./conversion.ts";
@@ -32,6 +33,8 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
   const topology = new Topology(job.plan, settings.parallelism);
   const outcome = Promise.withResolvers<void>();
   const staging = new StagingLimit();
+  /** What the partitions stage as they open their state, before there is a coordinator to take it. */
+  const stagedEarly: ThreadMessage[] = [];
   let coordinator: Coordinator | undefined;
   let over = false;
 
@@ -64,6 +67,8 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
       settings[notice.level](notice.message);
     } else if (notice.type === "tailed") {
       tails.publish(notice.changes);
+    } else if (notice.type === "staged" && coordinator === undefined) {
+      stagedEarly.push(notice);
     } else if (notice.type !== "metrics" && notice.type !== "converted") {
       coordinator?.handle(notice);
     }
@@ -77,7 +82,7 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
     const { typed } = planned;
     await Promise.all(withRole(threads, "sink").map((thread) => thread.ask("checkSinks", typed)));
     guard(() => {
-      monitor.converting(compatibility.afresh ? 0 : prepareConversion(state, settings.log));
+      monitor.converting(compatibility.afresh ? 0 : prepareConversion(state, topology, typed, settings.log));
       claimState(state, job.plan, compatibility, settings.log);
       options.onChecked();
       planned.notices.forEach(settings.warn);
@@ -89,7 +94,8 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
     guard(() => start(planned));
   }
 
-  function start({ typed, records }: PlanningResult): void {
+  function start({ typed, records: planned }: PlanningResult): void {
+    const records = { ...planned, [JOB_RECORD]: compatibility.record };
     tails.watch((wanted) => {
       for (const thread of withRole(over ? [] : threads, "sink")) {
         thread.tell("tap", wanted);
@@ -99,6 +105,9 @@ export async function runAttempt(options: AttemptOptions): Promise<void> {
       thread.tell("start", typed);
     }
     coordinator = new Coordinator({ ...options, topology, threads, records, guard, onFinish: end });
+    for (const notice of stagedEarly.splice(0)) {
+      coordinator.handle(notice);
+    }
     monitor.started(coordinator);
   }
 

@@ -117,7 +117,12 @@ export function claimState(
     abandonedBy(plan, stored).forEach(log);
   }
 
-  state.log.setRecord(JOB_RECORD, compatibility.record);
+  // The releases of formats 1 and 2 would take today's fingerprint for other code, and they must be able to open their
+  // state until the first commit, which stores the record too.
+  const isOfEarlierRelease = stored?.fingerprint.code !== undefined;
+  if (!isOfEarlierRelease || compatibility.afresh || compatibility.keepState) {
+    state.log.setRecord(JOB_RECORD, compatibility.record);
+  }
   state.manifest.sync();
   failurePoint("state-adopted");
 }

@@ -18,7 +18,7 @@ import { WaitNotice } from "./wait-notice.ts";
 /** A delivery is recorded in the state within this time, even if no commit follows it. */
 const RECORD_DELAY_MS = 200;
 /** How long after a commit unused disk space is given back. That is costly, and the space is often needed again. */
-const SHRINK_DELAY_MS = 30_000;
+export const SHRINK_DELAY_MS = 30_000;
 /** How long a stop waits for a transaction to end, or for a slow sink. Nothing is lost by not waiting. */
 const STOP_TIMEOUT_MS = 20_000;
 

@@ -11,6 +11,8 @@ export interface JobState {
   readonly path: string;
   /** What messages call the state, where that is not its folder. */
   readonly name?: string;
+  /** Whether it is a cluster's. Each process then holds only a part, and checks its own disk for room. */
+  readonly isShared?: boolean;
   readonly log: CommitLog;
   /** A new one for each attempt. */
   readonly manifest: Manifest;

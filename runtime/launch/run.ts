@@ -115,4 +115,6 @@ async function deploy(run: JobRun): Promise<void> {
 
   using state = new StateFolder(settings.state);
   await runWithRestarts(run, { recover: () => state.recover(), spawn: spawnThreads });
+  // The threads leave their temporary files, and whatever they wrote after the last commit.
+  state.recover();
 }

@@ -49,8 +49,10 @@ export class Manifest {
     ])) {
       this.#fileSets.set(name, files);
     }
+    // A piece of no committed file is left by a conversion that died, if the earlier release then committed more epochs.
+    const names = new Set(this.files.map(({ name }) => name));
     for (const blob of log.blobs()) {
-      if (blob.epoch > committed) {
+      if (blob.epoch > committed || (blob.table === "pieces" && !names.has(blob.file))) {
         log.deleteBlob(blob);
       } else {
         this.#index(blob);

@@ -25,18 +25,14 @@ test("a coordinator that has been replaced can neither commit nor delete what it
       return state;
     });
 
-  // An image makes the one before it garbage, so this commit carries tombstones.
+  // Each commit replaces the file of the one before, so it carries tombstones.
   async function commit(state: KafkaState, epoch: number, text: string) {
     const bytes = encode(await storeBlob(clients, 0, randomUUID(), encode(text)));
-    state.log.stage(epoch, {
-      type: "state",
-      space: "join-1/left",
-      groups: { first: 0, last: 0 },
-      image: true,
-      bytes,
-    });
+    const files = [{ name: text, length: encode(text).length, synced: 0 }];
+    state.manifest.stage(epoch, { type: "piece", file: text, offset: 0, bytes });
+    state.manifest.stage(epoch, { type: "files", record: "shard/join-1/left/0-0", value: { files } });
     state.log.setRecord(COMMIT_RECORD, { ...NO_COMMIT, barrier: { ...NO_COMMIT.barrier, epoch } });
-    state.log.commit(epoch);
+    state.manifest.commit(epoch);
     await state.durable;
   }
 
@@ -50,7 +46,7 @@ test("a coordinator that has been replaced can neither commit nor delete what it
   await commit(successor, 2, "second");
 
   await using last = await takeOver();
-  const blobs = await Array.fromAsync(fetchBlobs(clients, last.log.entries()));
+  const blobs = await Array.fromAsync(fetchBlobs(clients, last.log.blobs()));
   expect(last.commit.barrier.epoch).toBe(2);
   expect(blobs.map(([, bytes]) => decode(bytes))).toEqual(["second"]);
 });
