@@ -1,9 +1,10 @@
 // Each job's state is many times its budget, and it is killed on its way. The answers are worked out here.
 
 import { expect, test } from "bun:test";
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { replay, sorted, writeJob } from "../support/job.ts";
+import { unlistedFiles } from "../support/state-files.ts";
 
 const ROWS = 120_000;
 const KEYS = 3000;
@@ -40,7 +41,7 @@ async function runWithCrashes(body) {
   }
   const job = await file.run({ flags, parallelism: 1 });
   expect([job.status, job.stderr]).toEqual([0, ""]);
-  expect(readdirSync(file.state).filter((name) => name.startsWith("spill"))).toEqual([]);
+  expect(unlistedFiles(file.state)).toEqual([]);
 
   return (name) => Bun.JSONL.parse(readFileSync(join(file.folder, name), "utf8"));
 }

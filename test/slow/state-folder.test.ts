@@ -4,6 +4,7 @@ import { cpSync, existsSync, readFileSync, rmSync, statSync, writeFileSync } fro
 import { join } from "node:path";
 import { append, catchUp, FEED, readLines } from "../support/feed.ts";
 import { replay, writeJob } from "../support/job.ts";
+import { bytesUnder, deletedButOpen, filesUnder, unlistedFiles } from "../support/state-files.ts";
 
 const COPY = `${FEED} return feed.toTable({ key: "id" }).to(jsonLines("out.jsonl").sink());`;
 const idsOf = (file) => readLines(file).map(({ after }) => after.id);
@@ -167,10 +168,45 @@ test("the state's size follows the live rows, not their history", async () => {
       return updates.toTable({ key: "id" }).groupBy([], { rows: count(), last: max("n") }).to(print());
     `);
     expect(replay((await file.run({ parallelism: 2 })).json())).toEqual([{ rows: 1000, last: updates - 1 }]);
-    return statSync(join(file.state, "state.db")).size;
+    return bytesUnder(file.state);
   };
   // The history is over 40 MB.
   expect(await sizeAfter(400_000)).toBeLessThan(4 * 2 ** 20);
+});
+
+test("an orderly stop leaves no file that its last commit does not list", async () => {
+  const file = writeJob(`
+    const rows = customSource("rows", async function* () {
+      for (let id = 0; id < 10_000; id++) yield { row: { id, text: "x".repeat(1000) } };
+      await new Promise(() => {});
+    });
+    return rows.toTable({ key: "id" }).filter(() => false).to(print());
+  `);
+  const job = file.start();
+  await job.until(() => expect(bytesUnder(join(file.state, "state.files"))).toBeGreaterThan(0));
+  // A thread makes such a file for output that waits, or for a working collection.
+  writeFileSync(join(file.state, "state.files/0123456789abcdef-1.spool"), "rows");
+
+  expect(await job.stop()).toBe(0);
+  expect(unlistedFiles(file.state)).toEqual([]);
+});
+
+test("no deleted file stays open in a job that replaces its rows again and again", async () => {
+  const file = writeJob(`
+    const updates = customSource("updates", async function* () {
+      for (let n = 0; n < 60_000; n++) yield { row: { id: n % 5000, n, text: "x".repeat(300) }, position: n };
+      await new Promise(() => {});
+    });
+    const table = updates.toTable({ key: "id" });
+    return [table.to(jsonLines("out.jsonl").sink()), table.groupBy([], { last: max("n") }).to(print())];
+  `);
+  const job = file.start({ parallelism: 2, flags: ["--memory", "4MB"] });
+  await job.until(() => expect(job.rows()).toEqual([{ last: 59_999 }]));
+
+  await job.until(() => {
+    expect(filesUnder(file.state).filter((path) => /\.(output|spool)$/.test(path))).toEqual([]);
+    expect(deletedButOpen(job.pid)).toEqual([]);
+  });
 });
 
 test("only its owner can read the folder, and drop removes it", async () => {

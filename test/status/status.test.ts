@@ -1,11 +1,12 @@
 import { expect, test } from "bun:test";
-import { readdirSync, statSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { problemsOf } from "../../runtime/status/health.ts";
 import { STARTING } from "../../runtime/status/status.ts";
 import { Tails } from "../../runtime/status/tails.ts";
 import { append } from "../support/feed.ts";
 import { scratchFolder } from "../support/job.ts";
+import { bytesUnder } from "../support/state-files.ts";
 import { watchJob } from "../support/watched-job.ts";
 
 const NOWHERE = 'customSink("nowhere", { write() {} })';
@@ -45,7 +46,7 @@ test("the status counts the rows at every node, and survives JSON", async () => 
   expect(JSON.parse(JSON.stringify(status))).toStrictEqual(status);
 });
 
-test("the state's size on disk counts what has spilled", async () => {
+test("the state's size on disk counts all its files", async () => {
   await using job = watchJob(
     `return customSource("rows", async function* () {
       for (let id = 0; id < 20_000; id++) yield { row: { id, text: "x".repeat(500) } };
@@ -54,12 +55,12 @@ test("the state's size on disk counts what has spilled", async () => {
     { memory: "4MB" },
   );
 
-  const named = () =>
-    readdirSync(job.file.state).reduce((sum, name) => sum + statSync(join(job.file.state, name)).size, 0);
-  // Each row is held twice, and all but 4 MB of that has spilled.
-  await job.until(({ stateBytes }) =>
-    expect(stateBytes - named()).toBeGreaterThan(2 * 20_000 * 500 - 2 ** 22),
-  );
+  await job.until(({ stateBytes, nodes }) => {
+    expect(nodes["sink-1"].rows).toBe(20_000);
+    expect(stateBytes).toBeGreaterThan(20_000 * 500);
+    // It leaves out only the lock, the number of the last epoch, and SQLite's index of its write-ahead log.
+    expect(Math.abs(bytesUnder(job.file.state) - stateBytes)).toBeLessThan(2 ** 17);
+  });
 });
 
 test("a table that only grows is remembered only where a sink needs it", async () => {
