@@ -45,13 +45,13 @@ export class Batch {
   // Of the current change. Its other parts are decoded each time that they are asked for.
   index = -1;
   weight: Weight = 1;
-  /** Where its key starts in `words`. The key ends where the version starts. */
+  // Where its last three parts start in `words`. Each ends where the next starts.
   keyStart = 0;
   versionStart = 0;
+  rowStart = 0;
 
   readonly #sharedTime: number | undefined;
   #timeStart = 0;
-  #rowStart = 0;
   #end = 0;
 
   /** Reads an encoded batch. It may share memory with `bytes`. `time` replaces that of every change. */
@@ -103,7 +103,7 @@ export class Batch {
     this.#timeStart = this.#end + 1;
     this.keyStart = endOf(array, this.#timeStart);
     this.versionStart = endOf(array, this.keyStart);
-    this.#rowStart = endOf(array, this.versionStart);
+    this.rowStart = endOf(array, this.versionStart);
     this.#end += Math.abs(size);
     this.weight = size < 0 ? -1 : 1;
     return true;
@@ -121,7 +121,7 @@ export class Batch {
 
   /** The current row, as a new copy. */
   row(): unknown {
-    return this.#valueAt(this.#rowStart);
+    return this.#valueAt(this.rowStart);
   }
 
   /** The rows of all remaining changes. */
@@ -135,11 +135,11 @@ export class Batch {
 
   /** The current row, for storing it or passing it on. */
   encoded(): Encoded {
-    return new Encoded(this.words, this.#rowStart, this.#end);
+    return new Encoded(this.words, this.rowStart, this.#end);
   }
 
   encodedVersion(): Encoded {
-    return new Encoded(this.words, this.versionStart, this.#rowStart);
+    return new Encoded(this.words, this.versionStart, this.rowStart);
   }
 
   #valueAt(position: number): unknown {

@@ -45,6 +45,7 @@ export class Consolidator {
   /** Inserts and updates, held back until the epoch's deletes have been emitted. */
   readonly #held: Spool;
   readonly #output = new BatchWriter();
+  readonly #keyOf: (change: Batch) => RowKey;
   readonly #isByIdentity: boolean;
   #retractsAll = false;
 
@@ -61,6 +62,7 @@ export class Consolidator {
     };
 
     this.#isByIdentity = key !== undefined && key.of === undefined;
+    this.#keyOf = keyOf;
     this.#name = name;
     this.#scheduler = scheduler;
     this.#describeKey = key?.describe ?? excerpt;
@@ -155,11 +157,20 @@ export class Consolidator {
       return output.isFull;
     };
 
-    for (const _ of this.#changes.scan(weight, apply)) {
+    const prefetch = (batch: Batch): void => this.#delivered.prefetch(batch.length, this.#keysToFind(batch));
+
+    for (const _ of this.#changes.scan(weight, apply, prefetch)) {
       yield output.isFull ? output.take() : undefined;
     }
     if (output.length > 0) {
       yield output.take();
+    }
+  }
+
+  /** The keys of a batch's retractions. Their insertions have the same keys, and other insertions are mostly new. */
+  *#keysToFind(batch: Batch): Generator<RowKey> {
+    while (this.#changes.hasRetractions && batch.nextOf(-1)) {
+      yield this.#keyOf(batch);
     }
   }
 

@@ -78,16 +78,19 @@ export class EpochChanges {
   /**
    * With weight 1, visits each insertion that no later change retracts. With −1, visits each unmatched retraction.
    * `visit` also gets the number of that version's unmatched retractions, and `isPlain`, which is true only if its key
-   * has none. It returns true to make the scan yield. Scan the insertions first, and only once.
+   * has none. It returns true to make the scan yield. `onBatch` is shown each batch first.
+   * Scan the insertions first, and only once.
    */
   *scan(
     weight: Weight,
     visit: (change: Batch, key: RowKey, retractions: number, isPlain: boolean) => boolean,
+    onBatch: (batch: Batch) => void,
   ): Coroutine {
     const isNeededAgain = weight > 0 && this.hasRetractions;
 
     for (const [bytes, first] of isNeededAgain ? this.#batches.read() : this.#batches.take()) {
       const batch = Batch.from(bytes);
+      onBatch(batch);
       while (batch.nextOf(weight)) {
         const key = this.#keyOf(batch);
         const isPlain = !this.#retracted.mayHold(key);
@@ -112,7 +115,7 @@ export class EpochChanges {
   /** Starts the next epoch. All retractions must have been matched. */
   clear(): void {
     this.#batches.clear();
-    this.#retracted.release();
+    this.#retracted.clear();
     this.#length = 0;
     this.#mostBytes = GROWTH * EPOCH_HEAP_BYTES;
   }

@@ -66,6 +66,7 @@ class Lookup implements Operator {
 
     for (const [bytes] of this.#events.take()) {
       const batch = Batch.from(bytes);
+      this.#table.prefetchKeys(batch);
       while (batch.next()) {
         const { key, time } = batch;
         const event = batch.row();

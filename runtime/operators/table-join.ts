@@ -67,7 +67,8 @@ class TableJoin implements Operator {
     const partners = other.cursor;
     // Rows stay encoded unless a function of the job must see them.
     const decodes = condition !== undefined || this.#context.projection === undefined;
-    other.rows.prefetch(batch);
+    own.rows.prefetchRetracted(batch);
+    other.rows.prefetchKeys(batch);
 
     while (batch.next()) {
       const { key, time, version, weight } = batch;

@@ -99,6 +99,7 @@ class ToTable implements Operator {
   }
 
   receive(_side: Side, batch: Batch): Coroutine {
+    this.#rows.prefetchKeys(batch);
     while (batch.next()) {
       if (this.#retain !== undefined && batch.time + this.#retain <= this.#context.previous.watermark) {
         this.#context.late(batch.row(), batch.time);

@@ -1,9 +1,14 @@
+import type { Batch } from "../data/batch.ts";
 import type { Key } from "../data/key.ts";
+import { Words } from "../data/words/words.ts";
 import { Cursor } from "./cursor.ts";
 import type { Storage } from "./files/storage.ts";
-import type { Order } from "./order.ts";
+import { BY_KEY, type Order } from "./order.ts";
+import { Prefetcher } from "./prefetcher.ts";
 import { Shard, type ShardRecord } from "./shard.ts";
-import type { EntryId, EntryKey, StoredRow } from "./stored-row.ts";
+import { type EntryId, type EntryKey, type StoredRow, writeName } from "./stored-row.ts";
+
+const scratch = new Words();
 
 /** Numbers that a collection keeps beside its rows, and that commit with them. */
 export type Counters = Record<string, number>;
@@ -23,17 +28,56 @@ export abstract class Collection {
   /** Only the `Store` uses these two from outside. */
   readonly shard: Shard;
   readonly counters: Counters;
+  readonly #prefetcher: Prefetcher;
   /** Cursors that are not in use. Making one costs as much as several lookups. */
   readonly #cursors: Cursor[] = [];
 
   constructor(storage: Storage, order: Order, stored: CollectionRecord | undefined) {
     this.shard = new Shard(storage, order, stored);
+    this.#prefetcher = new Prefetcher(this.shard);
     this.counters = { ...stored?.counters };
   }
 
   /** The number of live entries. */
   get size(): number {
     return this.shard.size;
+  }
+
+  /** Makes the coming searches for a batch's keys quicker: those of a cursor, or of a collection without ids. */
+  prefetchKeys(batch: Batch): void {
+    if (this.#prefetcher.start(batch.length, this.shard.order !== BY_KEY)) {
+      while (batch.next()) {
+        this.#prefetcher.add(batch.words, batch.keyStart, batch.versionStart, batch.versionStart);
+      }
+      this.#prefetcher.finish();
+    }
+  }
+
+  /** The same for the entries that a batch retracts, whose ids are their versions. */
+  prefetchRetracted(batch: Batch): void {
+    if (this.#prefetcher.start(batch.length, false)) {
+      while (batch.nextOf(-1)) {
+        this.#prefetcher.add(batch.words, batch.keyStart, batch.versionStart, batch.rowStart);
+      }
+      this.#prefetcher.finish();
+    }
+  }
+
+  /** The same for about `count` keys of a collection without ids. */
+  prefetch(count: number, keys: Iterable<EntryKey>): void {
+    if (this.#prefetcher.start(count, false)) {
+      for (const key of keys) {
+        scratch.length = 0;
+        writeName(scratch, key);
+        this.#prefetcher.add(scratch, 0, scratch.length, scratch.length);
+      }
+      this.#prefetcher.finish();
+    }
+  }
+
+  /** Removes all entries and files, and keeps its memtable for the next ones. */
+  clear(): void {
+    this.shard.clear();
   }
 
   /** Removes all entries, and frees their memory and files. It can be used again afterwards. */

@@ -48,7 +48,7 @@ export class Cursor {
     if (from !== undefined) {
       writeName(words, from);
     }
-    writeSortWords(from === undefined ? BY_KEY : order, words, this.#keyEnd, words.length, this.#start);
+    writeSortWords(from === undefined ? BY_KEY : order, words, 0, this.#keyEnd, words.length, this.#start);
     this.#entries.seek(this.#start, from === undefined ? 1 : order);
     this.#tie = undefined;
   }

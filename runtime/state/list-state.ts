@@ -54,7 +54,7 @@ export class ListState<Value> extends Collection {
     counters.wholeBatches++;
   }
 
-  clear(key: Key): void {
+  delete(key: Key): void {
     this.#sort();
     for (const row of this.rowsOf(key)) {
       this.shard.delete(key, row.id);
@@ -148,7 +148,7 @@ export class ListState<Value> extends Collection {
 
   override replay(key: Key, _id: unknown, value: unknown): void {
     if (value === null) {
-      this.clear(key);
+      this.delete(key);
     } else {
       this.append(key, value as Value);
     }

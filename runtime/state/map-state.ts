@@ -1,4 +1,3 @@
-import type { Batch } from "../data/batch.ts";
 import type { Version } from "../data/change.ts";
 import type { Key } from "../data/key.ts";
 import type { Encoded } from "../data/words/value.ts";
@@ -6,7 +5,6 @@ import { Collection, type CollectionRecord } from "./collection.ts";
 import { Cursor } from "./cursor.ts";
 import type { Storage } from "./files/storage.ts";
 import { BY_ID, BY_MOMENT, type Moment } from "./order.ts";
-import { prefetch } from "./prefetch.ts";
 import type { StoredRow } from "./stored-row.ts";
 import type { Timer } from "./timer-state.ts";
 
@@ -63,11 +61,6 @@ abstract class NestedState<Id extends Key | Moment, Value> extends Collection {
   /** The entries of all keys. */
   entries(): Generator<Entry<Id, Value>> {
     return this.decoded(this.rows());
-  }
-
-  /** Makes the coming searches for a batch's keys quicker. See `prefetch`. */
-  prefetch(batch: Batch): void {
-    prefetch(this.shard, batch);
   }
 
   /** A cursor for an operator to keep. It is quicker than `of`, and decodes only what it is asked for. */

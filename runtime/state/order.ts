@@ -23,15 +23,16 @@ export type Order = typeof BY_KEY | typeof BY_ID | typeof BY_TIME | typeof BY_MO
 
 const float = new DataView(new ArrayBuffer(8));
 
-/** Computes the sort words of the row in `words`, whose key ends at `keyEnd` and whose id ends at `idEnd`. */
+/** Computes the sort words of the row at `start` in `words`, whose key ends at `keyEnd` and whose id ends at `idEnd`. */
 export function writeSortWords(
   order: Order,
   words: Words,
+  start: number,
   keyEnd: number,
   idEnd: number,
   into: Int32Array,
 ): void {
-  into[0] = hashWords(words.array, 0, keyEnd);
+  into[0] = hashWords(words.array, start, keyEnd);
 
   if (order === BY_ID) {
     into[1] = rankOf(words, keyEnd, idEnd);
@@ -43,7 +44,7 @@ export function writeSortWords(
     words.position = keyEnd;
     into[0] = LEAST_WORD;
     writeNumber(readValue(words) as number, into, 1);
-    into[3] = rankOf(words, 0, keyEnd);
+    into[3] = rankOf(words, start, keyEnd);
   }
 }
 

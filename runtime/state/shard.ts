@@ -44,6 +44,7 @@ export interface ShardRecord extends FileSet {
  * the log's end, and that is also what makes it durable. Opening a shard reads only the log's tail.
  */
 export class Shard implements RowTest, LiveRows, MemtableOwner {
+  readonly storage: Storage;
   readonly order: Order;
   readonly log: RowLog;
   readonly index: SortedIndex;
@@ -51,7 +52,6 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
   /** Whether its files have changed since it was last staged. */
   isChanged = false;
 
-  readonly #storage: Storage;
   readonly #cleaner: Cleaner;
   /** No key that is a number is greater. Ids mostly rise, so a new row mostly needs no search. */
   #greatestKey: number;
@@ -81,7 +81,7 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
 
     this.order = order;
     this.size = stored?.size ?? 0;
-    this.#storage = storage;
+    this.storage = storage;
     this.#greatestKey = stored?.greatestKey ?? Number.NEGATIVE_INFINITY;
     this.#tail = stored?.tail ?? [0, 0];
     this.log = new RowLog(storage, open(stored?.logs), this.#tail);
@@ -104,14 +104,19 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
   /** The row with this key and id. It is valid until the next call. */
   find(key: EntryKey, id: EntryId): StoredRow | undefined {
     this.#select(key, id);
-    this.#isFound ??= !this.#isBeyondAll(key) && this.index.find(this.#entry, this);
+    this.#isFound ??= !this.isBeyondAll(key) && this.index.find(this.#entry, this);
     return this.#isFound ? this.#row : undefined;
+  }
+
+  /** Whether `key` is greater than any that it has held. */
+  isBeyondAll(key: EntryKey): boolean {
+    return this.size === 0 || (typeof key === "number" && key > this.#greatestKey);
   }
 
   /** False if it can tell at once that `key` has no row. */
   mayHold(key: EntryKey): boolean {
-    if (this.#isBeyondAll(key) || this.index.runs.length > 0) {
-      return !this.#isBeyondAll(key);
+    if (this.isBeyondAll(key) || this.index.runs.length > 0) {
+      return !this.isBeyondAll(key);
     }
 
     scratch.length = 0;
@@ -191,7 +196,7 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
   spill(): void {
     this.#flush();
     this.index.shrink();
-    this.#storage.reserve(this, 0);
+    this.storage.reserve(this, 0);
   }
 
   /** Ends an epoch: does a little maintenance, stages its files, and gives what the commit must record of it, if anything. */
@@ -246,10 +251,6 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
     this.isChanged = true;
   }
 
-  #isBeyondAll(key: EntryKey): boolean {
-    return this.size === 0 || (typeof key === "number" && key > this.#greatestKey);
-  }
-
   #noteKey(key: unknown): void {
     if (typeof key === "number" && key > this.#greatestKey) {
       this.#greatestKey = key;
@@ -269,7 +270,7 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
       writeName(words, id);
     }
     this.#idEnd = words.length;
-    writeSortWords(this.order, words, this.#keyEnd, this.#idEnd, this.#entry);
+    writeSortWords(this.order, words, 0, this.#keyEnd, this.#idEnd, this.#entry);
 
     this.#key = key;
     this.#id = id;
@@ -318,9 +319,9 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
       this.#flush();
     } else if (memtable.size + 2 > memtable.capacity && memtable.capacity >= ASSURED_MEMTABLE_ENTRIES) {
       const bytes = memtable.array.byteLength * GROWTH;
-      if (memtable.capacity < MOST_MEMTABLE_ENTRIES && this.#storage.makeRoom(this, bytes)) {
+      if (memtable.capacity < MOST_MEMTABLE_ENTRIES && this.storage.makeRoom(this, bytes)) {
         this.index.grow();
-        this.#storage.reserve(this, bytes);
+        this.storage.reserve(this, bytes);
       } else {
         this.#flush();
       }
@@ -348,7 +349,7 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
 
   #entryOf(row: StoredRow): Int32Array {
     row.split();
-    writeSortWords(this.order, row.record.words, row.keyEnd, row.idEnd, this.#otherEntry);
+    writeSortWords(this.order, row.record.words, 0, row.keyEnd, row.idEnd, this.#otherEntry);
     return this.#otherEntry;
   }
 
@@ -376,7 +377,7 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
     }
 
     if (this.index.memtable.capacity > ASSURED_MEMTABLE_ENTRIES) {
-      this.#storage.reserve(this, this.index.memtable.array.byteLength);
+      this.storage.reserve(this, this.index.memtable.array.byteLength);
     }
   }
 }

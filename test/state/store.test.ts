@@ -37,7 +37,7 @@ test("a restart at any parallelism gives the state of the last commit, however f
           model.lists.set(key, [...(model.lists.get(key) ?? []), value]);
         } else {
           maps.delete(key, id);
-          lists.clear(key);
+          lists.delete(key);
           if (model.maps.get(key)?.delete(id) && model.maps.get(key).size === 0) {
             model.maps.delete(key);
           }

@@ -46,7 +46,7 @@ export class StateModel {
 
     for (const { [kind]: collection } of holders) {
       if (kind === "lists") {
-        value === null ? collection.clear(key) : collection.append(key, value);
+        value === null ? collection.delete(key) : collection.append(key, value);
       } else if (kind === "timers") {
         collection[value === null ? "delete" : "add"](id, key);
       } else if (kind === "values") {

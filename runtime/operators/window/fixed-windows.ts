@@ -162,7 +162,7 @@ export class FixedWindowOperator implements Operator {
     const { condense } = this.#function;
     if (condense !== undefined && list.seemsToReach(key, CONDENSE_AT)) {
       const items = list.get(key);
-      list.clear(key);
+      list.delete(key);
       list.append(key, condense(items));
     }
   }

@@ -18,6 +18,7 @@ const LARGEST_PIECE_BYTES = 64 * 1024;
 /** A file is also synced once it has this many pieces, or bytes in them, which bounds the work of a restart. */
 const MOST_PIECES = 256;
 const MOST_UNSYNCED_BYTES = 1024 * 1024;
+const MOST_SPARE_BUFFERS = 8;
 const NO_BUFFER = new Uint8Array(0);
 const NO_VIEW = new DataView(NO_BUFFER.buffer);
 
@@ -25,6 +26,9 @@ const NO_VIEW = new DataView(NO_BUFFER.buffer);
 export function saltOf(name: string): number {
   return crc32(name) | 0;
 }
+
+/** Full-sized buffers that this thread's files have let go of. A busy file takes one in each epoch, and new memory is slow. */
+const spareBuffers: Uint8Array<ArrayBuffer>[] = [];
 
 /** One append-only file, with a write buffer. A small one may never reach the disk at all. */
 export class StateFile {
@@ -123,6 +127,7 @@ export class StateFile {
   close(): void {
     const { disk, cache } = this.#storage;
     cache.fileBytes -= this.written;
+    this.#dropBuffer();
     if (this.#record === undefined && this.written > 0) {
       disk.remove(this.name);
     } else {
@@ -142,7 +147,9 @@ export class StateFile {
     const used = this.length - this.written;
     if (used + count > this.#buffer.length) {
       const grown = Math.min(Math.max(4 * this.#buffer.length, FIRST_BUFFER_BYTES), MOST_BUFFER_BYTES);
-      const buffer = new Uint8Array(Math.max(used + count, grown));
+      const size = Math.max(used + count, grown);
+      const isFull = size > IDLE_BUFFER_BYTES && size <= MOST_BUFFER_BYTES;
+      const buffer = (isFull ? spareBuffers.pop() : undefined) ?? new Uint8Array(size);
       buffer.set(this.#buffer.subarray(0, used));
       this.#buffer = buffer;
       this.view = new DataView(buffer.buffer);
@@ -151,6 +158,13 @@ export class StateFile {
 
   #releaseBuffer(): void {
     this.#flush();
+    this.#dropBuffer();
+  }
+
+  #dropBuffer(): void {
+    if (this.#buffer.length === MOST_BUFFER_BYTES && spareBuffers.length < MOST_SPARE_BUFFERS) {
+      spareBuffers.push(this.#buffer);
+    }
     this.#buffer = NO_BUFFER;
     this.view = NO_VIEW;
   }

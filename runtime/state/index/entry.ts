@@ -46,23 +46,24 @@ export function hashWords(array: Int32Array, start: number, end: number): number
   return hash;
 }
 
-/**
- * Of `count` sorted entries that start at word `start`, the number that sort before `target`. Hashes are spread evenly,
- * so it starts where `target` should lie between `low` and `high`, the hashes at the two ends, and gallops from there.
- */
+/** Hashes are spread evenly. So of `count` entries with hashes from `low` to `high`, this one is near to `hash`. */
+export function interpolate(hash: number, low: number, high: number, count: number): number {
+  const guess = (((hash - low) / (high - low + 1)) * count) | 0;
+  return Math.max(Math.min(guess, count - 1), 0);
+}
+
+/** Of `count` sorted entries that start at word `start`, the number that sort before `target`. It gallops from `guess`. */
 export function countBefore(
   array: Int32Array,
   start: number,
   count: number,
   target: Int32Array,
-  low: number,
-  high: number,
+  guess: number,
 ): number {
   const width = target.length;
   let before = 0;
   let after = count;
-  let probe = ((((target[0] as number) - low) / (high - low + 1)) * count) | 0;
-  probe = Math.max(Math.min(probe, count - 1), 0);
+  let probe = guess;
 
   for (let step = 2; before < after; step *= 2) {
     if (compareWords(array, start + probe * width, target, 0, width) < 0) {

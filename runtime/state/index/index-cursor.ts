@@ -1,4 +1,6 @@
 import { compareWords, copyWords, GREATEST_WORD, LEAST_WORD, LOCATION_WORDS } from "./entry.ts";
+import type { Memtable } from "./memtable.ts";
+import { UNPLANNED } from "./planned-seeks.ts";
 import type { Run } from "./run.ts";
 import { fingerprintOf } from "./run-format.ts";
 import type { SortedIndex } from "./sorted-index.ts";
@@ -32,6 +34,11 @@ export class IndexCursor {
   readonly #numbers: number[] = [];
   #heads = new Int32Array(0);
   #runCount = 0;
+
+  // Within one key: the memtable's next entry, which holds while that has had no further changes.
+  #memtable: Memtable | undefined;
+  #changes = 0;
+  #nextInMemtable = 0;
 
   constructor(index: SortedIndex) {
     this.#index = index;
@@ -107,20 +114,37 @@ export class IndexCursor {
   }
 
   #searchRuns(): void {
-    const { runs, width } = this.#index;
-    const fingerprint = fingerprintOf(this.position, 0, 1);
+    const { position } = this;
+    const { runs, width, planned } = this.#index;
+    this.#searched = runs;
+    this.#memtable = undefined;
+    this.#runCount = 0;
+    if (runs.length === 0) {
+      return;
+    }
     if (this.#heads.length < runs.length * width) {
       this.#heads = new Int32Array(2 * runs.length * width);
     }
 
-    this.#searched = runs;
-    this.#runCount = 0;
+    const prefix = this.#isKeyed ? 1 : 0;
+    const fingerprint = fingerprintOf(position, 0, 1);
+    const plan = this.#isBeforeKey
+      ? (planned?.numberOf(runs, position, prefix, fingerprint) ?? UNPLANNED)
+      : UNPLANNED;
     for (let index = 0; index < runs.length; index++) {
-      const run = runs[index] as Run;
       const slot = this.#runCount++;
-      this.#runs[slot] = run;
-      this.#load(slot, run.seek(this.position, this.#isKeyed ? 1 : 0, fingerprint));
+      this.#runs[slot] = runs[index] as Run;
+      this.#load(slot, this.#index.seek(index, plan, position, prefix, fingerprint));
     }
+  }
+
+  /** Whether it stands before all entries with its hash. */
+  get #isBeforeKey(): boolean {
+    let word = 1;
+    while (word <= this.#sortWords && this.position[word] === LEAST_WORD) {
+      word++;
+    }
+    return word > this.#sortWords;
   }
 
   /** Reads a run's next entry. If it has none that matters, the last slot's run takes its place. */
@@ -157,7 +181,8 @@ export class IndexCursor {
       least = compareWords(heads, head, heads, least, sortWords) < 0 ? head : least;
     }
     const lastHash = this.#isKeyed ? position[0] : least < 0 ? GREATEST_WORD : heads[least];
-    let at = memtable.after(position, 0, lastHash as number);
+    const isKnown = memtable === this.#memtable && memtable.changes === this.#changes;
+    let at = isKnown ? this.#nextInMemtable : memtable.after(position, 0, lastHash as number);
     at = at > 0 && (array[at] as number) <= (lastHash as number) ? at : 0;
 
     if (at > 0 && (least < 0 || compareWords(array, at, heads, least, sortWords) < 0)) {
@@ -172,8 +197,12 @@ export class IndexCursor {
     this.count = 0;
     while (at > 0 && compareWords(array, at, position, 0, sortWords) === 0) {
       this.#toggle(array, at + sortWords);
-      at = memtable.after(array, at, position[0] as number);
+      at = memtable.isAlone(at) ? 0 : memtable.after(array, at, position[0] as number);
     }
+    this.#memtable = this.#isKeyed ? memtable : undefined;
+    this.#changes = memtable.changes;
+    this.#nextInMemtable = at;
+
     for (let slot = 0; slot < this.#runCount; ) {
       if (compareWords(heads, slot * width, position, 0, sortWords) === 0) {
         this.#toggle(heads, slot * width + sortWords);

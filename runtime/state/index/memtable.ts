@@ -30,6 +30,8 @@ export class Memtable {
   /** A power of two. */
   readonly capacity: number;
   size = 0;
+  /** Counts additions and removals. */
+  changes = 0;
 
   readonly #width: number;
   readonly #shift: number;
@@ -79,7 +81,12 @@ export class Memtable {
 
   /** False if no entry has this hash. */
   mayHold(hash: number): boolean {
-    return this.array[this.#bucketOf(hash)] !== NIL || this.#mayBePending(hash);
+    const { array } = this;
+    let node = array[this.#bucketOf(hash)] as number;
+    while (node !== NIL && array[node + ENTRY] !== hash) {
+      node = array[node + (hash < (array[node + ENTRY] as number) ? LEFT : RIGHT)] as number;
+    }
+    return node !== NIL || this.#mayBePending(hash);
   }
 
   /** Removes an entry, and says whether it was there. */
@@ -123,6 +130,14 @@ export class Memtable {
     return best === NIL ? 0 : best + ENTRY;
   }
 
+  /** Whether the entry that `after` has just given is the only one in its bucket. */
+  isAlone(at: number): boolean {
+    const { array } = this;
+    const node = at - ENTRY;
+    const children = (array[node + LEFT] as number) | (array[node + RIGHT] as number);
+    return children === NIL && array[this.#bucketOf(array[at] as number)] === node;
+  }
+
   /** Gives `into` all entries, in order. */
   copyTo(into: Pick<Memtable, "add">): void {
     const { array } = this;
@@ -155,6 +170,7 @@ export class Memtable {
       this.#pendingCount = 0;
     }
     this.size = 0;
+    this.changes++;
     this.#unused = this.capacity;
     this.#free = NIL;
   }
@@ -171,6 +187,7 @@ export class Memtable {
       this.#free = this.array[node + LEFT] as number;
     }
     this.size++;
+    this.changes++;
     return node;
   }
 
@@ -267,6 +284,7 @@ export class Memtable {
     array[node + LEFT] = this.#free;
     this.#free = node;
     this.size--;
+    this.changes++;
   }
 }
 

@@ -50,7 +50,8 @@ export function mayBeInFilter(array: Int32Array, summary: number, fingerprint: n
   );
 }
 
-function pairOf(summary: number, fingerprint: number): number {
+/** Where a fingerprint's two words are, in the summary that starts at word `summary`. */
+export function pairOf(summary: number, fingerprint: number): number {
   return summary + FILTER + 2 * (((fingerprint >>> 16) * FILTER_PAIRS) >>> 16);
 }
 

@@ -1,7 +1,25 @@
-import { BLOCK_BYTES, type BlockCache, type BlockSource, NO_FRAMES, wordOf } from "../files/block-cache.ts";
+import {
+  BLOCK_BYTES,
+  BLOCK_WORDS,
+  type BlockCache,
+  type BlockSource,
+  NO_FRAMES,
+  wordOf,
+} from "../files/block-cache.ts";
 import type { StateFile } from "../files/state-file.ts";
-import { compareWords, copyWords, countBefore, GREATEST_WORD, LEAST_WORD } from "./entry.ts";
-import { CONTENT, checksumOf, DATA_BLOCKS_PER_GROUP, entriesPerBlock, mayBeInFilter } from "./run-format.ts";
+import { compareWords, copyWords, countBefore, GREATEST_WORD, interpolate } from "./entry.ts";
+import {
+  CONTENT,
+  checksumOf,
+  DATA_BLOCKS_PER_GROUP,
+  entriesPerBlock,
+  mayBeInFilter,
+  pairOf,
+} from "./run-format.ts";
+
+/** The words of one line of the processor's cache. An estimate is seldom off by more than two of them. */
+const LINE_WORDS = 16;
+const NEAR_LINES = 2;
 
 /** What a commit records of a run. */
 export interface RunRecord {
@@ -45,20 +63,27 @@ export class Run implements BlockSource {
    * `target` matter, and it gives `size` if the filter shows that there is none. `fingerprint` is that of those words.
    */
   seek(target: Int32Array, prefix: number, fingerprint: number): number {
+    return this.refine(this.estimate(this.groupOf(target), target, prefix, fingerprint), target);
+  }
+
+  // `seek` has three steps, each of which reads one more block. `PlannedSeeks` takes each step for many targets in turn.
+
+  groupOf(target: Int32Array): number {
+    return lastBefore(this.#footer ?? this.#loadFooter(), CONTENT, this.#groups, target, GREATEST_WORD);
+  }
+
+  /** Gives an entry that is in the right block and near to the result, or `size`. */
+  estimate(group: number, target: Int32Array, prefix: number, fingerprint: number): number {
     const width = this.#width;
-    const cache = this.#cache;
-    const footer = this.#footer ?? this.#loadFooter();
-    const group = Math.max(
-      countBefore(footer, CONTENT, this.#groups, target, LEAST_WORD, GREATEST_WORD) - 1,
-      0,
-    );
+    const hash = target[0] as number;
+    const footer = this.#footer as Int32Array;
     const nextGroup = CONTENT + (group + 1) * width;
     const isLast = nextGroup === footer.length;
 
     const firstBlock = group * DATA_BLOCKS_PER_GROUP;
     const blocks = Math.min(this.#dataBlocks - firstBlock, DATA_BLOCKS_PER_GROUP);
-    const frame = cache.fetch(this, firstBlock + blocks + group);
-    const summary = cache.wordsOf(frame);
+    const frame = this.#fetchSummary(group);
+    const summary = this.#cache.wordsOf(frame);
     if (
       prefix > 0 &&
       !mayBeInFilter(summary, wordOf(frame), fingerprint) &&
@@ -69,23 +94,53 @@ export class Run implements BlockSource {
 
     const firsts = wordOf(frame) + CONTENT;
     const groupEnd = isLast ? GREATEST_WORD : (footer[nextGroup] as number);
-    const block = Math.max(
-      countBefore(summary, firsts, blocks, target, summary[firsts] as number, groupEnd) - 1,
-      0,
-    );
+    const block = lastBefore(summary, firsts, blocks, target, groupEnd);
     const low = summary[firsts + block * width] as number;
     const high = block + 1 < blocks ? (summary[firsts + (block + 1) * width] as number) : groupEnd;
-
     const first = (firstBlock + block) * this.perBlock;
-    const data = cache.fetch(this, firstBlock + block + group);
+    return first + interpolate(hash, low, high, Math.min(this.size - first, this.perBlock));
+  }
+
+  refine(estimate: number, target: Int32Array): number {
+    if (estimate === this.size) {
+      return estimate;
+    }
+
+    const block = (estimate / this.perBlock) | 0;
+    const first = block * this.perBlock;
+    const frame = this.#fetchData(block);
     const count = Math.min(this.size - first, this.perBlock);
-    return first + countBefore(cache.wordsOf(data), wordOf(data) + CONTENT, count, target, low, high);
+    return (
+      first +
+      countBefore(this.#cache.wordsOf(frame), wordOf(frame) + CONTENT, count, target, estimate - first)
+    );
+  }
+
+  // These two read what the next step will, so that the processor caches it. They give numbers without meaning.
+
+  touchSummary(group: number, fingerprint: number): number {
+    const frame = this.#fetchSummary(group);
+    const words = this.#cache.wordsOf(frame);
+    return (words[pairOf(wordOf(frame), fingerprint)] as number) ^ (words[wordOf(frame) + CONTENT] as number);
+  }
+
+  touchEntries(number: number): number {
+    const block = (number / this.perBlock) | 0;
+    const frame = this.#fetchData(block);
+    const words = this.#cache.wordsOf(frame);
+    const middle = (number - block * this.perBlock) * this.#width;
+
+    let sum = 0;
+    for (let line = -NEAR_LINES; line <= NEAR_LINES; line++) {
+      sum ^= words[wordOf(frame) + ((middle + line * LINE_WORDS) & (BLOCK_WORDS - 1))] as number;
+    }
+    return sum;
   }
 
   /** Copies the entry with this number. */
   read(number: number, into: Int32Array, at: number): void {
     const block = (number / this.perBlock) | 0;
-    const frame = this.#cache.fetch(this, block + ((block / DATA_BLOCKS_PER_GROUP) | 0));
+    const frame = this.#fetchData(block);
     const start = wordOf(frame) + CONTENT + (number - block * this.perBlock) * this.#width;
     copyWords(this.#cache.wordsOf(frame), start, into, at, this.#width);
   }
@@ -101,6 +156,14 @@ export class Run implements BlockSource {
   close(): void {
     this.#cache.forget(this);
     this.file.close();
+  }
+
+  #fetchSummary(group: number): number {
+    return this.#cache.fetch(this, Math.min((group + 1) * DATA_BLOCKS_PER_GROUP, this.#dataBlocks) + group);
+  }
+
+  #fetchData(block: number): number {
+    return this.#cache.fetch(this, block + ((block / DATA_BLOCKS_PER_GROUP) | 0));
   }
 
   #loadFooter(): Int32Array {
@@ -120,4 +183,16 @@ export class Run implements BlockSource {
       throw this.file.damaged(`a checksum does not match at byte ${block * BLOCK_BYTES}`);
     }
   }
+}
+
+/** Given the first entries of some groups or blocks, the one in which `target` would lie. `high` is the hash after the last. */
+function lastBefore(
+  firsts: Int32Array,
+  start: number,
+  count: number,
+  target: Int32Array,
+  high: number,
+): number {
+  const guess = interpolate(target[0] as number, firsts[start] as number, high, count);
+  return Math.max(countBefore(firsts, start, count, target, guess) - 1, 0);
 }

@@ -3,6 +3,7 @@ import type { Storage } from "../files/storage.ts";
 import { compareWords, copyWords, LEAST_WORD, LOCATION_WORDS, TOMBSTONE } from "./entry.ts";
 import { Memtable } from "./memtable.ts";
 import { Merge } from "./merge.ts";
+import { type PlannedSeeks, UNPLANNED } from "./planned-seeks.ts";
 import { Run, type RunRecord } from "./run.ts";
 import { fingerprintOf } from "./run-format.ts";
 import { RunWriter } from "./run-writer.ts";
@@ -38,6 +39,9 @@ export class SortedIndex {
    * queue from stepping over the same tombstones again and again.
    */
   readonly hints = new Map<number, Int32Array>();
+
+  /** Made by the first `Prefetcher` that needs it. */
+  planned: PlannedSeeks | undefined;
 
   readonly #storage: Storage;
   readonly #target: Int32Array;
@@ -111,9 +115,10 @@ export class SortedIndex {
     }
 
     const fingerprint = fingerprintOf(target, 0, sortWords);
+    const plan = this.planned?.numberOf(runs, target, sortWords, fingerprint) ?? UNPLANNED;
     for (let index = runs.length - 1; index >= 0; index--) {
       const run = runs[index] as Run;
-      for (let number = run.seek(target, sortWords, fingerprint); number < run.size; number++) {
+      for (let number = this.seek(index, plan, target, sortWords, fingerprint); number < run.size; number++) {
         run.read(number, this.#candidate, 0);
         if (compareWords(this.#candidate, 0, target, 0, sortWords) !== 0) {
           break;
@@ -124,6 +129,12 @@ export class SortedIndex {
       }
     }
     return false;
+  }
+
+  /** `Run.seek` in the run with this index. `plan` is the target's number among the planned seeks. */
+  seek(run: number, plan: number, target: Int32Array, prefix: number, fingerprint: number): number {
+    const result = plan === UNPLANNED ? UNPLANNED : (this.planned as PlannedSeeks).resultOf(plan, run);
+    return result === UNPLANNED ? (this.runs[run] as Run).seek(target, prefix, fingerprint) : result;
   }
 
   /** Records that a cursor had to step over cancelled entries. Once that has cost as much as a merge, one is due. */
