@@ -160,7 +160,7 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
 
   /** All rows in the order of their writing, which reads each file from start to end. Nothing may be changed meanwhile. */
   *scan(): Generator<StoredRow> {
-    const row = new StoredRow(this.order !== BY_KEY);
+    const row = new StoredRow(this.order !== BY_KEY, { isScanning: true });
     const { record } = row;
 
     for (const log of this.log.files.values()) {
@@ -356,7 +356,7 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
   /** Fills the memtable again, from the records that no run covers. */
   #replayTail(): void {
     const [first, start] = this.#tail;
-    const row = this.#row;
+    const row = new StoredRow(this.order !== BY_KEY, { isScanning: true });
     const { record } = row;
     const entry = this.#otherEntry;
 

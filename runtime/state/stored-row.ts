@@ -27,7 +27,7 @@ export function writeName(words: Words, name: EntryId): void {
 
 /** One row of a row log, read and not yet decoded. Its memory is used again for the next row. */
 export class StoredRow {
-  readonly record = new LogRecord();
+  readonly record: LogRecord;
   log: LogFile | undefined;
   offset = 0;
   // Where the key and the id end in the record's words.
@@ -36,7 +36,8 @@ export class StoredRow {
 
   readonly #hasId: boolean;
 
-  constructor(hasId: boolean) {
+  constructor(hasId: boolean, { isScanning = false } = {}) {
+    this.record = new LogRecord(isScanning);
     this.#hasId = hasId;
   }
 

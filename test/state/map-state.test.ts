@@ -183,8 +183,10 @@ test("threads stay within one budget together, and memory moves to the one that 
     // A memtable is counted in whole chunks.
     expect(held().map((one) => Math.floor(one * 4) / 4)).toEqual(megabytes);
   };
-  const read = (values) =>
+  const readOnce = (values) =>
     values.entries().reduce((count, [, text]) => count + Number(text.length === 200), 0);
+  // A block is cached only if it is read often.
+  const read = (values) => Math.min(readOnce(values), readOnce(values), readOnce(values));
   const fill = (values) => {
     for (let key = 0; key < 30_000; key++) {
       values.set(key, `${key}`.padStart(5).repeat(40));

@@ -124,7 +124,7 @@ export class Cleaner {
     const log = this.#choose();
     if (log !== undefined) {
       this.#log.seal(log);
-      this.#victim = { log, row: new StoredRow(this.#hasId), offset: 0 };
+      this.#victim = { log, row: new StoredRow(this.#hasId, { isScanning: true }), offset: 0 };
     }
     return this.#victim;
   }

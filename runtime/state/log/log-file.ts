@@ -10,7 +10,14 @@ import * as records from "./record.ts";
 
 /** A longer value is stored as it is, after its record. Finding its key then does not read it. */
 const LONGEST_PACKED_VALUE = 1024;
+/**
+ * Only one in this many misses brings its block into the cache, so a block gets there only if it is read often. The
+ * system's file cache serves the others nearly as well. A prime, so that no regular pattern of reads always loses.
+ */
+const MISSES_PER_ADMISSION = 17;
 const NONE = -1;
+
+let misses = 0;
 
 /** What a commit records of a log file. */
 export interface LogFileRecord {
@@ -25,9 +32,6 @@ export interface LogFileRecord {
   /** When the first of its rows was deleted or replaced, in epoch milliseconds. */
   readonly staleSince: number | undefined;
 }
-
-let spanning = new Uint8Array(BLOCK_BYTES);
-let spanningView = new DataView(spanning.buffer);
 
 /** One file of a row log. It also holds the layouts that its rows use, so it can be read without any other. */
 export class LogFile implements BlockSource {
@@ -165,42 +169,41 @@ export class LogFile implements BlockSource {
     this.file.close();
   }
 
-  /** Reads from the cache, unless the record may reach into the next block or its block may still grow. */
+  /** Reads from the cache, unless that lacks the block or the record may reach into the next one. */
   #readWritten(offset: number, into: records.LogRecord): boolean {
-    const { file } = this;
     const room = BLOCK_BYTES - (offset & (BLOCK_BYTES - 1));
+    const block = (offset / BLOCK_BYTES) | 0;
+    const isCached = block < this.frames.length && this.frames[block] !== 0;
 
-    if (room >= records.MOST_HEAD_BYTES && (offset + room <= file.written || file.isSealed)) {
-      const frame = this.#cache.fetch(this, (offset / BLOCK_BYTES) | 0);
+    if (room >= records.MOST_HEAD_BYTES && (isCached || this.#admits(offset + room, into))) {
+      const frame = this.#cache.fetch(this, block);
       const view = this.#cache.viewOf(frame);
       const start = wordOf(frame) * WORD_BYTES + BLOCK_BYTES - room;
       if (records.mostBytesFor(records.countAt(view, start)) <= room) {
-        return records.readRecord(view, start, this.#template, file.salt ^ offset, into);
+        return records.readRecord(view, start, this.#template, this.file.salt ^ offset, into);
       }
     }
-    return this.#readSpanning(offset, into);
+    return this.#readUncached(offset, into);
   }
 
-  #readSpanning(offset: number, into: records.LogRecord): boolean {
+  /** Whether to cache the block that ends at `end`. One that may still grow cannot be, and a scan caches nothing. */
+  #admits(end: number, reader: records.LogRecord): boolean {
+    const isWhole = end <= this.file.written || this.file.isSealed;
+    return isWhole && !reader.isScanning && ++misses % MISSES_PER_ADMISSION === 0;
+  }
+
+  #readUncached(offset: number, into: records.LogRecord): boolean {
     const { file } = this;
-    const firstBytes = BLOCK_BYTES / 8;
-    file.read(spanning.subarray(0, firstBytes), offset);
+    const { window } = into;
+    const head = window.cover(file, offset, records.MOST_HEAD_BYTES);
 
     // Each word takes at least the two bits of its code, so a greater count can only be damage.
-    const count = records.countAt(spanningView, 0);
+    const count = records.countAt(window.view, head);
     if (count > 4 * (file.length - offset)) {
       return false;
     }
-
-    const size = records.mostBytesFor(count);
-    if (size > spanning.length) {
-      spanning = new Uint8Array(size);
-      spanningView = new DataView(spanning.buffer);
-    }
-    if (size > firstBytes) {
-      file.read(spanning.subarray(0, size), offset);
-    }
-    return records.readRecord(spanningView, 0, this.#template, file.salt ^ offset, into);
+    const start = window.cover(file, offset, records.mostBytesFor(count));
+    return records.readRecord(window.view, start, this.#template, file.salt ^ offset, into);
   }
 
   #defineLayouts({ array, length }: Words, start: number): void {
@@ -231,7 +234,7 @@ export class LogFile implements BlockSource {
   }
 
   #loadDefinitions(): void {
-    const record = new records.LogRecord();
+    const record = new records.LogRecord(false);
     const { words } = record;
     this.#hasDefinitions = true;
 

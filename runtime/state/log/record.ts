@@ -7,6 +7,7 @@
 // saves about two fifths. Unlike a compressed block, a record can still be read and checked on its own.
 
 import { Words } from "../../data/words/words.ts";
+import { ReadWindow } from "./read-window.ts";
 
 /** A key, an id if the collection has them, and a value. */
 export const PUT = 0;
@@ -29,12 +30,24 @@ const TYPE = (1 << TYPE_BITS) - 1;
 const MORE = 0x80;
 const NO_TEMPLATE = new Int32Array(TEMPLATE_WORDS);
 
+/** How much is read from a file at once: for one row, and for going through its rows in order. */
+const READ_ONE = 512;
+const READ_AHEAD = 64 * 1024;
+
 /** A record that has been read. Its memory is used again for the next one. */
 export class LogRecord {
   readonly words = new Words();
   type = PUT;
   /** The bytes that it takes in its file, with any value that follows it. */
   size = 0;
+  readonly window: ReadWindow;
+  /** Whether it is for going through a file's records in order. */
+  readonly isScanning: boolean;
+
+  constructor(isScanning: boolean) {
+    this.isScanning = isScanning;
+    this.window = new ReadWindow(isScanning ? READ_AHEAD : READ_ONE);
+  }
 }
 
 /** The most bytes that a record of `count` words takes. */
