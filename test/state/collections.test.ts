@@ -6,6 +6,7 @@ import { Batch, BatchWriter } from "../../runtime/data/batch.ts";
 import { Words } from "../../runtime/data/words/words.ts";
 import { hashWords } from "../../runtime/state/index/entry.ts";
 import { Merge } from "../../runtime/state/index/merge.ts";
+import { PURGE_AFTER_MS } from "../../runtime/state/log/cleaner.ts";
 import { MapState, TimelineState } from "../../runtime/state/map-state.ts";
 import { writeName } from "../../runtime/state/stored-row.ts";
 import { TimerState } from "../../runtime/state/timer-state.ts";
@@ -15,7 +16,6 @@ import { changeMaker, KINDS, StateModel } from "../support/state-model.ts";
 import { smallStorage } from "../support/storage.ts";
 
 const { seed: SEED } = propertySettings(1);
-const HOUR = 60 * 60 * 1000;
 
 /** Runs epochs of random changes and lookups. Every few epochs it restarts, with or without that epoch's commit. */
 function exercise({ epochs, changes, lookups = 0.1, parallelisms = [1, 1, 2, 3], ...options }) {
@@ -26,9 +26,9 @@ function exercise({ epochs, changes, lookups = 0.1, parallelisms = [1, 1, 2, 3],
   let model = new StateModel();
 
   for (let epoch = 1; epoch <= epochs; epoch++) {
-    const end = epoch % 4 > 0 ? "commit" : ["restart", "restart", "crash"][pick(3)];
+    const end = epoch % 4 > 0 ? "commit" : ["crash", "restart", "restart"][(epoch / 4) % 3];
     const committed = end === "crash" ? model.clone() : model;
-    for (let count = pick(2 * changes); count > 0; count--) {
+    for (let count = changes / 2 + pick(changes); count > 0; count--) {
       const change = nextChange();
       model.applyTo(state, change, random);
       if (random() < lookups) {
@@ -36,7 +36,7 @@ function exercise({ epochs, changes, lookups = 0.1, parallelisms = [1, 1, 2, 3],
       }
     }
 
-    state.time += pick(4) * HOUR;
+    state.time += PURGE_AFTER_MS / 4;
     if (end === "crash") {
       state.stage().manifest.sync();
     } else {
@@ -47,7 +47,10 @@ function exercise({ epochs, changes, lookups = 0.1, parallelisms = [1, 1, 2, 3],
       model.check(state.restart(parallelisms[pick(parallelisms.length)], { isBroadcast: pick(2) === 0 }));
     }
   }
-  return { state, model };
+
+  state.commit().settle();
+  model.check(state);
+  return state;
 }
 
 /** Pairs of texts that the index cannot tell apart by their hashes. */
@@ -67,10 +70,10 @@ const COLLISIONS = (() => {
 
 test.each(KINDS)("%s: it agrees with a model through flushes, merges, cleaning and evictions", (kind) => {
   using merges = spyOn(Merge.prototype, "advance");
-  const { state } = exercise({
+  const state = exercise({
     kinds: [kind],
     epochs: 12,
-    changes: 3000,
+    changes: 3600,
     keys: kind === "values" ? 12_000 : 3000,
     lookups: 0.05,
     parallelisms: [1],

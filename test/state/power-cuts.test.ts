@@ -7,23 +7,11 @@ import { propertySettings } from "../support/random.ts";
 
 const { seed, numRuns } = propertySettings(100);
 
-/** Checks a power cut before each step of `work`, and gives the kinds of step that there were. */
-function cutAtEveryStep(job, work) {
-  const steps = new Set();
-  job.onStep = (step) => {
-    steps.add(step);
-    job.checkPowerCut();
-  };
-  work();
-  job.checkPowerCut();
-  return [...steps];
-}
-
 test("a power cut at any step of a commit or a delivery loses no acknowledged row or output", () => {
   using job = new FragileJob(seed);
   job.restart();
 
-  const steps = cutAtEveryStep(job, () => {
+  const steps = job.cutAtEveryStep(() => {
     job.runEpoch({ changes: 20, outputRows: 1 });
     job.runEpoch({ changes: 400, kinds: ["maps"], value: (n) => `${n}`.repeat(100), outputRows: 5 });
     job.runEpoch({ changes: 20, delivers: true });
@@ -44,7 +32,7 @@ test("so does one at any step of flushing, merging and cleaning", () => {
   using merges = spyOn(Merge.prototype, "advance");
   job.restart({ parallelism: 1, isBroadcast: false });
 
-  const steps = cutAtEveryStep(job, () => {
+  const steps = job.cutAtEveryStep(() => {
     for (let epoch = 0; epoch < 8; epoch++) {
       job.runEpoch({ changes: 200, kinds: ["maps"], purges: true });
     }
@@ -61,7 +49,7 @@ test("so does one at any step of flushing, merging and cleaning", () => {
 test("so does one at any step of converting an earlier format, of a recovery, and of rescaling", () => {
   using job = new FragileJob(seed, { isOld: true });
 
-  const steps = cutAtEveryStep(job, () => {
+  const steps = job.cutAtEveryStep(() => {
     job.restart({ parallelism: 1, isBroadcast: false });
     job.runEpoch({ changes: 10 });
     job.kill();

@@ -182,8 +182,20 @@ export class FragileJob {
     );
   }
 
+  /** Checks a power cut before each step of `work` and after the last, and gives the kinds of step that there were. */
+  cutAtEveryStep(work) {
+    const steps = new Set();
+    this.onStep = (step) => {
+      steps.add(step);
+      this.#checkPowerCut();
+    };
+    work();
+    this.#checkPowerCut();
+    return [...steps];
+  }
+
   /** Checks a copy of what a power cut would leave now. The job itself goes on. */
-  checkPowerCut() {
+  #checkPowerCut() {
     const path = `${this.#path}.copy`;
     for (const suffix of ["", "-wal"].filter((one) => existsSync(this.#path + one))) {
       copyFileSync(this.#path + suffix, path + suffix);
