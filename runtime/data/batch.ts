@@ -18,6 +18,7 @@ import { Words } from "./words/words.ts";
 /** The most that a batch holds, unless one row is larger. */
 const MOST_WORDS = 64 * 1024;
 const MOST_ROWS = 2048;
+const UPDATE_ROOM = 1.125;
 /** A batch may list all known layouts, used or not, if that adds at most one byte for this many of its words. */
 const LAYOUTS_SHARE = 16;
 
@@ -51,6 +52,7 @@ export class Batch {
   rowStart = 0;
 
   readonly #sharedTime: number | undefined;
+  #previousStart = 0;
   #timeStart = 0;
   #end = 0;
 
@@ -100,6 +102,7 @@ export class Batch {
     this.index++;
     const { array } = words;
     const size = (array[this.#end] as number) >> 1;
+    this.#previousStart = this.#timeStart - 1;
     this.#timeStart = this.#end + 1;
     this.keyStart = endOf(array, this.#timeStart);
     this.versionStart = endOf(array, this.keyStart);
@@ -117,6 +120,32 @@ export class Batch {
       this.index++;
     }
     return this.next();
+  }
+
+  /** Undoes the last `next`, which must not have been the first. It cannot be called twice in a row. */
+  back(): void {
+    this.#end = this.#previousStart;
+    this.index -= 2;
+    this.next();
+  }
+
+  get isFollowedByInsertion(): boolean {
+    return this.#end < this.words.length && (this.words.array[this.#end] as number) > 0;
+  }
+
+  /** Whether the current change is a retraction, and the next an insertion with the same time and key. */
+  get startsUpdate(): boolean {
+    const { array } = this.words;
+    if (this.weight > 0 || !this.isFollowedByInsertion) {
+      return false;
+    }
+
+    const distance = this.#end + 1 - this.#timeStart;
+    let at = this.#timeStart;
+    while (at < this.versionStart && array[at] === array[at + distance]) {
+      at++;
+    }
+    return at === this.versionStart;
   }
 
   /** The current row, as a new copy. */
@@ -154,9 +183,12 @@ export class BatchWriter {
   length = 0;
   #words = new Words();
   #start = 0;
+  #endsInRetraction = false;
 
+  /** After a retraction it has a little more room, so that the two halves of an update stay in one batch. */
   get isFull(): boolean {
-    return this.length >= MOST_ROWS || this.#words.length >= MOST_WORDS;
+    const room = this.#endsInRetraction ? UPDATE_ROOM : 1;
+    return this.length >= MOST_ROWS * room || this.#words.length >= MOST_WORDS * room;
   }
 
   add(row: unknown, time?: number, key?: Key | Encoded, version?: unknown, weight?: Weight): this {
@@ -178,6 +210,7 @@ export class BatchWriter {
   end(weight: Weight): this {
     // The length is encoded as a small integer, so that all of a batch's words can be scanned as values.
     this.#words.array[this.#start] = (((this.#words.length - this.#start) * weight) << 1) | 1;
+    this.#endsInRetraction = weight < 0;
     this.length++;
     return this;
   }

@@ -16,7 +16,7 @@ import { JobError } from "../failures/errors.ts";
 import { Spool } from "../state/spool.ts";
 import type { Store } from "../state/store.ts";
 import type { ValueState } from "../state/value-state.ts";
-import { EPOCH_HEAP_BYTES, EpochChanges, type RowKey } from "./epoch-changes.ts";
+import { type ChangeVisitor, EPOCH_HEAP_BYTES, EpochChanges, type RowKey } from "./epoch-changes.ts";
 import { strayRetraction } from "./guard.ts";
 import type { OperatorContext } from "./operator.ts";
 
@@ -120,6 +120,10 @@ export class Consolidator {
       yield* this.#retractDelivered();
     }
 
+    for (const _ of this.#changes.index()) {
+      yield;
+    }
+
     const mayDelete = this.#changes.hasRetractions;
     for (const bytes of this.#applyAll(1)) {
       if (mayDelete && bytes !== undefined) {
@@ -128,7 +132,7 @@ export class Consolidator {
         yield bytes;
       }
     }
-    if (this.#changes.hasRetractions) {
+    if (this.#changes.hasDeletes) {
       yield* this.#applyAll(-1);
     }
     for (const [bytes] of this.#held.take()) {
@@ -152,14 +156,13 @@ export class Consolidator {
 
   *#applyAll(weight: Weight): ConsolidatedBatches {
     const output = this.#output;
-    const apply = (change: Batch, key: RowKey, retractions: number, isPlain: boolean): boolean => {
-      this.#apply(change, key, retractions, isPlain);
-      return output.isFull;
+    const visitor: ChangeVisitor = {
+      onBatch: (batch) => this.#delivered.prefetch(batch.length, this.#keysToFind(batch)),
+      onSingle: (change, key, replaced) => this.#applySingle(change, key, replaced),
+      onRepeated: (change, key, retractions) => this.#applyRepeated(change, key, retractions),
     };
 
-    const prefetch = (batch: Batch): void => this.#delivered.prefetch(batch.length, this.#keysToFind(batch));
-
-    for (const _ of this.#changes.scan(weight, apply, prefetch)) {
+    for (const _ of this.#changes.scan(weight, visitor)) {
       yield output.isFull ? output.take() : undefined;
     }
     if (output.length > 0) {
@@ -174,41 +177,53 @@ export class Consolidator {
     }
   }
 
-  /**
-   * `retractions` is how many retractions of this version found no insertion in the epoch. Each must retract a
-   * delivered row.
-   */
-  #apply(change: Batch, key: RowKey, retractions: number, isPlain: boolean): void {
-    const version = change.encodedVersion();
-    const after = change.encoded();
-    const isOwnKey = key instanceof Encoded && key.words === version.words;
-
+  #applySingle(change: Batch, key: RowKey, replaced: Encoded | undefined): boolean {
     // No two live rows share an identity. So a row's first version is new here, unless the epoch retracts its identity.
-    if (isPlain && isOwnKey && this.#isByIdentity) {
+    if (change.weight > 0 && replaced === undefined && this.#isByIdentity && isVersionOf(change, key)) {
+      const after = change.encoded();
       this.#delivered.add(key, [null, after]);
       addChange(this.#output, null, after);
-      return;
+      return this.#output.isFull;
     }
 
-    const [stored, before = null] = this.#delivered.peek(key) ?? [];
-    const deliveredVersion = stored === null ? key : stored;
-    if (retractions > 0 && retractions > Number(decoded(deliveredVersion) === change.version)) {
+    const live = this.#delivered.peek(key);
+    const retracted = change.weight < 0 ? change.encodedVersion() : replaced;
+    if (retracted !== undefined && (live === undefined || !sameRow(live[0] ?? key, retracted))) {
       throw strayRetraction(this.#name, change.row());
     }
-    if (deliveredVersion !== undefined && !this.#changes.match(key, deliveredVersion as Version | Encoded)) {
-      throw this.#duplicateKey(decoded(before), change.row());
+    if (retracted === undefined && live !== undefined) {
+      throw this.#duplicateKey(decoded(live[1]), change.row());
     }
+    return this.#replace(change, key, live);
+  }
 
-    if (change.weight < 0) {
+  /** `retractions` is how many retractions of this version found no insertion in the epoch. Each must retract a delivered row. */
+  #applyRepeated(change: Batch, key: RowKey, retractions: number): boolean {
+    const live = this.#delivered.peek(key);
+    const version = live && ((live[0] ?? key) as Version | Encoded);
+    if (retractions > 0 && retractions > Number(decoded(version) === change.version)) {
+      throw strayRetraction(this.#name, change.row());
+    }
+    if (version !== undefined && !this.#changes.match(key, version)) {
+      throw this.#duplicateKey(decoded(live?.[1]), change.row());
+    }
+    return this.#replace(change, key, live);
+  }
+
+  /** Stores a change that replaces `live`, and adds it to the output. Says whether that is now full. */
+  #replace(change: Batch, key: RowKey, live: LiveRow | undefined): boolean {
+    const before = live?.[1] ?? null;
+    const after = change.weight > 0 ? change.encoded() : null;
+    if (after === null) {
       this.#delivered.delete(key);
-      addChange(this.#output, before, null);
-      return;
+    } else {
+      this.#delivered.set(key, [isVersionOf(change, key) ? null : change.encodedVersion(), after]);
     }
 
-    this.#delivered.set(key, [isOwnKey ? null : version, after]);
-    if (deliveredVersion === undefined || !sameRow(before, after)) {
+    if (before === null || after === null || !sameRow(before, after)) {
       addChange(this.#output, before, after);
     }
+    return this.#output.isFull;
   }
 
   #duplicateKey(first: unknown, second: unknown): JobError {
@@ -219,4 +234,9 @@ export class Consolidator {
         "with --rebuild.",
     );
   }
+}
+
+/** Whether a key is the change's version itself, as the identity of a row that was never updated is. */
+function isVersionOf(change: Batch, key: RowKey): boolean {
+  return key instanceof Encoded && key.words === change.words;
 }

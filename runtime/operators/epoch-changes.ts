@@ -6,8 +6,10 @@ import type { Encoded } from "../data/words/value.ts";
 import type { Storage } from "../state/files/storage.ts";
 import { MapState } from "../state/map-state.ts";
 import { Spool } from "../state/spool.ts";
+import { KeyProbe } from "../state/stored-row.ts";
+import { RepeatFilter } from "./repeat-filter.ts";
 
-/** Up to this size an epoch's batches stay on the heap, which spares copying them to a file and back again. */
+/** Up to this size an epoch's batches stay on the heap, which spares copying them to a file and back. */
 export const EPOCH_HEAP_BYTES = 5 * 1024 * 1024;
 /** Changes that have cancelled out are dropped each time that the epoch has grown by this factor. */
 const GROWTH = 4;
@@ -26,10 +28,23 @@ export type RowKey = Key | Encoded;
  */
 type Retractions = readonly [count: number, last: number];
 
+/** Takes what is left of an epoch's changes. The two `on…` methods that give true make the scan yield. */
+export interface ChangeVisitor {
+  /** Shown each batch before its changes. */
+  onBatch(batch: Batch): void;
+  /**
+   * Takes a change that is all that the epoch has for its key. If it is an insertion that directly follows a retraction
+   * with that key, the two count as one, and `replaced` is the retracted version.
+   */
+  onSingle(change: Batch, key: RowKey, replaced: Encoded | undefined): boolean;
+  /** Takes any other change, with the number of its version's unmatched retractions. See `EpochChanges.match`. */
+  onRepeated(change: Batch, key: RowKey, retractions: number): boolean;
+}
+
 /**
- * One epoch of a table's changes, held until its end. Only the retractions are indexed, so an insertion costs next
- * to nothing. Each retraction is matched with what it retracts: an earlier insertion of this epoch, or else a row
- * that the caller stores.
+ * One epoch of a table's changes, held until its end. Most keys are inserted, updated or deleted just once, and need no
+ * matching. For the others the retractions are indexed, and each is matched with what it retracts: an earlier insertion
+ * of this epoch, or else a row that the caller stores.
  */
 export class EpochChanges {
   readonly #storage: Storage;
@@ -37,10 +52,21 @@ export class EpochChanges {
   readonly #scheduler: Scheduler;
   readonly #keyOf: (change: Batch) => RowKey;
   readonly #retracted: MapState<Retractions>;
+  // The keys of the current change and of a retraction just before it.
+  #probe = new KeyProbe();
+  #previous = new KeyProbe();
+
   /** The epoch's batches, each with the index of its first change. */
   #batches: Spool;
   #length = 0;
+  #retractionCount = 0;
   #mostBytes = GROWTH * EPOCH_HEAP_BYTES;
+  /** Made by `index`, if there is any retraction. */
+  #repeats: RepeatFilter | undefined;
+  /** The retractions that are all that the epoch has for their keys, as the scan of the insertions has counted them. */
+  #singleDeletes = 0;
+  /** The retractions that `index` has indexed. */
+  #indexed = 0;
 
   constructor(
     storage: Storage,
@@ -56,15 +82,18 @@ export class EpochChanges {
     this.#batches = new Spool(storage, heapBytes);
   }
 
-  /** Whether any retraction is still unmatched. */
   get hasRetractions(): boolean {
-    return this.#retracted.size > 0;
+    return this.#retractionCount > 0;
+  }
+
+  /** After the scan of the insertions: whether any retraction is left, and so deletes a row. */
+  get hasDeletes(): boolean {
+    return this.#singleDeletes + this.#retracted.size > 0;
   }
 
   /** Takes a batch that came encoded. */
   *add(batch: Batch): Coroutine {
     this.#addAt(batch, this.#length);
-    this.#length += batch.length;
     if (this.hasRetractions && this.#length > FEW_CHANGES && this.#batches.bytes > this.#mostBytes) {
       yield* this.#compact();
     }
@@ -75,27 +104,37 @@ export class EpochChanges {
     this.#addAt(batch, Number.NEGATIVE_INFINITY);
   }
 
+  /** Finds the keys with several changes, and indexes their retractions. Call it before the scans. */
+  *index(): Coroutine {
+    this.#repeats = undefined;
+    this.#indexed = 0;
+    if (!this.hasRetractions) {
+      return;
+    }
+
+    const repeats = new RepeatFilter(this.#length);
+    this.#repeats = repeats;
+    this.#retracted.clear();
+    for (const [bytes] of this.#batches.read()) {
+      this.#findRepeats(Batch.from(bytes), repeats);
+      yield;
+    }
+    for (const [bytes, first] of this.#batches.read()) {
+      this.#indexRetractions(Batch.from(bytes), first);
+      yield;
+    }
+  }
+
   /**
    * With weight 1, visits each insertion that no later change retracts. With −1, visits each unmatched retraction.
-   * `visit` also gets the number of that version's unmatched retractions, and `isPlain`, which is true only if its key
-   * has none. It returns true to make the scan yield. `onBatch` is shown each batch first.
    * Scan the insertions first, and only once.
    */
-  *scan(
-    weight: Weight,
-    visit: (change: Batch, key: RowKey, retractions: number, isPlain: boolean) => boolean,
-    onBatch: (batch: Batch) => void,
-  ): Coroutine {
-    const isNeededAgain = weight > 0 && this.hasRetractions;
-
-    for (const [bytes, first] of isNeededAgain ? this.#batches.read() : this.#batches.take()) {
+  *scan(weight: Weight, visitor: ChangeVisitor): Coroutine {
+    for (const [bytes, first] of this.#batches.read()) {
       const batch = Batch.from(bytes);
-      onBatch(batch);
-      while (batch.nextOf(weight)) {
-        const key = this.#keyOf(batch);
-        const isPlain = !this.#retracted.mayHold(key);
-        const left = isPlain ? (weight > 0 ? 0 : undefined) : this.#settle(batch, key, first + batch.index);
-        if ((left !== undefined && visit(batch, key, left, isPlain)) || this.#scheduler.shouldYield()) {
+      visitor.onBatch(batch);
+      while (batch.next()) {
+        if (this.#visit(batch, first, weight, visitor) || this.#scheduler.shouldYield()) {
           yield;
         }
       }
@@ -117,17 +156,82 @@ export class EpochChanges {
     this.#batches.clear();
     this.#retracted.clear();
     this.#length = 0;
+    this.#retractionCount = 0;
+    this.#singleDeletes = 0;
     this.#mostBytes = GROWTH * EPOCH_HEAP_BYTES;
   }
 
   #addAt(batch: Batch, first: number): void {
     while (batch.nextOf(-1)) {
-      const key = this.#keyOf(batch);
-      const version = batch.encodedVersion();
-      const [count = 0, last = first] = this.#retracted.get(key, version) ?? [];
-      this.#retracted.set(key, version, [count + 1, Math.max(last, first + batch.index)]);
+      this.#retractionCount++;
     }
+    this.#length += batch.length;
     this.#batches.push(batch.bytes as Bytes, first);
+  }
+
+  /** An insertion directly after a retraction with the same key is not counted. */
+  #findRepeats(batch: Batch, repeats: RepeatFilter): void {
+    let followsRetraction = false;
+    while (batch.next()) {
+      const probe = this.#nextProbe(this.#keyOf(batch));
+      if (!(followsRetraction && batch.weight > 0 && probe.equals(this.#previous))) {
+        repeats.add(probe.hash);
+      }
+      followsRetraction = batch.weight < 0;
+    }
+  }
+
+  #indexRetractions(batch: Batch, first: number): void {
+    while (batch.nextOf(-1)) {
+      const key = this.#keyOf(batch);
+      if (this.#mayRepeat(key)) {
+        const version = batch.encodedVersion();
+        this.#indexed++;
+        const [count = 0, last = first] = this.#retracted.get(key, version) ?? [];
+        this.#retracted.set(key, version, [count + 1, Math.max(last, first + batch.index)]);
+      }
+    }
+  }
+
+  /** Visits the current change if the scan is for it, and says whether to yield. It may move on to an update's insertion. */
+  #visit(batch: Batch, first: number, weight: Weight, visitor: ChangeVisitor): boolean {
+    if (weight < 0 && batch.weight > 0) {
+      return false;
+    }
+
+    const key = this.#keyOf(batch);
+    if (this.#mayRepeat(key)) {
+      const left = batch.weight === weight ? this.#settle(batch, key, first + batch.index) : undefined;
+      return left !== undefined && visitor.onRepeated(batch, key, left);
+    }
+    if (batch.weight > 0) {
+      return visitor.onSingle(batch, key, undefined);
+    }
+
+    const replaced = batch.encodedVersion();
+    if (batch.isFollowedByInsertion) {
+      batch.next();
+      const nextKey = this.#keyOf(batch);
+      if (this.#nextProbe(nextKey).equals(this.#previous)) {
+        return weight > 0 && visitor.onSingle(batch, nextKey, replaced);
+      }
+      batch.back();
+    }
+    this.#singleDeletes++;
+    return weight < 0 && visitor.onSingle(batch, this.#keyOf(batch), undefined);
+  }
+
+  #mayRepeat(key: RowKey): boolean {
+    return this.#repeats?.mayRepeat(this.#nextProbe(key).hash) ?? false;
+  }
+
+  /** Encodes and hashes a key. The one before it becomes `#previous`. */
+  #nextProbe(key: RowKey): KeyProbe {
+    const probe = this.#previous;
+    this.#previous = this.#probe;
+    this.#probe = probe;
+    probe.set(key);
+    return probe;
   }
 
   /**
@@ -136,55 +240,54 @@ export class EpochChanges {
    * skipped.
    */
   #settle(change: Batch, key: RowKey, place: number): number | undefined {
-    const { weight } = change;
     const version = change.encodedVersion();
     const retractions = this.#retracted.get(key, version);
     if (retractions === undefined) {
-      return weight > 0 ? 0 : undefined;
+      return change.weight > 0 ? 0 : undefined;
     }
 
     const [count, last] = retractions;
-    if (weight > 0 && place < last) {
+    if (change.weight > 0 && place < last) {
       this.match(key, version, retractions);
     }
     return place < last ? undefined : count;
   }
 
   /**
-   * Drops the changes that have cancelled out. Otherwise a row that is updated often and has many matches would
-   * take room for every update of every match.
+   * Drops the changes that have cancelled out, if those may be many. Otherwise a row that is updated often and has many
+   * matches would take room for every update of every match.
    */
   *#compact(): Coroutine {
+    yield* this.index();
+    if (this.#indexed * GROWTH > this.#length) {
+      yield* this.#rewrite();
+    }
+    this.#mostBytes = GROWTH * Math.max(this.#batches.bytes, EPOCH_HEAP_BYTES);
+  }
+
+  *#rewrite(): Coroutine {
     const batches = this.#batches;
     const kept = new BatchWriter();
-    const seal = (): void => {
-      const first = this.#length - kept.length;
-      this.#batches.push(kept.take(), first);
-    };
+    const seal = (): void => this.#addAt(Batch.from(kept.take()), this.#length);
     this.#batches = new Spool(this.#storage, this.#heapBytes);
     this.#length = 0;
+    this.#retractionCount = 0;
 
     for (const [bytes, first] of batches.take()) {
       const batch = Batch.from(bytes);
       while (batch.next()) {
-        const { version, weight } = batch;
         const key = this.#keyOf(batch);
-        const left = this.#settle(batch, key, first + batch.index);
-        if (left === undefined) {
-          continue;
+        const left = this.#mayRepeat(key) ? this.#settle(batch, key, first + batch.index) : 1;
+        // A version's last retraction stands for all that are unmatched.
+        for (let copy = batch.weight < 0 ? (left ?? 0) : Number(left !== undefined); copy > 0; copy--) {
+          kept.add(batch.encoded(), undefined, key, batch.encodedVersion(), batch.weight);
         }
-
-        if (weight < 0) {
-          this.#retracted.set(key, version, [left, this.#length]);
-        }
-        this.#length++;
-        if (kept.add(batch.encoded(), undefined, key, version, weight).isFull) {
+        if (kept.isFull) {
           seal();
         }
       }
       yield;
     }
     seal();
-    this.#mostBytes = GROWTH * Math.max(this.#batches.bytes, EPOCH_HEAP_BYTES);
   }
 }

@@ -71,6 +71,11 @@ class TableJoin implements Operator {
     other.rows.prefetchKeys(batch);
 
     while (batch.next()) {
+      if (condition === undefined && batch.startsUpdate && batch.key !== null) {
+        yield* this.#update(side, batch, decodes);
+        continue;
+      }
+
       const { key, time, version, weight } = batch;
       // A null key matches nothing, now or later, so its row need not be stored.
       let row: unknown = key === null ? batch.encoded() : this.#store(own, key, version, batch);
@@ -128,6 +133,49 @@ class TableJoin implements Operator {
     const context = this.#context;
     const earlier = new JoinState(context.name, this.#options, store, rules?.keepsMatches);
     return correctJoin({ context, combine: this.#combine, earlier, present: this.#state, keyOf, retain });
+  }
+
+  /**
+   * Takes a retraction and the insertion after it, which has the same key. No row gains or loses its last match, so the
+   * partners are read once, and each result comes out as one update.
+   */
+  *#update(side: Side, batch: Batch, decodes: boolean): Coroutine {
+    const { scheduler, emit } = this.#context;
+    const { sides, emitsPairs, unpairedWhenMatched } = this.#state;
+    const { key, time, version: oldVersion } = batch;
+    const partners = sides[opposite(side)].cursor;
+
+    let before: unknown = this.#store(sides[side], key, oldVersion, batch);
+    batch.next();
+    const { version } = batch;
+    let after: unknown = this.#store(sides[side], key, version, batch);
+
+    partners.seek(key);
+    const isMatched = partners.next();
+    if (isMatched && emitsPairs && decodes) {
+      before = decoded(before);
+      after = decoded(after);
+    }
+    for (let hasMore = isMatched && emitsPairs; hasMore; hasMore = partners.next()) {
+      const otherVersion = partners.row.id as Version;
+      const otherRow = decodes ? partners.row.value() : partners.row.encoded();
+      emit(
+        this.#combine(side, before, otherRow),
+        time,
+        encodedVersion(side, oldVersion, otherVersion),
+        -1,
+        key,
+      );
+      emit(this.#combine(side, after, otherRow), time, encodedVersion(side, version, otherVersion), 1, key);
+      if (scheduler.shouldYield()) {
+        yield;
+      }
+    }
+
+    if (sides[side].emitsUnpaired && isMatched === unpairedWhenMatched) {
+      this.#emitUnpaired(side, key, before, time, oldVersion, -1);
+      this.#emitUnpaired(side, key, after, time, version, 1);
+    }
   }
 
   /**

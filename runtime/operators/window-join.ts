@@ -58,17 +58,25 @@ function joinFunction(pairing: Pairing, context: OperatorContext): WindowFunctio
     *fireAll({ end }, sides): Coroutine {
       const larger = sides[LEFT].size >= sides[RIGHT].size ? LEFT : RIGHT;
       const smaller = opposite(larger);
-      const partners = sides[smaller].lookup(context.projection !== undefined);
-      const withoutPartner = preserved.includes(larger) ? [null] : [];
+      const partners = sides[smaller].lists;
+      const cursor = partners.cursor();
 
       for (const batch of sides[larger].batches()) {
+        partners.prefetchKeys(batch);
         while (batch.next()) {
-          const others = partners.get(batch.key);
-          for (const other of others?.length ? others : withoutPartner) {
-            emit(combine(larger, batch.encoded(), other), end - 1);
+          cursor.seek(batch.key);
+          let isMatch = cursor.next();
+          if (!isMatch && preserved.includes(larger)) {
+            emit(combine(larger, batch.encoded(), null), end - 1);
+          }
+          for (; isMatch; isMatch = cursor.next()) {
+            emit(combine(larger, batch.encoded(), cursor.row.encoded()), end - 1);
             if (scheduler.shouldYield()) {
               yield;
             }
+          }
+          if (scheduler.shouldYield()) {
+            yield;
           }
         }
       }

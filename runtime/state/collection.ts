@@ -115,7 +115,7 @@ export abstract class Collection {
 
   /** The number of entries that `key` has, counted no further than `most`. */
   protected countOf(key: EntryKey, most: number): number {
-    if (!this.shard.mayHold(key)) {
+    if (this.shard.isBeyondAll(key)) {
       return 0;
     }
 

@@ -2,6 +2,7 @@ import { Batch, BatchWriter } from "../data/batch.ts";
 import type { Bytes } from "../data/codec.ts";
 import type { Key } from "../data/key.ts";
 import { Collection, type CollectionRecord } from "./collection.ts";
+import { Cursor } from "./cursor.ts";
 import type { Storage } from "./files/storage.ts";
 import { BY_ID } from "./order.ts";
 
@@ -26,11 +27,6 @@ export class ListState<Value> extends Collection {
 
   override get size(): number {
     return this.shard.size - this.counters.wholeBatches + this.counters.unsortedRows;
-  }
-
-  /** The bytes that its items take on disk. */
-  get bytes(): number {
-    return this.shard.log.bytes;
   }
 
   append(key: Key, value: Value): void {
@@ -70,6 +66,12 @@ export class ListState<Value> extends Collection {
     }
     this.returnCursor(cursor);
     return list;
+  }
+
+  /** A cursor over the lists as they are now. No batch may be appended while it is in use. */
+  cursor(): Cursor {
+    this.#sort();
+    return new Cursor(this.shard);
   }
 
   /** Whether a key's list has any item. */

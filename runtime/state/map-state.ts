@@ -48,11 +48,6 @@ abstract class NestedState<Id extends Key | Moment, Value> extends Collection {
     return this.countOf(key, most);
   }
 
-  /** False if it can tell at once that `key` has no entry. */
-  mayHold(key: Key | Encoded): boolean {
-    return this.shard.mayHold(key);
-  }
-
   /** The entries of one key. */
   of(key: Key): Generator<Entry<Id, Value>> {
     return this.decoded(this.rowsOf(key));

@@ -5,7 +5,7 @@ import { Words } from "../data/words/words.ts";
 import type { FileSet, Staged } from "./commit/commit-log.ts";
 import { StateFile } from "./files/state-file.ts";
 import type { MemtableOwner, Storage } from "./files/storage.ts";
-import { copyWords, hashWords, LOCATION_WORDS } from "./index/entry.ts";
+import { copyWords, LOCATION_WORDS } from "./index/entry.ts";
 import type { RunRecord } from "./index/run.ts";
 import { GROWTH, type RowTest, SortedIndex } from "./index/sorted-index.ts";
 import { Cleaner, type LiveRows } from "./log/cleaner.ts";
@@ -25,8 +25,6 @@ const MOST_TAIL_BYTES = 16 * 1024 * 1024;
 const MERGED_PER_EPOCH = 8192;
 /** A larger buffer for the next row is not kept, since a window may have thousands of shards. */
 const KEPT_WORDS = 2048;
-
-const scratch = new Words();
 
 /** What a commit records of a shard. */
 export interface ShardRecord extends FileSet {
@@ -111,17 +109,6 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
   /** Whether `key` is greater than any that it has held. */
   isBeyondAll(key: EntryKey): boolean {
     return this.size === 0 || (typeof key === "number" && key > this.#greatestKey);
-  }
-
-  /** False if it can tell at once that `key` has no row. */
-  mayHold(key: EntryKey): boolean {
-    if (this.isBeyondAll(key) || this.index.runs.length > 0) {
-      return !this.isBeyondAll(key);
-    }
-
-    scratch.length = 0;
-    writeName(scratch, key);
-    return this.index.memtable.mayHold(hashWords(scratch.array, 0, scratch.length));
   }
 
   /** Stores a row. Unless the caller knows that it `isNew`, a row with the same key and id is searched for and replaced. */

@@ -2,8 +2,8 @@ import type { Key } from "../data/key.ts";
 import { discardLarge } from "../data/large.ts";
 import { endOf, readItems } from "../data/words/undecoded.ts";
 import { Encoded, readValue, writeValue } from "../data/words/value.ts";
-import type { Words } from "../data/words/words.ts";
-import { compareWords } from "./index/entry.ts";
+import { Words } from "../data/words/words.ts";
+import { compareWords, hashWords } from "./index/entry.ts";
 import type { LogFile } from "./log/log-file.ts";
 import { LogRecord } from "./log/record.ts";
 import type { Moment } from "./order.ts";
@@ -22,6 +22,22 @@ export function writeName(words: Words, name: EntryId): void {
     words.append(name.words.array, name.start, name.end - name.start);
   } else {
     writeValue(words, typeof name === "object" && name !== null ? [name[0] + 0, name[1] + 0] : name);
+  }
+}
+
+/** One key at a time, encoded and hashed. */
+export class KeyProbe {
+  readonly words = new Words();
+  hash = 0;
+
+  set(key: EntryKey): void {
+    this.words.length = 0;
+    writeName(this.words, key);
+    this.hash = hashWords(this.words.array, 0, this.words.length);
+  }
+
+  equals({ hash, words }: KeyProbe): boolean {
+    return hash === this.hash && compareWords(words.array, 0, this.words.array, 0, words.length) === 0;
   }
 }
 

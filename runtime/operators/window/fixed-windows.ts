@@ -15,6 +15,8 @@ import { WindowSide } from "./window-side.ts";
 
 type WindowSlice = readonly [left: ListState<unknown>, right: ListState<unknown>];
 
+/** A key's items are counted, to see whether they should be condensed, after about one in this many appends. */
+const APPENDS_PER_COUNT = 8;
 const NO_ITEMS: readonly unknown[] = [];
 
 export class FixedWindowOperator implements Operator {
@@ -25,6 +27,7 @@ export class FixedWindowOperator implements Operator {
   readonly #slices = new SortedMap<number, WindowSlice>(undefined, (a, b) => a - b);
   /** Every window with `end − 1` at or before this has fired. */
   #fired: number;
+  #appends = 0;
 
   constructor(context: OperatorContext, windows: FixedWindows, lateness: number, apply: WindowFunction) {
     this.#context = context;
@@ -160,7 +163,9 @@ export class FixedWindowOperator implements Operator {
     list.append(key, item);
 
     const { condense } = this.#function;
-    if (condense !== undefined && list.seemsToReach(key, CONDENSE_AT)) {
+    // Counting costs as much as several appends. The multiplier keeps a regular pattern of keys from hiding one.
+    const isCounted = Math.imul(++this.#appends, 0x9e3779b1) >>> 0 < 2 ** 32 / APPENDS_PER_COUNT;
+    if (condense !== undefined && isCounted && list.seemsToReach(key, CONDENSE_AT)) {
       const items = list.get(key);
       list.delete(key);
       list.append(key, condense(items));

@@ -79,16 +79,6 @@ export class Memtable {
     }
   }
 
-  /** False if no entry has this hash. */
-  mayHold(hash: number): boolean {
-    const { array } = this;
-    let node = array[this.#bucketOf(hash)] as number;
-    while (node !== NIL && array[node + ENTRY] !== hash) {
-      node = array[node + (hash < (array[node + ENTRY] as number) ? LEFT : RIGHT)] as number;
-    }
-    return node !== NIL || this.#mayBePending(hash);
-  }
-
   /** Removes an entry, and says whether it was there. */
   remove(entry: Int32Array): boolean {
     const { array } = this;
