@@ -18,6 +18,7 @@ import { Words } from "./words/words.ts";
 /** The most that a batch holds, unless one row is larger. */
 const MOST_WORDS = 64 * 1024;
 const MOST_ROWS = 2048;
+const PART_ROWS = 384;
 const UPDATE_ROOM = 1.125;
 /** A batch may list all known layouts, used or not, if that adds at most one byte for this many of its words. */
 const LAYOUTS_SHARE = 16;
@@ -55,6 +56,10 @@ export class Batch {
   #previousStart = 0;
   #timeStart = 0;
   #end = 0;
+  // Where its changes lie in `words`, and the index of the first. Only a part of a batch does not start at 0.
+  #start = 0;
+  #limit: number;
+  #firstIndex = 0;
 
   /** Reads an encoded batch. It may share memory with `bytes`. `time` replaces that of every change. */
   static from(bytes: Bytes, time?: number): Batch {
@@ -76,6 +81,7 @@ export class Batch {
     this.length = length;
     this.bytes = bytes;
     this.#sharedTime = time;
+    this.#limit = words.length;
   }
 
   get time(): number {
@@ -93,9 +99,9 @@ export class Batch {
   /** Goes to the next change. After the last it gives false, and starts again. */
   next(): boolean {
     const words = this.words;
-    if (this.#end === words.length) {
-      this.#end = 0;
-      this.index = -1;
+    if (this.#end === this.#limit) {
+      this.#end = this.#start;
+      this.index = this.#firstIndex - 1;
       return false;
     }
 
@@ -114,12 +120,42 @@ export class Batch {
 
   /** Like `next`, and passes over the changes of the other weight unread. */
   nextOf(weight: Weight): boolean {
-    const { array, length } = this.words;
-    while (this.#end < length && (array[this.#end] as number) * weight < 0) {
+    const { array } = this.words;
+    while (this.#end < this.#limit && (array[this.#end] as number) * weight < 0) {
       this.#end += Math.abs((array[this.#end] as number) >> 1);
       this.index++;
     }
     return this.next();
+  }
+
+  /**
+   * Its changes, a few hundred at a time and with the same indexes. State that is prefetched for so few is still in the
+   * processor's cache when they are processed. The two halves of an update stay in one part.
+   */
+  *parts(): Generator<Batch> {
+    const { array } = this.words;
+    for (let start = this.#start, index = this.#firstIndex; start < this.#limit; ) {
+      let end = start;
+      let count = 0;
+      for (
+        let size = 0;
+        end < this.#limit && (count < PART_ROWS || (size < 0 && (array[end] as number) > 0));
+        count++
+      ) {
+        size = (array[end] as number) >> 1;
+        end += Math.abs(size);
+      }
+
+      const part = new Batch(this.words, count, undefined, this.#sharedTime);
+      part.#start = start;
+      part.#end = start;
+      part.#limit = end;
+      part.#firstIndex = index;
+      part.index = index - 1;
+      yield part;
+      start = end;
+      index += count;
+    }
   }
 
   /** Undoes the last `next`, which must not have been the first. It cannot be called twice in a row. */
@@ -130,7 +166,7 @@ export class Batch {
   }
 
   get isFollowedByInsertion(): boolean {
-    return this.#end < this.words.length && (this.words.array[this.#end] as number) > 0;
+    return this.#end < this.#limit && (this.words.array[this.#end] as number) > 0;
   }
 
   /** Whether the current change is a retraction, and the next an insertion with the same time and key. */

@@ -131,11 +131,12 @@ export class EpochChanges {
    */
   *scan(weight: Weight, visitor: ChangeVisitor): Coroutine {
     for (const [bytes, first] of this.#batches.read()) {
-      const batch = Batch.from(bytes);
-      visitor.onBatch(batch);
-      while (batch.next()) {
-        if (this.#visit(batch, first, weight, visitor) || this.#scheduler.shouldYield()) {
-          yield;
+      for (const part of Batch.from(bytes).parts()) {
+        visitor.onBatch(part);
+        while (part.next()) {
+          if (this.#visit(part, first, weight, visitor) || this.#scheduler.shouldYield()) {
+            yield;
+          }
         }
       }
     }

@@ -64,8 +64,7 @@ class Lookup implements Operator {
     const { emit, scheduler } = this.#context;
     const matches = this.#matches;
 
-    for (const [bytes] of this.#events.take()) {
-      const batch = Batch.from(bytes);
+    for (const batch of this.#events.take().flatMap(([bytes]) => Batch.from(bytes).parts())) {
       this.#table.prefetchKeys(batch);
       while (batch.next()) {
         const { key, time } = batch;

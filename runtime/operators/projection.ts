@@ -27,7 +27,8 @@ export class Projector {
 
   /** The result, which is valid until the next call. Undefined if only `select` itself can tell what it would do. */
   project(left: unknown, right: unknown): Encoded | undefined {
-    const [leftSide, rightSide] = this.#sides;
+    const leftSide = this.#sides[LEFT];
+    const rightSide = this.#sides[RIGHT];
     if (!leftSide.locate(left) || !rightSide.locate(right)) {
       return undefined;
     }
@@ -84,9 +85,8 @@ class ProjectedSide {
     if (((array[row.start] as number) & TAG) !== OBJECT || row.end - row.start > LONGEST_ROW) {
       return false;
     }
-    const layout = Layout.at(array, row.start);
-    if (layout !== this.#layout) {
-      this.#use(layout);
+    if (array[row.start] !== this.#layout?.lead || array[row.start + 1] !== this.#layout?.check) {
+      this.#use(Layout.at(array, row.start));
     }
 
     const { starts } = this;

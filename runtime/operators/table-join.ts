@@ -59,6 +59,15 @@ class TableJoin implements Operator {
   }
 
   *receive(side: Side, batch: Batch): Coroutine {
+    const { sides } = this.#state;
+    for (const part of batch.parts()) {
+      sides[side].rows.prefetchRetracted(part);
+      sides[opposite(side)].rows.prefetchKeys(part);
+      yield* this.#receivePart(side, part);
+    }
+  }
+
+  *#receivePart(side: Side, batch: Batch): Coroutine {
     const { scheduler, emit } = this.#context;
     const state = this.#state;
     const { sides, condition, emitsPairs, unpairedWhenMatched } = state;
@@ -67,8 +76,6 @@ class TableJoin implements Operator {
     const partners = other.cursor;
     // Rows stay encoded unless a function of the job must see them.
     const decodes = condition !== undefined || this.#context.projection === undefined;
-    own.rows.prefetchRetracted(batch);
-    other.rows.prefetchKeys(batch);
 
     while (batch.next()) {
       if (condition === undefined && batch.startsUpdate && batch.key !== null) {

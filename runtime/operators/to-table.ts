@@ -99,12 +99,14 @@ class ToTable implements Operator {
   }
 
   receive(_side: Side, batch: Batch): Coroutine {
-    this.#rows.prefetchKeys(batch);
-    while (batch.next()) {
-      if (this.#retain !== undefined && batch.time + this.#retain <= this.#context.previous.watermark) {
-        this.#context.late(batch.row(), batch.time);
-      } else {
-        this.#accept(batch);
+    for (const part of batch.parts()) {
+      this.#rows.prefetchKeys(part);
+      while (part.next()) {
+        if (this.#retain !== undefined && part.time + this.#retain <= this.#context.previous.watermark) {
+          this.#context.late(part.row(), part.time);
+        } else {
+          this.#accept(part);
+        }
       }
     }
     return [];

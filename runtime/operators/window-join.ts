@@ -58,10 +58,10 @@ function joinFunction(pairing: Pairing, context: OperatorContext): WindowFunctio
     *fireAll({ end }, sides): Coroutine {
       const larger = sides[LEFT].size >= sides[RIGHT].size ? LEFT : RIGHT;
       const smaller = opposite(larger);
-      const partners = sides[smaller].lists;
+      const partners = sides[smaller].index();
       const cursor = partners.cursor();
 
-      for (const batch of sides[larger].batches()) {
+      for (const batch of sides[larger].batches().flatMap((whole) => whole.parts())) {
         partners.prefetchKeys(batch);
         while (batch.next()) {
           cursor.seek(batch.key);

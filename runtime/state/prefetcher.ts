@@ -9,7 +9,7 @@ import type { Shard } from "./shard.ts";
 const FEWEST_ROWS = 4096;
 const FEWEST_SEARCHES = 32;
 /** In a smaller block cache, the blocks of the first searches would be evicted before their use. */
-const SMALLEST_CACHE_BYTES = 32 * 1024 * 1024;
+const SMALLEST_CACHE_BYTES = 8 * 1024 * 1024;
 
 const roots = new Int32Array(MOST_TARGETS);
 /** Sums what is read, or the compiler would drop the reads. */

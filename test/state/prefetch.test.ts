@@ -16,9 +16,9 @@ test("searches that were planned ahead find what is there now, whatever has chan
   const latest = new Map();
   let plannedResults = 0;
 
-  for (let round = 0; round < 80; round++) {
+  for (let round = 0; round < 120; round++) {
     const writer = new BatchWriter();
-    for (let count = 0; count < 700; count++) {
+    for (let count = 0; count < 500; count++) {
       const number = pick(10) === 0 ? 7 : pick(9000);
       writer.add(0, undefined, number % 3 === 0 ? `key ${number}` : number, pick(4), pick(4) === 0 ? -1 : 1);
     }

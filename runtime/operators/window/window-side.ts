@@ -6,6 +6,7 @@ import { ListState } from "../../state/list-state.ts";
 export class WindowSide implements Disposable {
   readonly #slices: readonly ListState<unknown>[];
   readonly #storage: Storage;
+  readonly #copies: ListState<unknown>[] = [];
   #merged: ListState<unknown> | undefined;
 
   constructor(slices: readonly ListState<unknown>[], storage: Storage) {
@@ -26,6 +27,18 @@ export class WindowSide implements Disposable {
     return this.#merged;
   }
 
+  /** The items by key, with each key's in no order. It is a compact copy, and so quicker than `lists` for many searches. */
+  index(): ListState<unknown> {
+    const index = new ListState(this.#storage);
+    this.#copies.push(index);
+    for (const batch of this.batches()) {
+      while (batch.next()) {
+        index.append(batch.key, batch.encoded());
+      }
+    }
+    return index;
+  }
+
   /** The items in no order. */
   *batches(): Generator<Batch> {
     for (const slice of this.#slices) {
@@ -34,11 +47,14 @@ export class WindowSide implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    this.#merged?.release();
+    for (const copy of this.#copies) {
+      copy.release();
+    }
   }
 
   #merge(): ListState<unknown> {
     const merged = new ListState(this.#storage);
+    this.#copies.push(merged);
     for (const slice of this.#slices) {
       for (const { key, value } of slice.items()) {
         merged.append(key, value);

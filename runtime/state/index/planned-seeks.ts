@@ -2,15 +2,14 @@ import { compareWords, copyWords, LEAST_WORD } from "./entry.ts";
 import type { Run } from "./run.ts";
 import { fingerprintOf } from "./run-format.ts";
 
-/** As many as a batch has changes. Any further targets are not planned. */
-export const MOST_TARGETS = 2048;
+/** More than a part of a batch has changes. Any further targets are not planned. */
+export const MOST_TARGETS = 512;
 const SLOTS = 2 * MOST_TARGETS;
 /** Stands for a target that was not planned, and for a run in which it was not sought. */
 export const UNPLANNED = -1;
-const TARGETS_PER_PASS = 256;
 
-/** The targets of a pass that a run may have. */
-const candidates = new Int32Array(TARGETS_PER_PASS);
+/** The targets that a run may have. */
+const candidates = new Int32Array(MOST_TARGETS);
 /** Sums what is read only to be cached, or the compiler would drop the reads. */
 const sink = new Int32Array(1);
 
@@ -71,9 +70,7 @@ export class PlannedSeeks {
 
     for (const [index, run] of [...runs.entries()].reverse()) {
       const results = this.#results.subarray(index * MOST_TARGETS).fill(UNPLANNED, 0, this.count);
-      for (let first = 0; first < this.count; first += TARGETS_PER_PASS) {
-        this.#seekSome(run, results, first, needsAll);
-      }
+      this.#seekIn(run, results, needsAll);
     }
   }
 
@@ -111,11 +108,11 @@ export class PlannedSeeks {
   }
 
   /** `results` holds each target's group, then its estimate, and last its result. */
-  #seekSome(run: Run, results: Int32Array, first: number, needsAll: boolean): void {
+  #seekIn(run: Run, results: Int32Array, needsAll: boolean): void {
     const fingerprints = this.#fingerprints;
     let count = 0;
     let sum = 0;
-    for (let number = first; number < Math.min(first + TARGETS_PER_PASS, this.count); number++) {
+    for (let number = 0; number < this.count; number++) {
       if (needsAll || this.isFound[number] === 0) {
         results[number] = run.groupOf(this.#targetOf(number));
         candidates[count++] = number;
