@@ -14,7 +14,7 @@ const event = (n) => ({
   id: n % 5 === 4 ? (n * 7919) % n : n,
   key: (n * 31) % 3500,
   time: n,
-  text: "x".repeat(n % 1000 === 0 ? 5000 : 60),
+  text: "".padEnd(n % 1000 === 0 ? 5000 : 60, `${n} `),
 });
 const events = Array.from({ length: ROWS }, (_, n) => event(n));
 

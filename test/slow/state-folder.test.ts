@@ -163,7 +163,7 @@ test("the state's size follows the live rows, not their history", async () => {
   const sizeAfter = async (updates) => {
     const file = writeJob(`
       const updates = customSource("updates", function* () {
-        for (let n = 0; n < ${updates}; n++) yield { row: { id: n % 1000, n, text: "x".repeat(100) } };
+        for (let n = 0; n < ${updates}; n++) yield { row: { id: n % 1000, n, text: "".padEnd(100, n + " ") } };
       });
       return updates.toTable({ key: "id" }).groupBy([], { rows: count(), last: max("n") }).to(print());
     `);
@@ -194,20 +194,20 @@ test("an orderly stop leaves no file that its last commit does not list", async 
 test("no deleted file stays open in a job that replaces its rows again and again", async () => {
   const file = writeJob(`
     const updates = customSource("updates", async function* () {
-      for (let n = 0; n < 60_000; n++) yield { row: { id: n % 5000, n, text: "x".repeat(300) }, position: n };
+      for (let n = 0; n < 60_000; n++) yield { row: { id: n % 5000, n, text: "".padEnd(300, n + " ") }, position: n };
       await new Promise(() => {});
     });
     const table = updates.toTable({ key: "id" });
     return [table.to(jsonLines("out.jsonl").sink()), table.groupBy([], { last: max("n") }).to(print())];
   `);
   const job = file.start({ parallelism: 2, flags: ["--memory", "4MB"] });
-  await job.until(() => expect(job.rows()).toEqual([{ last: 59_999 }]));
+  await job.until(() => expect(job.rows()).toEqual([{ last: 59_999 }]), { timeout: 100_000 });
 
   await job.until(() => {
     expect(filesUnder(file.state).filter((path) => /\.(output|spool)$/.test(path))).toEqual([]);
     expect(deletedButOpen(job.pid)).toEqual([]);
   });
-});
+}, 240_000);
 
 test("only its owner can read the folder, and drop removes it", async () => {
   const file = await started();

@@ -49,7 +49,7 @@ test("the status counts the rows at every node, and survives JSON", async () => 
 test("the state's size on disk counts all its files", async () => {
   await using job = watchJob(
     `return customSource("rows", async function* () {
-      for (let id = 0; id < 20_000; id++) yield { row: { id, text: "x".repeat(500) } };
+      for (let id = 0; id < 20_000; id++) yield { row: { id, text: crypto.randomUUID().repeat(14) } };
       await new Promise(() => {});
     }).toTable({ key: "id" }).to(${NOWHERE});`,
     { memory: "4MB" },

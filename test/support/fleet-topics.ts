@@ -1,6 +1,7 @@
 import { Admin } from "@platformatic/kafka";
 import { readersOf } from "../../runtime/cluster/partition-reader.ts";
 import { Topic } from "../../runtime/connectors/kafka/topic.ts";
+import { decode } from "../../runtime/data/codec.ts";
 import type { Fleet } from "./fleet.ts";
 
 /** The committed records of one of a cluster's topics, partition by partition. */
@@ -21,6 +22,14 @@ export async function recordsOf(fleet: Fleet, kind: string) {
 export async function latestOf(fleet: Fleet, kind: string) {
   const latest = new Map((await recordsOf(fleet, kind)).map(({ key, value }) => [key, value]));
   return new Map([...latest].filter(([, value]) => value !== undefined));
+}
+
+/** The blobs that a cluster's catalog names, each with its `location`. */
+export async function catalogedBlobs(fleet: Fleet) {
+  const rows = [...(await latestOf(fleet, "catalog"))].filter(([key]) => !key.startsWith("records/"));
+  return rows
+    .map(([, row]) => decode(row))
+    .map(({ bytes, ...header }) => ({ ...header, location: decode(bytes) }));
 }
 
 /** Does something as the brokers' administrator. */

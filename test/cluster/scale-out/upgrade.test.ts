@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { Fleet, TEST_TIMEOUT_MS } from "../../support/fleet.ts";
-import { latestOf } from "../../support/fleet-topics.ts";
+import { catalogedBlobs, latestOf } from "../../support/fleet-topics.ts";
 import { JobFile, ROOT, sorted } from "../../support/job.ts";
 import { sharedKafka } from "../../support/kafka/broker.ts";
 import { checkOut, RELEASES, useRelease } from "../../support/releases.ts";
@@ -75,16 +75,27 @@ test(
 
     // The old release then dies with output that is committed and not delivered.
     writeFileSync(file.path, JOB);
+    async function dieAt(point: string, code: string) {
+      useRelease(file, code);
+      await write();
+      const killed = await fleet.run({ ...CATCH_UP, folder: "a", env: { LIVEJOIN_FAIL_AT: point } });
+      expect(killed.status, fleet.said()).toBe("SIGKILL");
+    }
+    await dieAt("mid-delivery", release);
+
+    // It can still go on after a conversion that was never committed.
+    await dieAt("before-commit", ROOT);
     useRelease(file, release);
-    await write();
-    const killed = await fleet.run({ ...CATCH_UP, folder: "a", env: { LIVEJOIN_FAIL_AT: "mid-delivery" } });
-    expect(killed.status, fleet.said()).toBe("SIGKILL");
+    expect((await fleet.run({ ...CATCH_UP, folder: "a" })).status, fleet.said()).toBe(0);
+    await expectInStep();
+    await dieAt("mid-delivery", release);
     expect([...(await latestOf(fleet, "catalog")).keys()].some((key) => key.startsWith("outbox/"))).toBe(
       true,
     );
 
     useRelease(file, ROOT);
     await runTwoProcesses(["b", "c"], 3);
+    expect((await catalogedBlobs(fleet)).filter(({ space }) => space !== undefined)).toEqual([]);
 
     await write();
     expect((await fleet.run({ ...CATCH_UP, folder: "d" })).status, fleet.said()).toBe(0);

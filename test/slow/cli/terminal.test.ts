@@ -2,36 +2,11 @@ import { expect, test } from "bun:test";
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { pipeline } from "node:stream/promises";
-import { Terminal } from "@xterm/headless";
 import { eventually } from "../../support/eventually.ts";
 import { writeJob } from "../../support/job.ts";
 import { sharedPostgres } from "../../support/servers.ts";
+import { onTerminal } from "../../support/terminal.ts";
 import { databaseOn } from "./command.ts";
-
-const SIZE = { cols: 64, rows: 50 };
-
-/** Runs a job on a pseudo-terminal, with an emulator to say what a person would see. */
-function onTerminal(file, ...flags) {
-  const screen = new Terminal({ ...SIZE, allowProposedApi: true });
-  const child = Bun.spawn([process.execPath, file.path, ...flags], {
-    cwd: file.folder,
-    env: { ...process.env, TERM: "xterm" },
-    terminal: { ...SIZE, data: (_, bytes) => screen.write(Uint8Array.from(bytes)) },
-  });
-
-  const lines = () => {
-    const { active } = screen.buffer;
-    const rows = Array.from({ length: active.length }, (_, index) => active.getLine(index));
-    const text = rows.map((row) => (row.isWrapped ? "" : "\n") + row.translateToString(true)).join("");
-    return text.trim().split("\n");
-  };
-  const dispose = async () => {
-    child.kill("SIGKILL");
-    await child.exited;
-    child.terminal.close();
-  };
-  return { child, lines, [Symbol.asyncDispose]: dispose };
-}
 
 test("a snapshot shows a bar, which log lines and printed rows leave no trace of", async () => {
   await using database = await databaseOn(
