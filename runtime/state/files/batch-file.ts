@@ -40,5 +40,5 @@ export function* batchesIn(file: ReadableFile): Generator<Bytes> {
 
 /** It also covers the file and the place that the batch belongs in. */
 function checksumOfHead({ salt }: ReadableFile, position: number): number {
-  return crc32(head.subarray(0, 2), (salt ^ position) >>> 0);
+  return crc32(headBytes.subarray(0, 2 * head.BYTES_PER_ELEMENT), (salt ^ position) >>> 0);
 }
