@@ -48,13 +48,18 @@ export class ThreadHandle {
   }
 }
 
+/** A worker that loads the engine, and then waits for `startWorker`. */
+export function createWorker(role: ThreadRole["role"]): Worker {
+  return new Worker(new URL(`../../workers/${role}.ts`, import.meta.url), { type: "module" });
+}
+
 /** Starts a worker thread in this process. */
 export function startWorker(
   role: ThreadRole["role"],
   setup: ThreadSetup,
   onNotice: (notice: ThreadMessage) => void,
+  worker = createWorker(role),
 ): ThreadHandle {
-  const worker = new Worker(new URL(`../../workers/${role}.ts`, import.meta.url), { type: "module" });
   const handle = new ThreadHandle(role, send, stop);
   const died = Promise.withResolvers<void>();
 
@@ -111,11 +116,15 @@ export function connectThreads(
   return ports;
 }
 
-/** Starts all of a topology's threads in this process, with a message channel between each two that exchange rows. */
+/**
+ * Starts all of a topology's threads in this process, with a message channel between each two that exchange rows.
+ * `workers` are any that have been created for them already.
+ */
 export function spawnThreads(
   topology: Topology,
   setup: Omit<ThreadSetup, "thread" | "ports">,
   onNotice: (notice: ThreadMessage) => void,
+  workers: readonly Worker[] = [],
 ): readonly ThreadHandle[] {
   const ports = connectThreads(topology, topology.links());
   const notices: ThreadMessage[] = [];
@@ -126,6 +135,6 @@ export function spawnThreads(
   };
 
   return topology.threads.map(({ role }, thread) =>
-    startWorker(role, { ...setup, thread, ports: ports[thread] ?? new Map() }, queue),
+    startWorker(role, { ...setup, thread, ports: ports[thread] ?? new Map() }, queue, workers[thread]),
   );
 }

@@ -2,7 +2,8 @@
 // would alter.
 
 import { Buffer } from "node:buffer";
-import { Packr, RESET_BUFFER_MODE } from "msgpackr";
+// The package's main entry also loads streams and a native add-on, which takes every thread three times as long.
+import { Packr, RESET_BUFFER_MODE } from "msgpackr/pack";
 import { JobError, messageOf } from "../failures/errors.ts";
 import { LARGE_BYTES, makeRoomFor } from "./large.ts";
 import { isPlainObject } from "./row.ts";

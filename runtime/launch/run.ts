@@ -3,10 +3,7 @@
 import { stat } from "node:fs/promises";
 import { pathToFileURL } from "node:url";
 import { importJob, type Job } from "../api/define.ts";
-import { runWithRestarts } from "../coordinator/restarts.ts";
 import type { JobRun } from "../coordinator/settings.ts";
-import { StateFolder } from "../coordinator/state-folder.ts";
-import { spawnThreads } from "../coordinator/threads.ts";
 import { JobError, toFailure } from "../failures/errors.ts";
 import { withoutPasswords } from "../failures/redaction.ts";
 import { Monitor } from "../status/monitor.ts";
@@ -113,8 +110,7 @@ async function deploy(run: JobRun): Promise<void> {
     return await runInCluster(run, settings.cluster);
   }
 
-  using state = new StateFolder(settings.state);
-  await runWithRestarts(run, { recover: () => state.recover(), spawn: spawnThreads });
-  // The threads leave their temporary files, and whatever they wrote after the last commit.
-  state.recover();
+  // Imported lazily, since the job's threads import this file too and need no coordinator.
+  const { runLocally } = await import("../coordinator/local.ts");
+  await runLocally(run);
 }
