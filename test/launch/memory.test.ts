@@ -21,8 +21,9 @@ test.each(["256", "1MB", "lots", "", "-1GB", "1,024MB", "25%", "1GB2"])(
 test.each([
   [16 * MEGABYTE, 4 * MEGABYTE],
   [512 * MEGABYTE, 64 * MEGABYTE],
-  [2 ** 63, Math.min(totalmem() / 8, 256 * MEGABYTE)],
-  [0, Math.min(totalmem() / 8, 256 * MEGABYTE)],
+  [4096 * MEGABYTE, Math.floor(Math.min(totalmem(), 4096 * MEGABYTE) / 8)],
+  [2 ** 63, Math.floor(totalmem() / 8)],
+  [0, Math.floor(totalmem() / 8)],
 ])("in a container limited to %p bytes, the default is %p", (limit, budget) => {
   using _ = spyOn(process, "constrainedMemory").mockReturnValue(limit);
   expect(memoryOf(undefined)).toBe(budget);
