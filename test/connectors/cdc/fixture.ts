@@ -142,7 +142,7 @@ class Attempt {
     this.store = {
       temporaryIndex: () => new MapState(smallStorage()),
       nextId: () => ++site.ids,
-      values: (name) => (collections[name] ??= new Map()),
+      values: (name) => withScan((collections[name] ??= new Map())),
       drop: (name) => delete collections[name],
     };
 
@@ -230,4 +230,9 @@ function sourceReadOf({ table = "t", columns, origin, values, view }) {
     historical: false,
     awaited: false,
   };
+}
+
+/** Makes a `Map` stand in for a source's collection. The method is not enumerable, so a clone leaves it out. */
+function withScan(map) {
+  return Object.defineProperty(map, "scan", { value: map.entries, configurable: true });
 }
