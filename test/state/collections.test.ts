@@ -3,16 +3,14 @@
 import { expect, spyOn, test } from "bun:test";
 import * as fc from "fast-check";
 import { Batch, BatchWriter } from "../../runtime/data/batch.ts";
-import { Words } from "../../runtime/data/words/words.ts";
-import { hashWords } from "../../runtime/state/index/entry.ts";
 import { Merge } from "../../runtime/state/index/merge.ts";
+import { PlannedSeeks } from "../../runtime/state/index/planned-seeks.ts";
 import { PURGE_AFTER_MS } from "../../runtime/state/log/cleaner.ts";
 import { MapState, TimelineState } from "../../runtime/state/map-state.ts";
-import { writeName } from "../../runtime/state/stored-row.ts";
 import { TimerState } from "../../runtime/state/timer-state.ts";
 import { Partitions } from "../support/partitions.ts";
 import { propertySettings, seededRandom } from "../support/random.ts";
-import { changeMaker, KINDS, StateModel } from "../support/state-model.ts";
+import { COLLISIONS, changeMaker, KINDS, StateModel } from "../support/state-model.ts";
 import { smallStorage } from "../support/storage.ts";
 
 const { seed: SEED } = propertySettings(1);
@@ -52,21 +50,6 @@ function exercise({ epochs, changes, lookups = 0.1, parallelisms = [1, 1, 2, 3],
   model.check(state);
   return state;
 }
-
-/** Pairs of texts that the index cannot tell apart by their hashes. */
-const COLLISIONS = (() => {
-  const seen = new Map();
-  const words = new Words();
-  const found = [];
-  for (let n = 0; found.length < 12; n++) {
-    const text = `${n.toString(36)}-${n}`;
-    words.length = 0;
-    writeName(words, text);
-    const first = seen.getOrInsert(hashWords(words.array, 0, words.length), text);
-    found.push(...(first === text ? [] : [first, text]));
-  }
-  return found;
-})();
 
 test.each(KINDS)("%s: it agrees with a model through flushes, merges, cleaning and evictions", (kind) => {
   using merges = spyOn(Merge.prototype, "advance");
@@ -293,4 +276,41 @@ test("lists keep their order when whole batches and single items alternate, thro
     model.check(state);
   });
   fc.assert(property, propertySettings(10));
+});
+
+test.each([
+  ["values", "prefetchKeys", 12_000],
+  ["maps", "prefetchKeys", 3000],
+  ["maps", "prefetchRetracted", 3000],
+])("%s: %s changes no result, also for keys and ids whose hashes collide", (kind, prefetch, keys) => {
+  using uses = spyOn(PlannedSeeks.prototype, "resultOf");
+  const random = seededRandom(propertySettings(1).seed);
+  const state = new Partitions({ budgetBytes: 64 * 1024 * 1024 }).restart(1);
+  const [{ [kind]: collection }] = state.partitions;
+  const model = new StateModel();
+
+  // One change in twenty is of a key whose hash collides.
+  const key = (n) => (n % 20 === 0 ? COLLISIONS[(n / 20) % COLLISIONS.length] : n);
+  const id = (n) => COLLISIONS[n - 2] ?? n;
+  const nextChange = changeMaker(random, { kinds: [kind], keys, key, id });
+
+  for (let round = 0; round < 40; round++) {
+    const changes = Array.from({ length: round % 10 === 0 ? 3000 : 300 }, nextChange);
+    const writer = new BatchWriter();
+    for (const change of changes) {
+      writer.add(change.value, undefined, change.key, change.id, change.value === null ? -1 : 1);
+    }
+
+    collection[prefetch](writer.toBatch());
+    for (const change of changes) {
+      model.checkKey(state, kind, change.key);
+      model.applyTo(state, change, random);
+      if (random() < 1 / 1000) {
+        collection.shard.spill();
+      }
+    }
+    state.commit();
+  }
+  model.check(state);
+  expect(uses.mock.calls.length).toBeGreaterThan(100);
 });

@@ -1,7 +1,25 @@
+import { Words } from "../../runtime/data/words/words.ts";
+import { hashWords } from "../../runtime/state/index/entry.ts";
+import { writeName } from "../../runtime/state/stored-row.ts";
 import { LISTS } from "./partitions.ts";
 
 /** The collections of a partition, by their names in `Partitions`. */
 export const KINDS = ["values", "maps", "shared", "lists", "timelines", "timers"];
+
+/** Pairs of texts that the index cannot tell apart by their hashes. */
+export const COLLISIONS = (() => {
+  const seen = new Map();
+  const words = new Words();
+  const found = [];
+  for (let n = 0; found.length < 12; n++) {
+    const text = `${n.toString(36)}-${n}`;
+    words.length = 0;
+    writeName(words, text);
+    const first = seen.getOrInsert(hashWords(words.array, 0, words.length), text);
+    found.push(...(first === text ? [] : [first, text]));
+  }
+  return found;
+})();
 
 /** What `Partitions` should hold, in plain `Map`s. A change is `{ kind, key, id, value }`, and a null value deletes. */
 export class StateModel {

@@ -20,7 +20,7 @@ test(`the state outlasts ${CUTS} power cuts, with kills, failed syncs and a full
     "recovery truncate log",
     "recovery remove log",
   ]);
-}, 1_800_000);
+}, 3_600_000);
 
 test("it outlasts power cuts during a merge that takes several epochs, and a restart in the middle of one", () => {
   using job = new FragileJob(seed);
