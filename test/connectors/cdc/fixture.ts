@@ -142,7 +142,10 @@ class Attempt {
     this.store = {
       temporaryIndex: () => new MapState(smallStorage()),
       nextId: () => ++site.ids,
-      values: (name) => withScan((collections[name] ??= new Map())),
+      values(name) {
+        collections[name] ??= new Map();
+        return withScan(collections[name]);
+      },
       drop: (name) => delete collections[name],
     };
 
