@@ -122,8 +122,8 @@ class DeliveryTransaction {
   }
 
   async #commit(): Promise<void> {
-    const markers = this.#writers.map(({ table, addedRows }) =>
-      table.advanceMarker(this.#output.get(table)?.at(-1) as EpochOutput, addedRows),
+    const markers = this.#writers.map(({ table, written }) =>
+      table.advanceMarker(this.#output.get(table)?.at(-1) as EpochOutput, written),
     );
     // Deferred triggers run at the commit, and their writes must be checked, so the bypass is turned off first.
     const statements = [

@@ -1,12 +1,13 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { failurePoint } from "../../connector.ts";
+import { newestKeyAfter } from "./row-count.ts";
 import { AFTER_REFUSAL, type EncodedRow, keyText, type MatchedRow } from "./row-encoder.ts";
 import type { TableSession } from "./session.ts";
 import type { StagingTable } from "./staging-table.ts";
 import { type BulkStatement, batchesOf, sizeOf, statementsOf } from "./statement-batch.ts";
 import { adviceOnDeletes, bypassStatements, type WriteStrategy } from "./strategy.ts";
-import { REBUILD } from "./table.ts";
-import type { Cell, Statement, StatementResult, StatementTemplate } from "./target.ts";
+import { REBUILD, type WrittenRows } from "./table.ts";
+import type { BulkLoader, Cell, SentLoad, Statement, StatementResult, StatementTemplate } from "./target.ts";
 import { hasUnreadableTriggers } from "./triggers.ts";
 
 const SAVE = "SAVEPOINT livejoin";
@@ -19,11 +20,11 @@ const ADDED_ROWS: Partial<Record<StatementTemplate["verb"], number>> = { insert:
  * Sends one table's statements within a transaction, and checks that each update and delete matched all its rows.
  *
  * A server that refuses a bulk statement does not say for which row. On the slow path the executor finds out, by
- * bisecting the statement under savepoints.
+ * bisecting the statement under savepoints. That path loads nothing, so a refused load is explained in the same way.
  */
-export class StatementExecutor {
-  /** Rows inserted less rows deleted. */
+export class StatementExecutor implements WrittenRows {
   addedRows = 0;
+  newestKey: WrittenRows["newestKey"];
   readonly #session: TableSession;
   readonly #strategy: WriteStrategy;
   readonly #isSlowPath: boolean;
@@ -34,6 +35,7 @@ export class StatementExecutor {
     this.#session = strategy.table.session;
     this.#strategy = strategy;
     this.#isSlowPath = isSlowPath;
+    this.newestKey = strategy.table.receipt?.newestKey;
     this.#triggerTargets = group.filter(({ table }) => strategy.triggerTargets.includes(table));
   }
 
@@ -46,16 +48,25 @@ export class StatementExecutor {
     rows: Iterable<EncodedRow>,
     { staging, keepsOrder = false }: { staging?: StagingTable; keepsOrder?: boolean } = {},
   ): Promise<MatchedRow[]> {
+    const { context, encoder } = this.#strategy.table;
     const matched: MatchedRow[] = [];
     let sending: Promise<void> = Promise.resolve();
 
     try {
-      for (const batch of batchesOf(rows, this.#session.target.batchSize)) {
+      for (const batch of batchesOf(rows, this.#session.target.batchSize, this.#loadTest())) {
         const bulks = statementsOf(batch, keepsOrder);
-        await sending;
-        sending = staging
-          ? staging.add(this.#session, bulks, batch.size, this.#count.bind(this))
-          : this.#send(bulks, batch.size, matched);
+        for (const bulk of context.input === "table" ? bulks : []) {
+          this.newestKey = newestKeyAfter(this.newestKey, bulk, encoder.key);
+        }
+
+        if (batch.isLoad) {
+          sending = (await this.#load(bulks[0] as BulkStatement, batch.size, sending)).stored;
+        } else {
+          await sending;
+          sending = staging
+            ? staging.add(this.#session, bulks, batch.size, this.#count.bind(this))
+            : this.#send(bulks, batch.size, matched);
+        }
         // The driver needs a turn of the event loop to put the batch on the wire.
         await Promise.race([sending, nextTurn()]);
       }
@@ -63,6 +74,38 @@ export class StatementExecutor {
       await sending;
     }
     return matched;
+  }
+
+  /**
+   * Tells the templates whose rows may be loaded. None may if a trigger would fire, since a load may run triggers in
+   * another order than an INSERT does.
+   */
+  #loadTest(): ((template: StatementTemplate) => boolean) | undefined {
+    const { loader, bypass } = this.#session.target;
+    const { table, bypassed, isStaged } = this.#strategy;
+    const isSilenced = bypass.skipsTriggers && bypassed.includes("insert");
+    const hasTriggers = table.metadata.triggers.some(({ firesOn }) => !isSilenced || firesOn !== "origin");
+    if (loader === undefined || this.#isSlowPath || isStaged || hasTriggers) {
+      return undefined;
+    }
+
+    const answers = new Map<StatementTemplate, boolean>();
+    const test = ({ verb, columns }: StatementTemplate): boolean =>
+      verb === "insert" && loader.canLoad(table.metadata, columns);
+    return (template) => answers.getOrInsertComputed(template, test);
+  }
+
+  /** Encodes a load while the server works on `previous`, and then sends it. */
+  async #load({ template, rows }: BulkStatement, size: number, previous: Promise<void>): Promise<SentLoad> {
+    const session = this.#session;
+    const cells = rows.map((row) => row.cells);
+    const send = (session.target.loader as BulkLoader).prepare(template.columns, cells);
+
+    await previous;
+    await session.run(bypassStatements(this.#strategy, "insert"));
+    const { stored } = await session.watch(send, size);
+    this.addedRows += rows.length;
+    return { stored: session.watch(() => stored, size).then(() => failurePoint("mid-delivery")) };
   }
 
   async #send(bulks: readonly BulkStatement[], size: number, matched: MatchedRow[]): Promise<void> {

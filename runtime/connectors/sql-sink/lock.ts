@@ -48,6 +48,11 @@ async function explainHolder(session: TableSession, lock: string): Promise<Error
   const holder = await sessions.holderOf(lock);
   const activity = holder === undefined ? undefined : await sessions.activityOf(holder);
 
+  // The server ends a silent session itself, except in the middle of a load, where it waits for its client for ever.
+  if (holder !== undefined && activity?.isWorking === false && activity.silentSeconds > IDLE_LIMIT_SECONDS) {
+    await session.ignoring(["denied"], sessions.terminate(holder));
+  }
+
   // A session that this user cannot see belongs to another user, and so to another job.
   const isAlive = activity === undefined || activity.silentSeconds < WAIT_SECONDS;
   if (holder === undefined || !isAlive || holder !== (await sessions.holderOf(lock))) {

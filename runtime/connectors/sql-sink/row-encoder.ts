@@ -31,7 +31,9 @@ export class RowEncoder {
   readonly #updatable: readonly TargetColumn[];
   readonly #converters = new Map<TargetColumn, Convert | undefined>();
   readonly #templates = new Map<string, StatementTemplate>();
-  #lastTemplate: StatementTemplate | undefined;
+  readonly #lastTemplates = new Map<StatementTemplate["verb"], StatementTemplate>();
+  /** The insert of a row that has every column. */
+  readonly #fullInsert: StatementTemplate;
 
   /** A row may have the columns that are `leftOut`, but they are not written. `replaceNul` is the sink's option. */
   constructor(
@@ -57,13 +59,23 @@ export class RowEncoder {
     this.#updatable = this.#insertable.filter(
       (column) => !key.includes(column) && column.autoIncrement !== "always",
     );
+    this.#fullInsert = this.#intern({
+      verb: "insert",
+      key: NONE,
+      nullKey: NONE,
+      columns: this.#insertable,
+      defaults: NONE,
+    });
   }
 
   insert(value: unknown): EncodedRow {
     const row = this.#writtenRowOf(value);
+    if (this.#insertable.length > 0 && hasAll(row, this.#insertable)) {
+      return { template: this.#fullInsert, row, cells: this.#cellsOf(row, this.#fullInsert) };
+    }
+
     // The job treats an absent key column as null, so it is written as NULL and must not take a default.
-    const isWritten = (column: TargetColumn): boolean => has(row, column) || this.key.includes(column);
-    const columns = this.#insertable.every(isWritten) ? this.#insertable : this.#insertable.filter(isWritten);
+    const columns = this.#insertable.filter((column) => has(row, column) || this.key.includes(column));
     if (columns.length === 0) {
       throw this.#session.failure("fatal", `the row ${excerpt(row)} has nothing to write.`);
     }
@@ -77,10 +89,14 @@ export class RowEncoder {
    */
   update(before: Row | undefined, after: unknown): EncodedRow | undefined {
     const row = this.#writtenRowOf(after);
-    const columns = this.#updatable.filter((column) => has(row, column));
-    const defaults = this.#updatable.filter(
-      (column) => !has(row, column) && (before ? has(before, column) : column.autoIncrement === undefined),
-    );
+    const isFull = hasAll(row, this.#updatable);
+    const columns = isFull ? this.#updatable : this.#updatable.filter((column) => has(row, column));
+    const defaults = isFull
+      ? NONE
+      : this.#updatable.filter(
+          (column) =>
+            !has(row, column) && (before ? has(before, column) : column.autoIncrement === undefined),
+        );
 
     const isIdle = columns.length + defaults.length === 0;
     return isIdle
@@ -137,6 +153,9 @@ export class RowEncoder {
 
   #splitKey(row: Row): Pick<StatementTemplate, "key" | "nullKey"> {
     const isNull = (column: TargetColumn): boolean => column.isNullable && valueIn(row, column) == null;
+    if (!this.key.some(isNull)) {
+      return { key: this.key, nullKey: NONE };
+    }
     return { key: this.key.filter((column) => !isNull(column)), nullKey: this.key.filter(isNull) };
   }
 
@@ -160,6 +179,10 @@ export class RowEncoder {
   }
 
   #encode(row: Row, template: StatementTemplate): EncodedRow {
+    return { template: this.#intern(template), row, cells: this.#cellsOf(row, template) };
+  }
+
+  #cellsOf(row: Row, template: StatementTemplate): Cell[] {
     const cells: Cell[] = [];
     for (const column of template.key) {
       cells.push(this.#cell(row, column));
@@ -167,8 +190,7 @@ export class RowEncoder {
     for (const column of template.columns) {
       cells.push(this.#cell(row, column));
     }
-
-    return { template: this.#intern(template), row, cells };
+    return cells;
   }
 
   #cell(row: Row, column: TargetColumn): Cell {
@@ -195,14 +217,14 @@ export class RowEncoder {
     }
   }
 
-  /** Returns one shared object for all equal templates. Most rows repeat the last row's, so that is tried first. */
+  /** Returns one shared object for all equal templates. Most rows repeat the last one with their verb, so that is tried first. */
   #intern(template: StatementTemplate): StatementTemplate {
-    const last = this.#lastTemplate;
+    const last = this.#lastTemplates.get(template.verb);
     const same = (part: "key" | "columns" | "defaults"): boolean =>
       last?.[part] === template[part] ||
       (last?.[part].length === template[part].length &&
         template[part].every((column, at) => column === last[part][at]));
-    const isLast = last?.verb === template.verb && last.reads === template.reads;
+    const isLast = last !== undefined && last.reads === template.reads;
     if (isLast && same("key") && same("columns") && same("defaults")) {
       return last;
     }
@@ -211,8 +233,9 @@ export class RowEncoder {
       columns.map(({ name }) => name),
     );
     const signature = JSON.stringify([template.verb, names]);
-    this.#lastTemplate = this.#templates.getOrInsert(signature, template);
-    return this.#lastTemplate;
+    const shared = this.#templates.getOrInsert(signature, template);
+    this.#lastTemplates.set(template.verb, shared);
+    return shared;
   }
 }
 
@@ -229,6 +252,10 @@ export function valueIn(row: Row, { name }: TargetColumn): unknown {
 
 function has(row: Row, column: TargetColumn): boolean {
   return valueIn(row, column) !== undefined;
+}
+
+function hasAll(row: Row, columns: readonly TargetColumn[]): boolean {
+  return columns.every((column) => has(row, column));
 }
 
 /** For rows of which only the key is encoded: text that is equal exactly if their keys are. */

@@ -15,6 +15,7 @@ import { hasDeletes } from "./consolidation.ts";
 import { deliver } from "./delivery.ts";
 import { lockTable } from "./lock.ts";
 import { MarkerTable } from "./marker-table.ts";
+import type { TableReceipt } from "./row-count.ts";
 import { openSessions, type SharedSessions, type TableSession, type TargetServer } from "./session.ts";
 import { chooseStrategies, type WriteStrategy } from "./strategy.ts";
 import type { ConnectedSink, SinkTable, SqlSinkRequest } from "./table.ts";
@@ -31,9 +32,11 @@ interface ConnectedMember extends ConnectedSink {
  * Keeps tables of one database equal to a job's outputs, exactly once. A delivery's transaction also updates the marker
  * of each table that it writes, so the database itself records which epochs it holds.
  */
-export class SqlSinkGroup implements SinkGroup<null> {
+export class SqlSinkGroup implements SinkGroup<TableReceipt | undefined> {
   readonly #server: TargetServer;
   readonly #sinks: readonly GroupMember<SqlSinkRequest>[];
+  /** Each table's latest receipt. It outlives a connection, and is newer than the history's if nothing was delivered since. */
+  readonly #receipts: (TableReceipt | undefined)[] = [];
   #sessions: SharedSessions | undefined;
   #members: readonly ConnectedMember[] = [];
   #strategies: readonly WriteStrategy[] = [];
@@ -85,7 +88,7 @@ export class SqlSinkGroup implements SinkGroup<null> {
     return await this.#claim(this.#members, histories);
   }
 
-  async deliver(epochs: readonly (readonly EpochOutput[])[]): Promise<null[]> {
+  async deliver(epochs: readonly (readonly EpochOutput[])[]): Promise<(TableReceipt | undefined)[]> {
     // A table that was missing at `open` is claimed now. In a cluster, a newer leader may have written to it meanwhile.
     const late = this.#members.filter(({ index, table }) => table === undefined && epochs[index]?.length);
     const histories = epochs.map((pending) => ({ delivered: undefined, pending, rebuilt: false }));
@@ -105,12 +108,15 @@ export class SqlSinkGroup implements SinkGroup<null> {
     if (output.size > 0) {
       await deliver(output, this.#strategies);
     }
-    return epochs.map(() => null);
+    return this.#members.map(({ table }) => table?.receipt);
   }
 
   async close(): Promise<void> {
     await this.#sessions?.[Symbol.asyncDispose]();
     this.#sessions = undefined;
+    for (const { index, table } of this.#members) {
+      this.#receipts[index] = table?.receipt ?? this.#receipts[index];
+    }
     this.#members = [];
   }
 
@@ -142,7 +148,10 @@ export class SqlSinkGroup implements SinkGroup<null> {
     // A refused claim leaves its transaction open, so the first failure ends the loop.
     const held = this.#members.map(() => 0);
     for (const { index, session, table } of members) {
-      held[index] = table ? await session.explained(() => table.claim(histories[index] as SinkHistory)) : 0;
+      // The receipts of earlier releases are null.
+      const history = histories[index] as SinkHistory<TableReceipt | null | undefined>;
+      const receipt = this.#receipts[index] ?? history.delivered?.receipt ?? undefined;
+      held[index] = table ? await session.explained(() => table.claim(history, receipt)) : 0;
     }
     return held;
   }

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Commit, MarkerConflict, MarkerVerdict, SinkContext, SinkHistory } from "../../connector.ts";
 import { MarkerRules } from "../../connector.ts";
 import { MarkerTable, markerOf, type TableMarker } from "./marker-table.ts";
+import { ALWAYS_COUNTED_ROWS, holdsNewestRow, readIdentity, type TableReceipt } from "./row-count.ts";
 import { RowEncoder } from "./row-encoder.ts";
 import type { TableSession } from "./session.ts";
 import type { StatementResult, TableMetadata, TargetColumn } from "./target.ts";
@@ -36,6 +37,12 @@ const ADVICE: Readonly<Record<MarkerConflict, string>> = {
   ahead: `Name the newest state folder with --state. ${REBUILD}`,
 };
 
+/** What the writes of one transaction have done to a table. */
+export interface WrittenRows extends Pick<TableReceipt, "newestKey"> {
+  /** Rows inserted less rows deleted. */
+  readonly addedRows: number;
+}
+
 type Acceptance = Exclude<MarkerVerdict, { action: "refuse" }>;
 
 /**
@@ -59,6 +66,7 @@ export class SinkTable {
   readonly #markers: MarkerTable;
   #marker: TableMarker | undefined;
   #action: Acceptance["action"] | undefined;
+  #receipt: TableReceipt | undefined;
 
   /** `definition` is from `TargetConnection.definitionOf`, and must have been read before `metadata`. */
   constructor(
@@ -84,28 +92,35 @@ export class SinkTable {
     await this.#compare(history, await this.#markers.read());
   }
 
-  /** Like `check`, but it also counts the rows, and so finds all that `claim` would. */
+  /** Like `check`, but it always counts the rows, and so finds all that `claim` could. */
   async inspect(history: SinkHistory): Promise<void> {
     const marker = await this.#markers.read();
-    await this.#requireRowCount(await this.#compare(history, marker), marker);
+    if (this.#hasKnownCount(await this.#compare(history, marker))) {
+      await this.#requireRowCount(marker);
+    }
   }
 
   /**
    * Becomes the marker's owner, and returns the number of pending epochs that the table holds. The session must
-   * hold the table's lock.
+   * hold the table's lock. `receipt` is the latest that there is for the table.
    */
-  async claim(history: SinkHistory): Promise<number> {
+  async claim(history: SinkHistory, receipt: TableReceipt | undefined): Promise<number> {
     await this.#markers.ensure(this.#markerAt(undefined, 0));
 
     const [, ...locked] = await this.session.run(["BEGIN", ...this.lockStatements]);
     const marker = this.#markerIn(locked);
     const verdict = await this.#compare(history, marker);
-    await this.#requireRowCount(verdict, marker);
+    this.#receipt = await this.#recognise(verdict, marker, receipt);
 
     this.#marker = { ...marker, ...this.#rules.claim(marker) };
     await this.session.run([this.#markers.updateStatement(this.#marker), "COMMIT"]);
     this.#action = verdict.action;
     return verdict.held;
+  }
+
+  /** The receipt as of the claim or the last delivery. Undefined before the claim. */
+  get receipt(): TableReceipt | undefined {
+    return this.#receipt;
   }
 
   /** The statements with which a transaction locks the marker and the table's definition, and reads both. */
@@ -129,7 +144,10 @@ export class SinkTable {
   }
 
   /** Returns the statement that moves the marker to `last`, and a function to call once that has been committed. */
-  advanceMarker(last: Commit, addedRows: number): { statement: string; onCommit(): void } {
+  advanceMarker(
+    last: Commit,
+    { addedRows, newestKey }: WrittenRows,
+  ): { statement: string; onCommit(): void } {
     const before = this.#action === "resume" ? (this.#marker as TableMarker).rows : 0;
     const marker = this.#markerAt(last, before + addedRows);
     return {
@@ -137,6 +155,7 @@ export class SinkTable {
       onCommit: () => {
         this.#marker = marker;
         this.#action = "resume";
+        this.#receipt = { ...(this.#receipt as TableReceipt), newestKey };
       },
     };
   }
@@ -174,15 +193,31 @@ export class SinkTable {
     return verdict;
   }
 
-  /**
-   * The marker stays as it is when the table alone is restored or edited, so the number of rows is compared too.
-   * A stream's table is exempt, since the user may prune its old events.
-   */
-  async #requireRowCount({ action }: Acceptance, marker: TableMarker | undefined): Promise<void> {
-    if (action !== "resume" || this.context.input !== "table") {
-      return;
+  /** A stream's table may have any number of rows, since the user may prune its old events. */
+  #hasKnownCount({ action }: Acceptance): boolean {
+    return action === "resume" && this.context.input === "table";
+  }
+
+  /** Counts the rows unless the table matches `last` (see row-count.ts), and returns a receipt for it as it is now. */
+  async #recognise(
+    verdict: Acceptance,
+    marker: TableMarker,
+    last: TableReceipt | undefined,
+  ): Promise<TableReceipt> {
+    const identity = await readIdentity(this.session, this.#definition);
+    if (!this.#hasKnownCount(verdict)) {
+      return { identity };
     }
 
+    const matches =
+      last?.identity === identity && (await holdsNewestRow(this.session, this.encoder.key, last));
+    if (!matches || marker.rows <= ALWAYS_COUNTED_ROWS) {
+      await this.#requireRowCount(marker);
+    }
+    return matches ? last : { identity };
+  }
+
+  async #requireRowCount(marker: TableMarker | undefined): Promise<void> {
     const [counted] = await this.session.query(`SELECT count(*) AS total FROM ${this.session.target.table}`);
     if (Number(counted?.total) !== marker?.rows) {
       throw this.#refusal(

@@ -93,6 +93,20 @@ export interface StagingSql {
   combine(statements: readonly string[]): string;
 }
 
+/** Inserts many rows at once, as PostgreSQL's COPY does. */
+export interface BulkLoader {
+  /** Whether a load of these columns stores what an INSERT would, provided that no trigger fires. */
+  canLoad(table: TableMetadata, columns: readonly TargetColumn[]): boolean;
+  /** Encodes the rows, and returns the function that sends them. Until that has resolved, the connection takes no statement. */
+  prepare(columns: readonly TargetColumn[], rows: CellLists): () => Promise<SentLoad>;
+}
+
+/** A load whose rows have all been handed to the network. */
+export interface SentLoad {
+  /** Settles with the server's answer. */
+  readonly stored: Promise<void>;
+}
+
 /** The writes that a sink with a key makes. Each needs a grant of its own. */
 export const ALL_WRITES = ["insert", "update", "delete"] as const;
 export type WriteVerb = (typeof ALL_WRITES)[number];
@@ -197,6 +211,8 @@ export interface TargetConnection {
   readonly lockDefinition: readonly string[];
   /** From the results of `lockDefinition`, text that changes when the table is altered or made anew. */
   definitionOf(results: readonly StatementResult[]): string;
+  /** Where that text leaves out the table's partitions: a query whose result changes when one is truncated, added or removed. */
+  readonly listPartitions?: string;
   /** Whether that definition changes when another table comes to reference this one. */
   readonly definitionCoversReferences: boolean;
 
@@ -210,6 +226,8 @@ export interface TargetConnection {
   /** The most characters of cells to send in one round trip. */
   readonly batchSize: number;
   statementOf(template: StatementTemplate, rows: CellLists): Statement;
+  /** Absent if the server has no faster way to insert rows than a statement. */
+  readonly loader?: BulkLoader;
   /** A statement that fails if the column cannot take the cell. Only for a server whose errors name no column. */
   castCheck?(column: TargetColumn, cell: Cell): Statement;
 

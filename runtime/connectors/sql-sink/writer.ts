@@ -10,7 +10,7 @@ import { type EncodedRow, keyText, type MatchedRow, type RowEncoder, valueIn } f
 import type { StagingTable } from "./staging-table.ts";
 import { batchesOf } from "./statement-batch.ts";
 import type { WriteStrategy } from "./strategy.ts";
-import type { SinkTable } from "./table.ts";
+import type { SinkTable, WrittenRows } from "./table.ts";
 import { servesKey, type TargetColumn } from "./target.ts";
 import { hasUnreadableTriggers, LET_FIRE } from "./triggers.ts";
 
@@ -66,9 +66,8 @@ export class TableWriter {
     this.#deletesLast = !isSlowPath && checksOnlyDeletes;
   }
 
-  /** Rows inserted less rows deleted. */
-  get addedRows(): number {
-    return this.#executor.addedRows;
+  get written(): WrittenRows {
+    return this.#executor;
   }
 
   /** Applies a table's changes in one step. A stream's events are appended, or upserted if the sink has a key. */

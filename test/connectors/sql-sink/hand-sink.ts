@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { Commit } from "../../../runtime/contracts/sink.ts";
+import type { SinkHistory } from "../../../runtime/contracts/sink.ts";
 import { createGroup } from "../../../runtime/contracts/sink-group.ts";
 import { UNKNOWN_SCHEMA } from "../../../runtime/data/schema.ts";
 import * as api from "../../../runtime/index.ts";
@@ -26,8 +26,8 @@ export async function handSink(
   const { definition } = site.pick(api.postgres, api.mysql)(url).sink(table, options);
   const job = { name: "by-hand", stateId: randomUUID() };
   const context = { job, input, schema, leftOut, owner: randomUUID(), log: () => {} };
-  const sink = await createGroup([{ definition, context }]);
-  let delivered: Commit | undefined;
+  let sink = await createGroup([{ definition, context }]);
+  let delivered: SinkHistory["delivered"];
   let epoch = 0;
   let isOpen = false;
 
@@ -49,8 +49,8 @@ export async function handSink(
         await sink.open([{ delivered, pending, rebuilt: false }]);
       }
       isOpen = true;
-      await sink.deliver([pending]);
-      delivered = pending.at(-1);
+      const [receipt] = await sink.deliver([pending]);
+      delivered = { ...pending.at(-1), receipt };
     } catch (error) {
       await close();
       throw error;
@@ -66,6 +66,19 @@ export async function handSink(
         (error) => `${error.kind}: ${error.message}`,
       ),
     close,
+    /** Goes on as a new process would, from the job's state. `stored` replaces parts of the last delivery's record. */
+    async restart(stored = {}) {
+      await close();
+      sink = await createGroup([{ definition, context }]);
+      delivered = { ...delivered, ...stored };
+    },
+    /** Connects and disconnects, without a delivery. */
+    async reconnect() {
+      await close();
+      await sink.open([{ delivered, pending: [], rebuilt: false }]).finally(close);
+    },
+    /** The problems that `livejoin check` reports. */
+    inspect: async () => (await sink.inspect([{ delivered, pending: [], rebuilt: false }]))[0],
     [Symbol.asyncDispose]: close,
   };
 }

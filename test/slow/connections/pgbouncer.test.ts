@@ -51,6 +51,18 @@ test("a sink writes through session mode, under its URL's schema, and goes on af
   expect(await site.rows("public.target")).toEqual([]);
 });
 
+test("a sink loads with COPY through session mode", async () => {
+  await using site = await copying("postgres");
+  await site.query(`INSERT INTO source SELECT n, 'item ' || n FROM generate_series(3, 20000) n;
+    ALTER TABLE target ADD how text DEFAULT left(current_query(), 4)`);
+  await using pool = await pooler(site, ["pool_mode = session"]);
+
+  await succeed(site.copier("{}", pool.url));
+
+  await site.expectCopied("id, name");
+  expect(await site.rows("target", "DISTINCT how")).toContainEqual(["COPY"]);
+});
+
 test("a session is pinned through the pooler, also in a pool that has no second one", async () => {
   await using site = await fixture("postgres");
   await site.query(`ALTER DATABASE ${site.name} SET bytea_output = escape;

@@ -15,17 +15,34 @@ export interface PostgresColumn extends TargetColumn {
   /** Its type without domains and modifiers. A cast to `varchar(5)` would truncate a value, whereas assigning it fails. */
   readonly cast: string;
   readonly isCollatable: boolean;
+  readonly isDomain: boolean;
+  /**
+   * Whether the column's own parser, which COPY uses, reads text as that cast does. It may not if the cast from text is
+   * a function, or for an interval with fields: `interval minute to second` takes "1:30" for 90 seconds.
+   */
+  readonly parsesAsCast: boolean;
 }
 
-interface TargetTableRow extends Omit<TableMetadata, "columns"> {
+/** A table, with what a load needs to know of it. */
+export interface PostgresTable extends TableMetadata {
+  readonly columns: readonly PostgresColumn[];
+  readonly hasRules: boolean;
+}
+
+interface TargetTableRow extends Omit<PostgresTable, "columns"> {
   readonly kind: string;
-  readonly columns: readonly (Omit<PostgresColumn, "type" | "cast"> & { use: TypeUse })[];
+  readonly columns: readonly (Omit<PostgresColumn, "type" | "cast" | "parsesAsCast"> & {
+    use: TypeUse;
+    hasCastFunction: boolean;
+  })[];
 }
 
 /** The bits of `pg_trigger.tgtype` for ROW, BEFORE and INSERT. */
 const BEFORE_INSERT_OF_ROW = 0b111;
 /** The bits for ROW, BEFORE and UPDATE. */
 const BEFORE_UPDATE_OF_ROW = 0b10011;
+
+const INTERVAL_WITH_FIELDS = /^interval [a-z]/;
 
 /** The query for `TargetConnection.foreignKeys`. */
 export const FOREIGN_KEYS = `
@@ -39,6 +56,7 @@ export const FOREIGN_KEYS = `
 const DESCRIBE_TABLE = `
   SELECT json_build_object(
     'kind', c.relkind,
+    'hasRules', c.relhasrules,
     'cascades', EXISTS (SELECT FROM pg_constraint WHERE confrelid = c.oid AND confdeltype IN ('c', 'n', 'd')),
     'insertTriggers', CASE WHEN c.relhasrules OR EXISTS (
         SELECT FROM pg_trigger WHERE tgtype & ${BEFORE_INSERT_OF_ROW} = ${BEFORE_INSERT_OF_ROW}
@@ -61,6 +79,11 @@ const DESCRIBE_TABLE = `
         'name', attname, 'declared', format_type(atttypid, atttypmod),
         'use', json_build_object(${typeUseSql("atttypid", "atttypmod", "0")}),
         'isNullable', NOT attnotnull, 'isGenerated', attgenerated <> '', 'isCollatable', attcollation <> 0,
+        'isDomain', (SELECT typtype = 'd' FROM pg_type WHERE oid = atttypid),
+        'hasCastFunction', EXISTS (
+          WITH RECURSIVE bases(type) AS (
+            SELECT atttypid UNION SELECT typbasetype FROM pg_type JOIN bases ON pg_type.oid = type)
+          SELECT FROM pg_cast JOIN bases ON casttarget = type WHERE castsource = 'text'::regtype AND castmethod = 'f'),
         'isRequired', attnotnull AND NOT atthasdef AND attidentity = ''
           AND (SELECT typdefaultbin IS NULL FROM pg_type WHERE oid = atttypid),
         'autoIncrement', CASE WHEN attidentity = 'a' THEN 'always'
@@ -128,7 +151,7 @@ export async function describeTargetColumns(
 export async function describeTarget(
   connection: PostgresConnection,
   place: TableLocation,
-): Promise<TableMetadata | undefined> {
+): Promise<PostgresTable | undefined> {
   const [row] = await connection.queryColumn<TargetTableRow>(DESCRIBE_TABLE, [place.schema, place.table]);
   if (row === undefined) {
     return undefined;
@@ -148,10 +171,11 @@ export async function describeTarget(
     columns.map(({ use }) => use.type),
   );
   const described = columns.map(
-    ({ use, ...column }): PostgresColumn => ({
+    ({ use, hasCastFunction, ...column }): PostgresColumn => ({
       ...column,
       type: columnTypeOf(types, use),
       cast: types.cast(use.type),
+      parsesAsCast: !hasCastFunction && !INTERVAL_WITH_FIELDS.test(types.sqlType(use).declared),
     }),
   );
   return { ...table, columns: described };

@@ -16,6 +16,7 @@ import { SQL_STATE, sqlState } from "../errors.ts";
 import { quoteName, quoteTable, quoteText } from "../quoting.ts";
 import { findAccessProblems, mayCreateIn } from "./access.ts";
 import { describeTarget, describeTargetColumns, FOREIGN_KEYS, locateTable } from "./catalog.ts";
+import { loaderOf } from "./copy.ts";
 import { draftType, retype } from "./drafts.ts";
 import { isLargeCell, sendLargeCells } from "./large-cells.ts";
 import { castCheck, stagingOf, statementOf } from "./statements.ts";
@@ -24,6 +25,10 @@ const SESSION = {
   default_transaction_isolation: "read committed",
   lock_timeout: `${LOCK_WAIT_SECONDS}s`,
   idle_in_transaction_session_timeout: `${IDLE_LIMIT_SECONDS}s`,
+  // No timeout applies in the middle of a COPY, so there it is TCP that finds the job's machine gone.
+  tcp_keepalives_idle: `${IDLE_LIMIT_SECONDS / 2}`,
+  tcp_keepalives_interval: `${IDLE_LIMIT_SECONDS / 6}`,
+  tcp_keepalives_count: "3",
   // A plan that was kept from when the table was small would scan it for every write.
   plan_cache_mode: "force_custom_plan",
   random_page_cost: "1.1",
@@ -100,6 +105,9 @@ async function targetOf(connection: PostgresConnection, name: string): Promise<T
     mayCreate: () => mayCreateIn(connection, place),
     lockDefinition: [`LOCK TABLE ${table} IN ACCESS SHARE MODE`, readDefinition(table)],
     definitionOf: (results) => JSON.stringify(results.at(-1)?.rows),
+    listPartitions: `
+      SELECT oid::text, relfilenode::text FROM pg_class
+      WHERE oid IN (SELECT relid FROM pg_partition_tree(${quoteText(table)})) ORDER BY 1`,
     definitionCoversReferences: true,
     foreignKeys: () => connection.queryColumn(FOREIGN_KEYS),
     bypass: {
@@ -113,6 +121,7 @@ async function targetOf(connection: PostgresConnection, name: string): Promise<T
     canCompare: false,
     batchSize: BATCH_SIZE,
     statementOf: (template, rows) => statementOf(table, template, rows),
+    loader: loaderOf(connection, table),
     castCheck,
     run: (statements) => run(connection, statements),
     errorKindOf,
