@@ -225,7 +225,7 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
       const words = row.words();
       this.#remove(row, entry, true);
       this.#append(words, row.idEnd, entry);
-      discardLarge(words.bytes);
+      row.discard(words);
       this.#isFound = undefined;
       this.#flushIfDue();
     }

@@ -99,10 +99,15 @@ export class StoredRow {
   value(): unknown {
     const words = this.words();
     const value = readValue(words);
+    this.discard(words);
+    return value;
+  }
+
+  /** Frees what `words` gave, if it is large. The record's own memory is spared, since the next row is read into it. */
+  discard(words: Words): void {
     if (words !== this.record.words) {
       discardLarge(words.bytes);
     }
-    return value;
   }
 
   /** Like `value`, but the rows in a value that is an array stay encoded. */

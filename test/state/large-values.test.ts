@@ -110,3 +110,17 @@ test("a batch of any size near the threshold of large ones is stored, restored a
     ]);
   }
 });
+
+test("a row whose key is large, as in a table without a primary key, outlasts the cleaning of its file", () => {
+  const map = new MapState(smallStorage());
+  const large = (times) => "x".repeat(times * LARGE_BYTES);
+  // Only in a large log does a file go on after so large a row.
+  map.set("filler", 0, large(12));
+  map.set(large(1), 0, "kept");
+  map.set("small", 0, "also kept");
+  map.set("garbage", 0, large(1));
+  map.delete("filler", 0);
+  map.delete("garbage", 0);
+
+  expect([map.get(large(1), 0), map.get("small", 0), map.size]).toEqual(["kept", "also kept", 2]);
+});
