@@ -28,7 +28,7 @@ export type RowKey = Key | Encoded;
  */
 type Retractions = readonly [count: number, last: number];
 
-/** Takes what is left of an epoch's changes. The two `on…` methods that give true make the scan yield. */
+/** Takes what is left of an epoch's changes. A method that gives true makes the scan yield. */
 export interface ChangeVisitor {
   /** Shown each batch before its changes. */
   onBatch(batch: Batch): void;
@@ -63,9 +63,9 @@ export class EpochChanges {
   #mostBytes = GROWTH * EPOCH_HEAP_BYTES;
   /** Made by `index`, if there is any retraction. */
   #repeats: RepeatFilter | undefined;
-  /** The retractions that are all that the epoch has for their keys, as the scan of the insertions has counted them. */
+  /** How many retractions are the epoch's only change to their key. The scan of the insertions counts them. */
   #singleDeletes = 0;
-  /** The retractions that `index` has indexed. */
+  /** How many retractions `index` has found for keys that may have several changes. */
   #indexed = 0;
 
   constructor(
@@ -170,7 +170,7 @@ export class EpochChanges {
     this.#batches.push(batch.bytes as Bytes, first);
   }
 
-  /** An insertion directly after a retraction with the same key is not counted. */
+  /** Adds each change's key to `repeats`. A retraction and an insertion directly after it with the same key count once. */
   #findRepeats(batch: Batch, repeats: RepeatFilter): void {
     let followsRetraction = false;
     while (batch.next()) {

@@ -219,7 +219,7 @@ export class TableCopy<Stored = Row> {
   }
 
   *#scan(visit: (key: Key, row: VersionedRow<Stored>) => void): Coroutine {
-    // Before the job has started, only `publish` scans, and it has the source's first epoch to itself.
+    // The quicker `scan` allows no change meanwhile. That holds for `publish`, the only caller before the job has started.
     for (const [key, row] of this.#context.started ? this.rows.entries() : this.rows.scan()) {
       this.#options.onScan?.(key, row[1]);
       visit(key, row);

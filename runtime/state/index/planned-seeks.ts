@@ -2,7 +2,7 @@ import { compareWords, copyWords, LEAST_WORD } from "./entry.ts";
 import type { Run } from "./run.ts";
 import { fingerprintOf } from "./run-format.ts";
 
-/** More than a part of a batch has changes. Any further targets are not planned. */
+/** Enough for all the changes in one of `Batch.parts`. Any further targets are not planned. */
 export const MOST_TARGETS = 512;
 const SLOTS = 2 * MOST_TARGETS;
 /** Stands for a target that was not planned, and for a run in which it was not sought. */
