@@ -82,7 +82,8 @@ export abstract class Collection {
 
   /** Removes all entries, and frees their memory and files. It can be used again afterwards. */
   release(): void {
-    this.shard.close();
+    this.clear();
+    this.shard.spill();
   }
 
   /** Copies the entries whose keys it `owns` from a collection of the same kind that another partition stored. */

@@ -134,8 +134,8 @@ export class ListState<Value> extends Collection {
     yield writer.toBatch();
   }
 
-  override release(): void {
-    super.release();
+  override clear(): void {
+    super.clear();
     this.counters.wholeBatches = 0;
     this.counters.unsortedRows = 0;
   }

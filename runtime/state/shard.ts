@@ -174,12 +174,6 @@ export class Shard implements RowTest, LiveRows, MemtableOwner {
     this.#startTail();
   }
 
-  /** Like `clear`, and also frees the memtable's memory. */
-  close(): void {
-    this.clear();
-    this.spill();
-  }
-
   spill(): void {
     this.#flush();
     this.index.shrink();
