@@ -2,15 +2,7 @@
 
 import { Buffer } from "node:buffer";
 import { finished } from "node:stream/promises";
-import type {
-  BulkLoader,
-  Cell,
-  CellLists,
-  SentLoad,
-  TableMetadata,
-  TargetColumn,
-} from "../../sql-sink/target.ts";
-import type { TargetType } from "../../sql-sink/values/types.ts";
+import type { BulkLoader, CellLists, SentLoad, TableMetadata, TargetColumn } from "../../sql-sink/target.ts";
 import type { PostgresConnection } from "../connection.ts";
 import { explainFailure } from "../errors.ts";
 import { quoteName } from "../quoting.ts";
@@ -18,17 +10,15 @@ import type { PostgresColumn, PostgresTable } from "./catalog.ts";
 
 const NULL = "\\N";
 const ESCAPES: Readonly<Record<string, string>> = { "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t" };
-const SPECIAL = /[\\\n\r\t]/;
-const EVERY_SPECIAL = new RegExp(SPECIAL, "g");
-/** The sink's own encoders spell these values, and use no special character. */
-const PLAIN_FORMS = new Set<TargetType["form"]>([
-  "integer",
-  "decimal",
-  "float",
-  "boolean",
-  "timestamp",
-  "date",
-]);
+const SPECIAL = /[\\\n\r\t]/g;
+const TAB = 0x09;
+const NEWLINE = 0x0a;
+const SPACE = 0x20;
+const BACKSLASH = 0x5c;
+const TILDE = 0x7e;
+/** In UTF-8. An escape takes two. */
+const MOST_BYTES_PER_UNIT = 3;
+const SHORT_CELL = 64;
 
 /** As `TargetConnection.loader`, for `table`. */
 export function loaderOf(connection: PostgresConnection, table: string): BulkLoader {
@@ -36,7 +26,7 @@ export function loaderOf(connection: PostgresConnection, table: string): BulkLoa
     canLoad,
     prepare(columns, rows): () => Promise<SentLoad> {
       const names = columns.map(({ name }) => quoteName(name)).join(", ");
-      const data = Buffer.from(linesOf(columns, rows));
+      const data = linesOf(rows);
       return () => send(connection, `COPY ${table} (${names}) FROM STDIN`, data);
     },
   };
@@ -50,23 +40,44 @@ function canLoad(table: TableMetadata, columns: readonly TargetColumn[]): boolea
   return !hasRules && all.every(suits);
 }
 
-function linesOf(columns: readonly TargetColumn[], rows: CellLists): string {
-  const isPlain = columns.map(({ type }) => PLAIN_FORMS.has(type.form));
-  const last = columns.length - 1;
-  let text = "";
-
+/** Writes straight into bytes, since joining strings first was the largest cost in the backlog benchmark's sink. */
+function linesOf(rows: CellLists): Buffer {
+  let characters = 0;
   for (const cells of rows) {
-    for (let index = 0; index <= last; index++) {
-      const cell = cells[index] as Cell;
-      text += cell === null ? NULL : isPlain[index] ? cell : escaped(cell);
-      text += index < last ? "\t" : "\n";
+    for (const cell of cells) {
+      characters += (cell ?? NULL).length + 1;
     }
   }
-  return text;
+
+  const data = Buffer.allocUnsafe(characters * MOST_BYTES_PER_UNIT);
+  let end = 0;
+  for (const cells of rows) {
+    for (const cell of cells) {
+      end += cell === null ? data.write(NULL, end) : writeCell(data, end, cell);
+      data[end++] = TAB;
+    }
+    data[end - 1] = NEWLINE;
+  }
+  return data.subarray(0, end);
 }
 
-function escaped(cell: string): string {
-  return SPECIAL.test(cell) ? cell.replace(EVERY_SPECIAL, (special) => ESCAPES[special] as string) : cell;
+/** Returns the number of bytes written. Short text in printable ASCII, as most cells are, is quicker to copy by hand. */
+function writeCell(data: Buffer, start: number, cell: string): number {
+  let copied = 0;
+  while (cell.length <= SHORT_CELL && copied < cell.length) {
+    const unit = cell.charCodeAt(copied);
+    if (unit < SPACE || unit > TILDE || unit === BACKSLASH) {
+      break;
+    }
+    data[start + copied++] = unit;
+  }
+
+  return copied === cell.length
+    ? copied
+    : data.write(
+        cell.replace(SPECIAL, (special) => ESCAPES[special] as string),
+        start,
+      );
 }
 
 async function send(connection: PostgresConnection, statement: string, data: Buffer): Promise<SentLoad> {
