@@ -32,16 +32,16 @@ const scalar = fc.oneof(
 const objectOf = (value) => fc.array(fc.tuple(name, value), { maxLength: 2 }).map(Object.fromEntries);
 const value = fc.oneof(scalar, objectOf(scalar), fc.array(objectOf(scalar), { maxLength: 2 }));
 
-test("any plain data comes back as it went in, whatever its keys are called", () => {
+test("any plain data comes back as it went in, whatever its keys are called", async () => {
   const property = fc.property(value, (one) => {
     expect(decode(encode(one))).toStrictEqual(one);
   });
-  fc.assert(property, propertySettings(500));
+  await fc.assert(property, propertySettings(500));
 });
 
 const batchOf = (rows) => Batch.from(rows.reduce((writer, row) => writer.add(row), new BatchWriter()).take());
 
-test("a batch gives back its changes", () => {
+test("a batch gives back its changes", async () => {
   const change = fc.record({
     row: value,
     time: fc.double(),
@@ -66,10 +66,10 @@ test("a batch gives back its changes", () => {
     }
     expect(batch.next()).toBe(false);
   });
-  fc.assert(property, propertySettings(300));
+  await fc.assert(property, propertySettings(300));
 });
 
-test("a batch's lines of JSON are those of toJson", () => {
+test("a batch's lines of JSON are those of toJson", async () => {
   const row = fc.oneof(
     value,
     fc.jsonValue(),
@@ -81,7 +81,7 @@ test("a batch's lines of JSON are those of toJson", () => {
       rows.map((one) => `${toJson(one)}\n`).join(""),
     );
   });
-  fc.assert(property, propertySettings(500));
+  await fc.assert(property, propertySettings(500));
 });
 
 test("a character that needs escaping is found at any place in text of any length", () => {
@@ -100,7 +100,7 @@ const encoded = (row) => {
 };
 const wide = fc.array(fc.tuple(name, value), { maxLength: 5 }).map(Object.fromEntries);
 
-test("an encoded row gives the columns and the items that the decoded one has", () => {
+test("an encoded row gives the columns and the items that the decoded one has", async () => {
   const property = fc.property(wide, name, fc.array(value), (row, column, items) => {
     expect(fieldOf(encoded(row), column)).toStrictEqual(decoded(encoded(row))[column]);
 
@@ -108,10 +108,10 @@ test("an encoded row gives the columns and the items that the decoded one has", 
     words.position = start;
     expect(readItems(words).map(decoded)).toStrictEqual(items);
   });
-  fc.assert(property, propertySettings(500));
+  await fc.assert(property, propertySettings(500));
 });
 
-test("encoded rows are the same exactly when the decoded ones are", () => {
+test("encoded rows are the same exactly when the decoded ones are", async () => {
   const small = fc.constantFrom(
     0,
     -0,
@@ -138,7 +138,7 @@ test("encoded rows are the same exactly when the decoded ones are", () => {
     expect(sameRow(encoded(a), encoded(b))).toBe(isDeepStrictEqual(a, b));
     expect(sameRow(encoded(a), encoded(Object.fromEntries(Object.entries(a).reverse())))).toBe(true);
   });
-  fc.assert(property, propertySettings(3000));
+  await fc.assert(property, propertySettings(3000));
 });
 
 test("a process that has seen none of them reads more layouts than a thread keeps, also in copied rows", async () => {

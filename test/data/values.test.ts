@@ -28,12 +28,12 @@ test("keys are equal exactly when SQL's values are", () => {
   expect(decimalKey("0.10000000000000000001")).not.toBe(decimalKey("0.1"));
 });
 
-test("different lists never share a composite key", () => {
+test("different lists never share a composite key", async () => {
   const list = fc.array(fc.constantFrom(null, 1, 11, "1", "", "1:", "1;", "null", ";"), { maxLength: 3 });
   const property = fc.property(list, list, (a, b) => {
     expect(compositeKey(a) === compositeKey(b)).toBe(Bun.deepEquals(a, b, true));
   });
-  fc.assert(property, propertySettings(2000));
+  await fc.assert(property, propertySettings(2000));
 });
 
 test("every key group belongs to the one partition whose range holds it", () => {
@@ -109,7 +109,7 @@ test.each([
   expect(toMillis(time)).toBeUndefined();
 });
 
-test("every date of the years 0 to 9999 is read as Date reads it", () => {
+test("every date of the years 0 to 9999 is read as Date reads it", async () => {
   const dates = fc.date({
     noInvalidDate: true,
     min: new Date("0000-01-01T00:00:00Z"),
@@ -119,7 +119,7 @@ test("every date of the years 0 to 9999 is read as Date reads it", () => {
     const text = date.toISOString();
     expect([toMillis(text), toMillis(text.replace("Z", "+00:00"))]).toEqual([date.getTime(), date.getTime()]);
   });
-  fc.assert(property, propertySettings(1000));
+  await fc.assert(property, propertySettings(1000));
 });
 
 test("durations are milliseconds or text, and anything else says what to give", () => {
@@ -132,7 +132,7 @@ test("durations are milliseconds or text, and anything else says what to give", 
   }
 });
 
-test("a float sum depends only on its live terms", () => {
+test("a float sum depends only on its live terms", async () => {
   const terms = fc.array(
     fc.oneof(fc.double({ min: -1e30, max: 1e30, noNaN: true }), fc.constantFrom(1e308, Infinity, Number.NaN)),
   );
@@ -146,7 +146,7 @@ test("a float sum depends only on its live terms", () => {
     }
     expect(sum.total()).toBe(live.reduce((a, b) => a + b, 0));
   });
-  fc.assert(property, propertySettings(300));
+  await fc.assert(property, propertySettings(300));
 });
 
 test.each([

@@ -22,11 +22,11 @@ function encoded(value) {
 
 const wordsOf = (value) => [...encoded(value).words.array.subarray(0, encoded(value).end)];
 
-test("a version that is derived in encoded form has the words of the one that is derived as text", () => {
+test("a version that is derived in encoded form has the words of the one that is derived as text", async () => {
   const property = fc.property(version, version, (left, right) => {
     expect(wordsOf(encodePair(left, right))).toEqual(wordsOf(pairVersion(left, right)));
     expect(wordsOf(encodeIdentity(encoded(left)))).toEqual(wordsOf(identityOf(left)));
     expect(hasDot(encoded(`${left}`))).toBe(isRevised(`${left}`));
   });
-  fc.assert(property, propertySettings(2000));
+  await fc.assert(property, propertySettings(2000));
 });

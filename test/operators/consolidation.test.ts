@@ -37,7 +37,7 @@ function consolidatorByKey(batchSize = 100, storage = smallStorage()) {
   };
 }
 
-test("an epoch comes out as the difference between two tables, however often its versions come and go", () => {
+test("an epoch comes out as the difference between two tables, however often its versions come and go", async () => {
   // Each step inserts its version if that is absent, and otherwise retracts it. Three versions share each key.
   const step = fc.tuple(fc.nat(8), fc.nat(1));
   const epoch = fc.record({
@@ -94,7 +94,7 @@ test("an epoch comes out as the difference between two tables, however often its
       }
     },
   );
-  fc.assert(property, propertySettings(400));
+  await fc.assert(property, propertySettings(400));
 });
 
 test("changes that cancel out take no lasting room, and the rest of their epoch is kept", () => {

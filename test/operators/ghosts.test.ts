@@ -59,10 +59,10 @@ const step = fc.record({
   after: fc.constantFrom("nothing", "nothing", "commit", "commit", 1, 3),
 });
 
-test.each(Object.keys(JOBS))("%s leaves no ghost", (name) => {
+test.each(Object.keys(JOBS))("%s leaves no ghost", async (name) => {
   let results = 0;
 
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(step, { minLength: 10, maxLength: 30 }), fc.nat(), (steps, seed) => {
       chance = seededRandom(seed);
       const job = testJob(

@@ -31,7 +31,7 @@ test.each([
   "({ x, y: other }, b) => ({ x, other, z: b?.z })",
   "function (a, { z }) { return { z: z ?? null, size: a.length }; }",
   "(a) => ({ y: a.y })",
-])("%s is copied without a call, and gives what the call gives", (text) => {
+])("%s is copied without a call, and gives what the call gives", async (text) => {
   const select = compile(text);
   const projector = new Projector(projectionOf(select));
   let copied = 0;
@@ -45,7 +45,7 @@ test.each([
       expect(Object.entries(decoded(result))).toStrictEqual(Object.entries(expected));
     }
   });
-  fc.assert(property, propertySettings(500));
+  await fc.assert(property, propertySettings(500));
   expect(copied).toBeGreaterThan(10);
 });
 

@@ -49,7 +49,7 @@ class Subject {
   }
 }
 
-test("the ends are a sorted array's, and the state holds no value that was removed", () => {
+test("the ends are a sorted array's, and the state holds no value that was removed", async () => {
   const limits = fc.record({
     values: fc.constantFrom(1, 2, 5, 16),
     bytes: fc.constantFrom(100, 1000, 1e6),
@@ -100,7 +100,7 @@ test("the ends are a sorted array's, and the state holds no value that was remov
     }
     expect(subject.entries.size).toBe(0);
   });
-  fc.assert(property, propertySettings(100));
+  await fc.assert(property, propertySettings(100));
 });
 
 test("insertions in random order share their reads and writes, and a removal reads two paths at most", () => {

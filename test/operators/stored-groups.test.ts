@@ -58,7 +58,7 @@ function summarize(rows) {
   };
 }
 
-test("groups equal a brute-force model through evictions, restarts and rescaling, and leave no state behind", () => {
+test("groups equal a brute-force model through evictions, restarts and rescaling, and leave no state behind", async () => {
   const limits = fc.record({
     largeGroup: fc.constantFrom(2, 5, 16),
     cacheBytes: fc.constantFrom(0, 20_000, 1e9),
@@ -120,7 +120,7 @@ test("groups equal a brute-force model through evictions, restarts and rescaling
     }
     expect([job.rows(), job.stateSize()]).toEqual([[], 0]);
   });
-  fc.assert(property, propertySettings(20));
+  await fc.assert(property, propertySettings(20));
 });
 
 test("members that were stored without accumulators are read at their group's first change, and never again", () => {

@@ -74,7 +74,7 @@ const oneSidePerEpoch = (input) =>
 
 const expectation = ({ results, late }) => ({ results: sorted(results), late: sorted(late), stateSize: 0 });
 
-test("window joins equal the model, late rows and allowed lateness included", () => {
+test("window joins equal the model, late rows and allowed lateness included", async () => {
   const property = fc.property(
     epochs.map(oneSidePerEpoch),
     fc.record({ ...timing, type }),
@@ -88,10 +88,10 @@ test("window joins equal the model, late rows and allowed lateness included", ()
       );
     },
   );
-  fc.assert(property, propertySettings(300));
+  await fc.assert(property, propertySettings(300));
 });
 
-test("coGroup is called with each window's events, and again for each row within the allowed lateness", () => {
+test("coGroup is called with each window's events, and again for each row within the allowed lateness", async () => {
   const idsOf = (some) => some.map(({ id }) => id).sort();
 
   const property = fc.property(
@@ -117,10 +117,10 @@ test("coGroup is called with each window's events, and again for each row within
       );
     },
   );
-  fc.assert(property, propertySettings(150));
+  await fc.assert(property, propertySettings(150));
 });
 
-test("windowed aggregates over a union equal the model", () => {
+test("windowed aggregates over a union equal the model", async () => {
   const property = fc.property(
     epochs.map(oneSidePerEpoch),
     fc.record(timing),
@@ -149,10 +149,10 @@ test("windowed aggregates over a union equal the model", () => {
       ).toEqual(expectation({ results, late }));
     },
   );
-  fc.assert(property, propertySettings(150));
+  await fc.assert(property, propertySettings(150));
 });
 
-test("interval joins of all four types equal the model", () => {
+test("interval joins of all four types equal the model", async () => {
   const bounds = fc.record({
     lower: between(-6, 6),
     width: between(0, 8),
@@ -184,10 +184,10 @@ test("interval joins of all four types equal the model", () => {
       );
     },
   );
-  fc.assert(property, propertySettings(300));
+  await fc.assert(property, propertySettings(300));
 });
 
-test("no result of an outer interval join is late for a window that follows it", () => {
+test("no result of an outer interval join is late for a window that follows it", async () => {
   const property = fc.property(
     epochs,
     between(-6, 6),
@@ -218,10 +218,10 @@ test("no result of an outer interval join is late for a window that follows it",
       );
     },
   );
-  fc.assert(property, propertySettings(80));
+  await fc.assert(property, propertySettings(80));
 });
 
-test("as-of joins equal the model when both sides are out of order, under any table key, filter and retain", () => {
+test("as-of joins equal the model when both sides are out of order, under any table key, filter and retain", async () => {
   const table = fc.record({ rows: between(1, 4), retain: fc.option(between(1, 12), { nil: undefined }) });
 
   const property = fc.property(
@@ -244,5 +244,5 @@ test("as-of joins equal the model when both sides are out of order, under any ta
       });
     },
   );
-  fc.assert(property, propertySettings(200));
+  await fc.assert(property, propertySettings(200));
 });

@@ -136,7 +136,7 @@ const someRows = fc.array(
 );
 
 function expectMigration(build, from, to) {
-  fc.assert(
+  return fc.assert(
     fc.property(someRows, someRows, fc.integer({ min: 1, max: 3 }), (first, second, parallelism) => {
       const all = [...first, ...second].map((row, index) => ({ ...row, id: index + 1 }));
       const stages = (kind) => [
@@ -150,12 +150,12 @@ function expectMigration(build, from, to) {
   );
 }
 
-test.each(Object.entries({ ...BOTH_WAYS, ...MERGING }))("%s, when keys become equal", (_, build) => {
-  expectMigration(build, "text", "decimal");
+test.each(Object.entries({ ...BOTH_WAYS, ...MERGING }))("%s, when keys become equal", async (_, build) => {
+  await expectMigration(build, "text", "decimal");
 });
 
-test.each(Object.entries(BOTH_WAYS))("%s, when keys come apart", (_, build) => {
-  expectMigration(build, "decimal", "text");
+test.each(Object.entries(BOTH_WAYS))("%s, when keys come apart", async (_, build) => {
+  await expectMigration(build, "decimal", "text");
 });
 
 test.each([

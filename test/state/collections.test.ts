@@ -134,7 +134,7 @@ test.each([
   ["colliding ids", (n) => COLLISIONS[n] ?? n, (map) => map.of("key")],
 ])(
   "a listing of %s gives each lasting entry once and as it is now, whatever changes meanwhile",
-  (_, idOf, list) => {
+  async (_, idOf, list) => {
     const property = fc.property(fc.nat(), fc.constantFrom(12, 12, 3000), (seed, size) => {
       const random = seededRandom(seed);
       const map = new MapState(smallStorage());
@@ -163,7 +163,7 @@ test.each([
       }
       expect(lasting.difference(seen)).toEqual(new Set());
     });
-    fc.assert(property, propertySettings(12));
+    await fc.assert(property, propertySettings(12));
   },
 );
 
@@ -219,7 +219,7 @@ test("timers come in order of time, also those that are set while others are tak
   }
 });
 
-test("a timeline gives the entries between two times, which may be infinite", () => {
+test("a timeline gives the entries between two times, which may be infinite", async () => {
   const time = fc.oneof(
     fc.integer({ min: -3, max: 3 }),
     fc.double({ noNaN: true }),
@@ -237,10 +237,10 @@ test("a timeline gives the entries between two times, which may be infinite", ()
       inside.sort((a, b) => times[a] - times[b] || a - b),
     );
   });
-  fc.assert(property, propertySettings(200));
+  await fc.assert(property, propertySettings(200));
 });
 
-test("lists keep their order when whole batches and single items alternate, through restarts and rescaling", () => {
+test("lists keep their order when whole batches and single items alternate, through restarts and rescaling", async () => {
   const step = fc.record({
     rows: fc.constantFrom(1, 255, 256, 700),
     reads: fc.boolean(),
@@ -275,7 +275,7 @@ test("lists keep their order when whole batches and single items alternate, thro
     }
     model.check(state);
   });
-  fc.assert(property, propertySettings(10));
+  await fc.assert(property, propertySettings(10));
 });
 
 test.each([

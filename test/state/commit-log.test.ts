@@ -45,7 +45,7 @@ const step = fc.oneof(
   fc.record({ unset: name }),
 );
 
-test("the cluster's catalog keeps and deletes the same blobs and records as the local commit log", () => {
+test("the cluster's catalog keeps and deletes the same blobs and records as the local commit log", async () => {
   const property = fc.property(fc.array(step, { minLength: 30, maxLength: 80 }), (steps) => {
     const topic = new Map();
     const undeleted = new Set();
@@ -124,5 +124,5 @@ test("the cluster's catalog keeps and deletes the same blobs and records as the 
     expect(undeleted).toEqual(new Set(catalog.blobs().map(({ location }) => location.id)));
     local.close();
   });
-  fc.assert(property, propertySettings(100));
+  await fc.assert(property, propertySettings(100));
 });

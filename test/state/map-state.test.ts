@@ -22,7 +22,7 @@ const keyForms = [
   (n) => [null, "", "\0", Number.NaN, Number.POSITIVE_INFINITY, "\ufeff"][n % 6],
 ];
 
-test("it holds what a Map of Maps would, through growth and shrinkage, with nearly all of it on disk", () => {
+test("it holds what a Map of Maps would, through growth and shrinkage, with nearly all of it on disk", async () => {
   const settings = fc.record({
     seed: fc.nat(),
     keys: fc.constantFrom(1, 30, 5000),
@@ -75,10 +75,10 @@ test("it holds what a Map of Maps would, through growth and shrinkage, with near
     map.release();
     expect([bytesOn(storage.disk), storage.cache.fileBytes, storage.cache.reservedBytes]).toEqual([0, 0, 0]);
   });
-  fc.assert(property, propertySettings(12));
+  await fc.assert(property, propertySettings(12));
 });
 
-test("any plain data comes back as it went in", () => {
+test("any plain data comes back as it went in", async () => {
   const map = new ValueState(smallStorage());
   const value = fc.anything({
     withBigInt: true,
@@ -93,7 +93,7 @@ test("any plain data comes back as it went in", () => {
     map.set(1, { row });
     expect(map.get(1)).toEqual({ row });
   });
-  fc.assert(property, propertySettings(500));
+  await fc.assert(property, propertySettings(500));
 
   const odd = [
     -0,
@@ -108,7 +108,7 @@ test("any plain data comes back as it went in", () => {
   expect(map.get(1)).toEqual(odd);
 });
 
-test("moments come out in order of time", () => {
+test("moments come out in order of time", async () => {
   const property = fc.property(
     fc.uniqueArray(fc.double({ noNaN: true }).map((time) => time + 0)),
     (times) => {
@@ -121,7 +121,7 @@ test("moments come out in order of time", () => {
       );
     },
   );
-  fc.assert(property, propertySettings(100));
+  await fc.assert(property, propertySettings(100));
 });
 
 test("the disk that it takes follows what it holds, also when most of it goes", () => {

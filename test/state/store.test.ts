@@ -12,7 +12,7 @@ function contentOf({ partitions }) {
   return { maps, lists: new Map(all("lists")) };
 }
 
-test("a restart at any parallelism gives the state of the last commit, however far compaction has come", () => {
+test("a restart at any parallelism gives the state of the last commit, however far compaction has come", async () => {
   const epoch = fc.record({
     changes: fc.nat(400),
     end: fc.constantFrom("commit", "commit", "restart", "crash"),
@@ -56,7 +56,7 @@ test("a restart at any parallelism gives the state of the last commit, however f
       }
     }
   });
-  fc.assert(property, propertySettings(30));
+  await fc.assert(property, propertySettings(30));
 });
 
 test("the stored size stays within a small multiple of the live size, through restarts and rescaling", () => {

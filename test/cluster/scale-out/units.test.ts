@@ -13,7 +13,7 @@ const { outputs } = describeJob(
 );
 const topologyOf = (parallelism: number) => new Topology(new Plan(outputs), parallelism);
 
-test("every unit has one owner, and partitions are spread evenly, whatever the members claim", () => {
+test("every unit has one owner, and partitions are spread evenly, whatever the members claim", async () => {
   const claims = fc.array(fc.uniqueArray(fc.nat(20)), { minLength: 1, maxLength: 9 });
   const property = fc.property(fc.integer({ min: 1, max: 16 }), claims, (parallelism, held) => {
     const topology = topologyOf(parallelism);
@@ -25,7 +25,7 @@ test("every unit has one owner, and partitions are spread evenly, whatever the m
     expect(shares.flat().sort((a, b) => a - b)).toEqual(unitsOf(topology));
     expect(Math.max(...counts) - Math.min(...counts)).toBeLessThanOrEqual(1);
   });
-  fc.assert(property, propertySettings(300));
+  await fc.assert(property, propertySettings(300));
 });
 
 test("only the units of a member that leaves move, and only those of one that joins", () => {

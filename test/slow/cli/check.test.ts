@@ -19,7 +19,10 @@ const madeIn = async (database) => [
   ...(await database.query("SELECT pubname FROM pg_publication")),
 ];
 
-const filesIn = (folder) => readdirSync(folder).map((name) => [name, readFileSync(join(folder, name))]);
+const filesIn = (folder) =>
+  readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => [name, readFileSync(join(parentPath, name))]);
 
 test("on PostgreSQL, one script gives a bare role all that it needs, and the job then runs unchanged", async () => {
   await using database = await databaseOn(

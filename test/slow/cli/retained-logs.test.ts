@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { rmSync, writeFileSync } from "node:fs";
-import { databasePath } from "../../../runtime/coordinator/state-folder.ts";
 import { retainedLogs } from "../../../runtime/launch/retained-logs.ts";
+import { databasePath } from "../../../runtime/state/paths.ts";
 import { fixture } from "../../connectors/postgres/fixture.ts";
 import { writeJob } from "../../support/job.ts";
 import { check } from "./command.ts";
