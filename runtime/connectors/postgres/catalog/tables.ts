@@ -120,7 +120,9 @@ const DESCRIBE_TABLES = `
     'columns', ARRAY(
       SELECT json_build_object(
         'name', attname, 'number', attnum, ${typeUseSql("atttypid", "atttypmod", "attcollation")},
-        'generated', attgenerated, 'readable', has_column_privilege(c.oid, attnum, 'SELECT'), 'alteredBy', xmin,
+        'generated', attgenerated, 'alteredBy', xmin,
+        -- It is null for a column that has been dropped since this query began, which is no lack of a grant.
+        'readable', has_column_privilege(c.oid, attnum, 'SELECT') IS NOT FALSE,
         'nullable', NOT attnotnull, 'dimensions', attndims)
       FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
     'members', ARRAY(
