@@ -62,7 +62,8 @@ function change(parent: JsonNode, step: Step, { action, value }: Edit): void {
   }
   const added = action === "remove" ? [] : [parse(value)];
 
-  if (Array.isArray(parent) && typeof step === "number" && (step >= 0 || action !== "insert")) {
+  if (Array.isArray(parent) && typeof step === "number") {
+    // Like the server, `splice` inserts at the nearer end if the index is beyond the array.
     parent.splice(step, action === "insert" ? 0 : 1, ...added);
   } else if (parent instanceof Map && typeof step === "string") {
     if (added[0] === undefined) {
