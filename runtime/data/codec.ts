@@ -11,7 +11,10 @@ import { isPlainObject } from "./row.ts";
 /** Encoded bytes that own their buffer, and so can be transferred to another thread. */
 export type Bytes = Uint8Array<ArrayBuffer>;
 
-/** msgpackr renames the first of these keys and is confused by the second. Both are legal column names. */
+/**
+ * msgpackr renames the first of these keys and takes the second for one of its own. Given both, it writes to
+ * `Array.prototype`, so it must never see them. Both are legal column names.
+ */
 const RESERVED_KEYS = ["__proto__", "__keys__"];
 
 const FIRST_BUFFER_BYTES = 8192;
@@ -44,12 +47,27 @@ export function decode<T>(bytes: Uint8Array): T {
 function packDirectly(value: unknown): Buffer | undefined {
   try {
     // The result is copied at once, so msgpackr can use the same warm memory every time.
-    const packed = packr.pack([false, value], RESET_BUFFER_MODE);
-    const bytes = Buffer.from(packed.buffer, packed.byteOffset, packed.length);
-    return RESERVED_KEYS.some((key) => bytes.includes(key)) ? undefined : bytes;
+    return hasReservedKey(value) ? undefined : packr.pack([false, value], RESET_BUFFER_MODE);
   } catch {
     return undefined;
   }
+}
+
+/** It overflows the stack on a cycle. */
+function hasReservedKey(value: unknown): boolean {
+  if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) {
+    return false;
+  }
+  if (Array.isArray(value) || value instanceof Map || value instanceof Set) {
+    return [...value].some(hasReservedKey);
+  }
+
+  const object = value as { toJSON?: () => unknown; cause?: unknown };
+  if (!isPlainObject(value) && object.toJSON !== undefined) {
+    return hasReservedKey(object.toJSON());
+  }
+  const items = value instanceof Error ? [value.cause] : Object.values(object);
+  return RESERVED_KEYS.some((key) => Object.hasOwn(object, key)) || items.some(hasReservedKey);
 }
 
 /** Prefixes every key with `$`. It is slow, and is for data with a key that JavaScript or msgpackr treats specially. */

@@ -39,6 +39,17 @@ test("any plain data comes back as it went in, whatever its keys are called", as
   await fc.assert(property, propertySettings(500));
 });
 
+test("a row's keys never reach a prototype", () => {
+  const row = Object.fromEntries([
+    ["__keys__", 1],
+    ["__proto__", 2],
+  ]);
+  for (const one of [{}, row, [new Map([[1, row]])], new Set([row])]) {
+    expect(decode(encode(one))).toStrictEqual(one);
+  }
+  expect([Object.keys(Array.prototype), Object.keys(Object.prototype)]).toEqual([[], []]);
+});
+
 const batchOf = (rows) => Batch.from(rows.reduce((writer, row) => writer.add(row), new BatchWriter()).take());
 
 test("a batch gives back its changes", async () => {
