@@ -1,13 +1,13 @@
 // Works out which committed records and blobs each process must have in its cache before its threads can start.
 
 import { type Conversion, conversionOf } from "../coordinator/conversion.ts";
-import { type StateNeed, sharedGroups, stateNeedsOf } from "../coordinator/state-needs.ts";
-import { ALL_GROUPS, type GroupRange } from "../data/key.ts";
+import { type StateNeed, stateNeedsOf } from "../coordinator/state-needs.ts";
+import { ALL_GROUPS, type GroupRange, sharedGroups } from "../data/key.ts";
 import type { Topology } from "../exchange/topology.ts";
 import { nodeOfOwner, type TypedPlan } from "../plan/typed-plan.ts";
-import { type FileSet, OUTPUT_PREFIX, SHARD_PREFIX } from "../state/commit/commit-log.ts";
+import type { FileSet } from "../state/commit/commit-log.ts";
 import { fromSpan } from "../state/commit/commit-reader.ts";
-import { ownerOf } from "../state/commit/manifest.ts";
+import { fileSetsIn, ownerOf, ownerOfSpace } from "../state/commit/manifest.ts";
 import type { StoredCollection } from "../state/store.ts";
 import { deliveryRecord } from "../tasks/records.ts";
 import type { CatalogEntry } from "./catalog.ts";
@@ -39,9 +39,7 @@ export function restoreManifestOf(
   const isAmong = (owner: string, groups: GroupRange, rangeOf: (need: StateNeed) => GroupRange): boolean =>
     (needs.get(nodeOfOwner(owner)) ?? []).some((need) => sharedGroups(groups, rangeOf(need)) > 0);
 
-  const listings = new Map(
-    [SHARD_PREFIX, OUTPUT_PREFIX].flatMap((prefix) => [...catalog.records<Listing>(prefix)]),
-  );
+  const listings = fileSetsIn<Listing>(catalog);
   // Each partition stores a broadcast table whole. One that finds its own copy needs no other, unless its keys change.
   const hasOwnCopy = (name: string, { first, last }: GroupRange): boolean =>
     listings.get(`${name.slice(0, name.lastIndexOf("/"))}/${first}-${last}`)?.isBroadcast === true &&
@@ -58,11 +56,7 @@ export function restoreManifestOf(
 
   const entries = catalog.blobs().filter((entry) => {
     if (entry.table === "state") {
-      return isAmong(
-        entry.space.slice(0, entry.space.indexOf("/")),
-        fromSpan(entry.span),
-        ({ copied }) => copied,
-      );
+      return isAmong(ownerOfSpace(entry.space), fromSpan(entry.span), ({ copied }) => copied);
     }
     return entry.table === "pieces"
       ? files.has(entry.file)

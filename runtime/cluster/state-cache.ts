@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { requireRoom } from "../coordinator/conversion.ts";
 import { JobError } from "../failures/errors.ts";
-import { type BlobHeader, type FileSet, OUTPUT_PREFIX, SHARD_PREFIX } from "../state/commit/commit-log.ts";
-import { Manifest } from "../state/commit/manifest.ts";
+import type { BlobHeader } from "../state/commit/commit-log.ts";
+import { fileSetsIn, Manifest } from "../state/commit/manifest.ts";
 import { recover } from "../state/commit/recovery.ts";
 import { SqliteCommitLog } from "../state/commit/sqlite-commit-log.ts";
 import { FolderDisk } from "../state/files/folder-disk.ts";
@@ -126,9 +126,7 @@ export class StateCache implements Disposable {
   }
 
   #removeUnlistedFiles(): void {
-    const listings = [SHARD_PREFIX, OUTPUT_PREFIX].flatMap((prefix) => [
-      ...this.#log.records<FileSet>(prefix).values(),
-    ]);
+    const listings = fileSetsIn(this.#log).values();
     const listed = new Set(listings.flatMap(({ files }) => files.map(({ name }) => name)));
     for (const name of this.#disk
       .list()

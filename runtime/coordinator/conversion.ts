@@ -1,13 +1,15 @@
 // The threads convert a state of an earlier format as they open it. This file works out what that will take.
 
 import { statfsSync } from "node:fs";
+import { sharedGroups } from "../data/key.ts";
 import type { Topology } from "../exchange/topology.ts";
 import { JobError } from "../failures/errors.ts";
 import { nodeOfOwner, type TypedPlan } from "../plan/typed-plan.ts";
 import type { StoredBlob } from "../state/commit/commit-log.ts";
 import { fromSpan } from "../state/commit/commit-reader.ts";
+import { ownerOfSpace } from "../state/commit/manifest.ts";
 import type { JobState } from "./deployment.ts";
-import { type StateNeeds, sharedGroups, stateNeedsOf } from "./state-needs.ts";
+import { type StateNeeds, stateNeedsOf } from "./state-needs.ts";
 
 const MEGABYTE = 1024 * 1024;
 /** A smaller conversion is over before anyone could read of it. */
@@ -29,7 +31,7 @@ export function conversionOf(blobs: readonly StoredBlob[], needs: StateNeeds): C
   for (const { space, span, size } of blobs.filter((blob) => blob.table === "state")) {
     const groups = fromSpan(span);
     storedBytes += size;
-    for (const { copied } of needs.get(nodeOfOwner(space.slice(0, space.indexOf("/")))) ?? []) {
+    for (const { copied } of needs.get(nodeOfOwner(ownerOfSpace(space))) ?? []) {
       copiedBytes += (size * sharedGroups(groups, copied)) / sharedGroups(groups, groups);
     }
   }

@@ -42,11 +42,6 @@ export function stateNeedsOf(
   return needs;
 }
 
-/** The number of key groups that are in both ranges. */
-export function sharedGroups(a: GroupRange, b: GroupRange): number {
-  return Math.max(Math.min(a.last, b.last) - Math.max(a.first, b.first) + 1, 0);
-}
-
 /** Whether an input is broadcast. A partition may then have to copy that table from all the others. */
 function isBroadcastTo(plan: Plan, node: OperatorNode): boolean {
   const context = {

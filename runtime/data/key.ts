@@ -101,6 +101,11 @@ function hashText(text: string): number {
   return hash;
 }
 
+/** The number of key groups that are in both ranges. */
+export function sharedGroups(a: GroupRange, b: GroupRange): number {
+  return Math.max(Math.min(a.last, b.last) - Math.max(a.first, b.first) + 1, 0);
+}
+
 /** The partition that owns a key group. */
 export function partitionOf(group: number, parallelism: number): number {
   return Math.floor((group * parallelism) / KEY_GROUPS);

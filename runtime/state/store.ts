@@ -1,4 +1,4 @@
-import { ALL_GROUPS, type GroupRange, type Key, keyGroup } from "../data/key.ts";
+import { ALL_GROUPS, type GroupRange, type Key, keyGroup, sharedGroups } from "../data/key.ts";
 import { JobError } from "../failures/errors.ts";
 import type { Collection, CollectionRecord } from "./collection.ts";
 import { SHARD_PREFIX, type Staged } from "./commit/commit-log.ts";
@@ -203,7 +203,8 @@ export class Store {
       replayJournal(reader, this.#space(name), wanted, collection, onConverted);
     }
 
-    for (const stored of this.#stored.get(name)?.filter(({ groups }) => overlaps(groups, wanted)) ?? []) {
+    for (const stored of this.#stored.get(name)?.filter(({ groups }) => sharedGroups(groups, wanted) > 0) ??
+      []) {
       const other = new KINDS[stored.kind](this.storage, stored);
       collection.takeOver(other, (key) => holds(wanted, key) && holds(stored.groups, key));
       other.release();
@@ -213,7 +214,7 @@ export class Store {
   /** The commit waits for all threads, so by then each has copied what it needs of these. */
   #dropStored(name: string): void {
     for (const { groups } of this.#stored.get(name) ?? []) {
-      if (overlaps(groups, this.#options.groups)) {
+      if (sharedGroups(groups, this.#options.groups) > 0) {
         this.#stageRecord(name, groups, undefined);
       }
     }
@@ -234,10 +235,6 @@ export class Store {
 
 function isSame(a: GroupRange, b: GroupRange): boolean {
   return a.first === b.first && a.last === b.last;
-}
-
-function overlaps(a: GroupRange, b: GroupRange): boolean {
-  return a.first <= b.last && a.last >= b.first;
 }
 
 function holds({ first, last }: GroupRange, key: Key): boolean {

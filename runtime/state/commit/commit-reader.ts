@@ -1,6 +1,6 @@
 import { type Bytes, decode } from "../../data/codec.ts";
 import { PieceJoiner } from "../../data/format-3.ts";
-import { type GroupRange, KEY_GROUPS } from "../../data/key.ts";
+import { type GroupRange, KEY_GROUPS, sharedGroups } from "../../data/key.ts";
 import { damaged } from "../errors.ts";
 import { batchesIn } from "../files/batch-file.ts";
 import type { Disk } from "../files/disk.ts";
@@ -112,7 +112,7 @@ export class CommitReader {
 
     for (const { id, image, span, epoch } of rows) {
       const groups = fromSpan(span);
-      if (groups.first <= wanted.last && groups.last >= wanted.first) {
+      if (sharedGroups(groups, wanted) > 0) {
         yield { groups, image: image === 1, epoch, bytes: this.bytesOf({ table: "state", id }) };
       }
     }

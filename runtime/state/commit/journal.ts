@@ -5,7 +5,7 @@
 
 import { Batch } from "../../data/batch.ts";
 import { PieceJoiner } from "../../data/format-3.ts";
-import { ALL_GROUPS, type GroupRange, type Key, keyGroup } from "../../data/key.ts";
+import { ALL_GROUPS, type GroupRange, type Key, keyGroup, sharedGroups } from "../../data/key.ts";
 import type { CommitReader } from "./commit-reader.ts";
 
 type JournalReader = Pick<CommitReader, "journalBlobs">;
@@ -63,12 +63,11 @@ function* batchesOf(
   const joiners = new Map<number, PieceJoiner>();
 
   for (const { groups, image, epoch, bytes } of reader.journalBlobs(space, wanted)) {
-    const { first, last } = groups;
+    const { first } = groups;
     const whole = joiners.getOrInsert(first, new PieceJoiner()).add(bytes);
     if (whole !== undefined) {
       yield { batch: Batch.from(whole), image, epoch, first };
     }
-    const shared = Math.min(last, wanted.last) - Math.max(first, wanted.first) + 1;
-    onRead?.((bytes.length * shared) / (last - first + 1));
+    onRead?.((bytes.length * sharedGroups(groups, wanted)) / sharedGroups(groups, groups));
   }
 }

@@ -44,9 +44,7 @@ export class Manifest {
     this.#log = log;
     this.#disk = disk;
 
-    for (const [name, { files }] of [SHARD_PREFIX, OUTPUT_PREFIX].flatMap((prefix) => [
-      ...log.records<FileSet>(prefix),
-    ])) {
+    for (const [name, { files }] of fileSetsIn(log)) {
       this.#fileSets.set(name, files);
     }
     // A piece of no committed file is left by a conversion that died, if the earlier release then committed more epochs.
@@ -145,7 +143,7 @@ export class Manifest {
     for (const record of this.#fileSets.keys().filter((record) => !keep(ownerOf(record)))) {
       this.#replace(record, undefined, 0);
     }
-    for (const space of this.#journals.keys().filter((space) => !keep(space.slice(0, space.indexOf("/"))))) {
+    for (const space of this.#journals.keys().filter((space) => !keep(ownerOfSpace(space)))) {
       this.#deleteJournal(space);
     }
   }
@@ -210,6 +208,16 @@ export class Manifest {
       this.#log.deleteBlob(blob);
     }
   }
+}
+
+/** All records that keep files alive, by their names. The caller vouches for the type. */
+export function fileSetsIn<Listing extends FileSet>(log: Pick<CommitLog, "records">): Map<string, Listing> {
+  return new Map([SHARD_PREFIX, OUTPUT_PREFIX].flatMap((prefix) => [...log.records<Listing>(prefix)]));
+}
+
+/** The source, operator or sink that a collection of an earlier format belongs to. */
+export function ownerOfSpace(space: string): string {
+  return space.slice(0, space.indexOf("/"));
 }
 
 /** The source, operator or sink that a record of files belongs to. */
